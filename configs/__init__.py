@@ -1,0 +1,1 @@
+"""Experiment configs; each file is a whole experiment."""

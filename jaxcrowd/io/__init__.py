@@ -1,0 +1,1 @@
+"""Files: names become integers here, and bad values are refused here."""
