@@ -1,0 +1,80 @@
+"""Bayesian weighted averaging (Li, Rubinstein and Cohn, WWW 2019)."""
+
+import jax
+import jax.numpy as jnp
+from jax.typing import ArrayLike
+
+from jaxcrowd.aggregation import sums, vote
+from jaxcrowd.aggregation.consensus import (
+    Consensus,
+    Statistics,
+    at_label,
+    clamp,
+    combine,
+    conclude,
+    mean_change,
+    shares,
+)
+from jaxcrowd.annotations import Annotations
+from jaxcrowd.numerics import iterate
+
+_PRIOR_ANSWERS = 15.0
+
+
+def bwa(
+    annotations: Annotations,
+    *,
+    gold: ArrayLike | None = None,
+    log_prior: ArrayLike | None = None,
+    history: Statistics | None = None,
+    learn: bool = True,
+    max_iterations: int = 100,
+    tolerance: ArrayLike = 1e-5,
+) -> Consensus:
+    """A vote on each class against the rest, weighted by each annotator's precision for it.
+
+    precision[m, k] = (15 + answers) / (b + squared residuals), where b follows from how much the
+    crowd disagrees, and z[i, k] = (mean z + sum of precision y) / (1 + sum of precision). The
+    probabilities are the z normalised, which are weighted vote shares and not calibrated. The
+    objective is minus the squared residuals. The arguments are those of `dawid_skene`.
+    """
+    num_classes = annotations.num_classes
+    initial, answered = vote.start(annotations, gold)
+    who = annotations.annotator
+    answers = sums.per_annotator(1.0, annotations)
+    spread = answered @ (initial * (1 - initial)).sum(1) / num_classes
+
+    def residuals(z: jax.Array) -> Statistics:
+        # (y - z)^2 = z^2 + y (1 - 2z), and y is 1 on the given label alone.
+        given = sums.per_label(1 - 2 * at_label(z, annotations.item, annotations), annotations)
+        squares = sums.sum_to_annotators(z**2, annotations) + given
+        batch = {"squares": jnp.maximum(squares, 0), "answers": answers, "spread": spread}
+        return combine({**batch, "classes": answered @ z, "items": answered.sum()}, history, learn)
+
+    def step(old: jax.Array) -> tuple[jax.Array, jax.Array, jax.Array]:
+        statistics = residuals(old)
+        num_items = jnp.maximum(statistics["items"], 1)
+        error = 4 * (1 - 1 / num_classes) * statistics["spread"] / num_items
+        precision = (_PRIOR_ANSWERS + statistics["answers"][:, None]) / (
+            _PRIOR_ANSWERS * jnp.maximum(error, 1e-3) + statistics["squares"]
+        )
+        mean = statistics["classes"] / num_items if log_prior is None else jnp.exp(log_prior)
+        weighted = sums.votes(annotations, at_label(precision, who, annotations))
+        new = clamp((mean + weighted) / (1 + _total_precision(precision, annotations)), gold)
+        return new, -statistics["squares"].sum(), mean_change(new, old, answered)
+
+    solution = iterate(step, initial, max_iterations=max_iterations, tolerance=tolerance)
+    probabilities = shares(solution.value)
+    agreement = combine(vote.agreement(probabilities, annotations), history, learn)
+    statistics = residuals(solution.value) | agreement
+    return conclude(solution, probabilities, vote.accuracy(statistics), statistics)
+
+
+def _total_precision(precision: jax.Array, annotations: Annotations) -> jax.Array:
+    """`[I, K]`: the sum of `precision[annotator]` over each item's answers."""
+
+    def add(totals: jax.Array, rows: Annotations) -> jax.Array:
+        return sums.add_at(totals, rows.item, sums.take(precision, rows.annotator), rows)
+
+    zeros = jnp.zeros((annotations.num_items, annotations.num_classes))
+    return sums.fold_answers(add, zeros, annotations, width=annotations.num_classes)

@@ -1,0 +1,130 @@
+"""Regularised minimax entropy (Zhou et al., 2012 and 2015)."""
+
+from typing import NamedTuple
+
+import jax
+import jax.numpy as jnp
+from jax.typing import ArrayLike
+
+from jaxcrowd.aggregation import sums, vote
+from jaxcrowd.aggregation.consensus import (
+    Consensus,
+    Statistics,
+    combine,
+    conclude,
+    mean_change,
+    posterior,
+    shares,
+)
+from jaxcrowd.annotations import Annotations
+from jaxcrowd.numerics import iterate
+
+
+class _State(NamedTuple):
+    probabilities: jax.Array
+    skill: jax.Array
+    pull: jax.Array
+    statistics: Statistics
+
+
+def minimax_entropy(
+    annotations: Annotations,
+    *,
+    gold: ArrayLike | None = None,
+    log_prior: ArrayLike | None = None,
+    history: Statistics | None = None,
+    learn: bool = True,
+    penalty: ArrayLike = 0.25,
+    max_iterations: int = 100,
+    tolerance: ArrayLike = 1e-5,
+) -> Consensus:
+    """EM for P(m gives g to i | t) = softmax over g of skill[m, g, t] + pull[i, g].
+
+    The ridge on skills is `penalty` K^2; that on pulls is this times answers per annotator over
+    answers per item. With a `history` skills are drawn to the earlier crowd's mean, not to zero.
+    Classes are equally likely unless `log_prior` is given. The objective is the penalised
+    log-likelihood. The other arguments are those of `dawid_skene`.
+    """
+    num_classes = annotations.num_classes
+    initial, answered = vote.start(annotations, gold)
+    votes = sums.votes(annotations)
+    num_active = jnp.sum(sums.per_annotator(1.0, annotations) > 0)
+    skill_ridge = jnp.asarray(penalty) * num_classes**2
+    pull_ridge = skill_ridge * jnp.maximum(answered.sum(), 1) / jnp.maximum(num_active, 1)
+    centre = jnp.zeros(()) if history is None else _pooled_skill(history, skill_ridge)
+    prior = -jnp.log(num_classes) if log_prior is None else jnp.asarray(log_prior)
+
+    def maximise(probabilities: jax.Array, skill: jax.Array, pull: jax.Array) -> _State:
+        seen = sums.sum_to_cells(probabilities, annotations)
+        expected, expected_votes = _expected_counts(probabilities, skill, pull, annotations)
+        # Twice the larger count bounds the curvature along a joint step in skills and pulls.
+        precision = 2 * jnp.maximum(seen, expected)
+        batch = {"precision": precision, "target": precision * skill + seen - expected}
+        statistics = combine({**batch, "classes": answered @ probabilities}, history, learn)
+        skill = (statistics["target"] + skill_ridge * centre) / (
+            statistics["precision"] + skill_ridge
+        )
+        gradient = votes - expected_votes - pull_ridge * pull
+        pull += gradient / (2 * jnp.maximum(votes, expected_votes) + pull_ridge)
+        return _State(probabilities, skill, pull, statistics)
+
+    def step(old: _State) -> tuple[_State, jax.Array, jax.Array]:
+        scores = sums.sum_to_items(old.skill, annotations) + prior
+        scores += (votes * old.pull).sum(1, keepdims=True)
+        scores -= _log_normalisers(old.skill, old.pull, annotations)
+        probabilities, log_likelihood = posterior(scores, gold)
+        ridge = skill_ridge * jnp.sum((old.skill - centre) ** 2) + pull_ridge * jnp.sum(old.pull**2)
+        change = mean_change(probabilities, old.probabilities, answered)
+        new = maximise(probabilities, old.skill, old.pull)
+        return new, answered @ log_likelihood - ridge / 2, change
+
+    # Start at the vote's own matrices: small steps from zero would forget the vote.
+    counts = sums.sum_to_cells(initial, annotations)
+    skill = jnp.log(counts + skill_ridge)
+    skill = skill - skill.mean(1, keepdims=True) + centre
+    state = maximise(initial, skill, jnp.zeros_like(initial))
+    solution = iterate(step, state, max_iterations=max_iterations, tolerance=tolerance)
+    probabilities, skill, _, statistics = solution.value
+    matrices = jax.nn.softmax(skill, axis=1)
+    accuracy = jnp.einsum("mkk,k->m", matrices, shares(statistics["classes"]))
+    return conclude(solution, probabilities, accuracy, statistics, matrices)
+
+
+def _pooled_skill(history: Statistics, ridge: jax.Array) -> jax.Array:
+    """The mean skill, in which an annotator counts for as much as is known about them."""
+    precision = jnp.asarray(history["precision"])
+    weight = precision / (precision + ridge)
+    return jnp.sum(history["target"] / (precision + ridge), axis=0) / (weight.sum(0) + 1e-3)
+
+
+def _odds(skill: jax.Array, pull: jax.Array, rows: Annotations) -> jax.Array:
+    """`[n, given, true]` from exponentiated parameters: unnormalised label probabilities."""
+    return sums.take(skill, rows.annotator) * sums.take(pull, rows.item)[:, :, None]
+
+
+def _log_normalisers(skill: jax.Array, pull: jax.Array, annotations: Annotations) -> jax.Array:
+    """`[I, true]`: the softmax's log-denominator, summed over each item's answers."""
+    skill, pull = jnp.exp(skill), jnp.exp(pull)
+
+    def add(totals: jax.Array, rows: Annotations) -> jax.Array:
+        return sums.add_at(totals, rows.item, jnp.log(_odds(skill, pull, rows).sum(1)), rows)
+
+    return sums.fold_answers(add, jnp.zeros_like(pull), annotations, width=skill[0].size)
+
+
+def _expected_counts(
+    probabilities: jax.Array, skill: jax.Array, pull: jax.Array, annotations: Annotations
+) -> tuple[jax.Array, jax.Array]:
+    """The label counts that the model expects: `[M, given, true]` and `[I, given]`."""
+    skill, pull = jnp.exp(skill), jnp.exp(pull)
+
+    def add(totals: tuple[jax.Array, jax.Array], rows: Annotations) -> tuple[jax.Array, jax.Array]:
+        odds = _odds(skill, pull, rows)
+        joint = odds * (sums.take(probabilities, rows.item) / odds.sum(1))[:, None, :]
+        return (
+            sums.add_at(totals[0], rows.annotator, joint, rows),
+            sums.add_at(totals[1], rows.item, joint.sum(2), rows),
+        )
+
+    zeros = jnp.zeros_like(skill), jnp.zeros_like(pull)
+    return sums.fold_answers(add, zeros, annotations, width=skill[0].size)

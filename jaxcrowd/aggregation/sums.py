@@ -1,0 +1,124 @@
+"""Sums over answers: the gathers and scatters in which every aggregator spends its time."""
+
+from collections.abc import Callable
+from typing import TypeVar
+
+import jax
+import jax.numpy as jnp
+from jax.typing import ArrayLike
+
+from jaxcrowd.annotations import Annotations
+
+Totals = TypeVar("Totals")
+
+# Values gathered at a time on a CPU: about what its cache holds.
+_CHUNK_VALUES = 1 << 19
+
+
+def fold_answers(
+    add_fn: Callable[[Totals, Annotations], Totals],
+    totals: Totals,
+    annotations: Annotations,
+    *,
+    width: int,
+) -> Totals:
+    """Applies `add_fn` to the answers a chunk at a time, so no `[N, width]` array exists.
+
+    Sharded answers go in one piece: a loop would sum across devices at every turn.
+    """
+    rows = jax.tree.map(jnp.asarray, annotations)
+    num_rows = len(rows.label)
+    values = _CHUNK_VALUES if jax.default_backend() == "cpu" else _CHUNK_VALUES << 8
+    size = 1 << (max(values // width, 1).bit_length() - 1)
+    if num_rows < 4 * size or jax.typeof(rows.label).sharding.mesh.size > 1:
+        return add_fn(totals, rows)
+
+    def add_chunk(index: jax.Array, totals: Totals) -> Totals:
+        chunk = jax.tree.map(lambda a: jax.lax.dynamic_slice_in_dim(a, index * size, size), rows)
+        return add_fn(totals, chunk)
+
+    totals = jax.lax.fori_loop(0, num_rows // size, add_chunk, totals)
+    if rest := num_rows % size:
+        totals = add_fn(totals, jax.tree.map(lambda a: a[-rest:], rows))
+    return totals
+
+
+def add_at(totals: jax.Array, index: ArrayLike, values: ArrayLike, rows: Annotations) -> jax.Array:
+    """`totals[index[n]] += values[n]` for the rows that are answers."""
+    index = jnp.where(rows.label >= 0, index, len(totals))
+    # Few large float32 totals would swallow small terms, so those get a subtotal first.
+    crowded = 8 * len(totals) < len(index)
+    start = jnp.zeros_like(totals) if crowded else totals
+    summed = start.at[index].add(values, mode="drop", wrap_negative_indices=False)
+    return totals + summed if crowded else summed
+
+
+def take(table: jax.Array, index: ArrayLike) -> jax.Array:
+    """`table[index]`, with any row for the indices of padding."""
+    return table.at[index].get(mode="clip", wrap_negative_indices=False)
+
+
+def sum_by(index: ArrayLike, size: int, values: ArrayLike, annotations: Annotations) -> jax.Array:
+    """`[size]`: the sum of the answers' `values` at each `index`."""
+    return add_at(jnp.zeros(size), index, values, annotations)
+
+
+def votes(annotations: Annotations, weights: ArrayLike = 1.0) -> jax.Array:
+    """`[I, K]`: the summed `weights` of the answers that give each item each label."""
+    label = jnp.where(annotations.label >= 0, annotations.label, annotations.num_classes)
+    totals = jnp.zeros((annotations.num_items, annotations.num_classes))
+    return totals.at[annotations.item, label].add(weights, mode="drop")
+
+
+def cell(annotations: Annotations) -> jax.Array:
+    """`[N]`: each answer's row in a flattened `[annotator, given]` table."""
+    return jnp.asarray(annotations.annotator) * annotations.num_classes + annotations.label
+
+
+def sum_to_items(table: jax.Array, annotations: Annotations) -> jax.Array:
+    """`[I, W]`: the sum of `table[annotator, label]` over each item's answers."""
+    width = table.shape[-1]
+    flat = table.reshape(-1, width)
+    return fold_answers(
+        lambda totals, rows: add_at(totals, rows.item, take(flat, cell(rows)), rows),
+        jnp.zeros((annotations.num_items, width), table.dtype),
+        annotations,
+        width=width,
+    )
+
+
+def sum_to_cells(values: jax.Array, annotations: Annotations) -> jax.Array:
+    """`[M, given, W]`: the sum of `values[item]` over each annotator's uses of each label."""
+    shape = (annotations.num_annotators, annotations.num_classes, values.shape[-1])
+    return fold_answers(
+        lambda totals, rows: add_at(totals, cell(rows), take(values, rows.item), rows),
+        jnp.zeros((shape[0] * shape[1], shape[2]), values.dtype),
+        annotations,
+        width=shape[2],
+    ).reshape(shape)
+
+
+def sum_to_annotators(values: jax.Array, annotations: Annotations) -> jax.Array:
+    """`[M, W]`: the sum of `values[item]` over each annotator's answers."""
+    return fold_answers(
+        lambda totals, rows: add_at(totals, rows.annotator, take(values, rows.item), rows),
+        jnp.zeros((annotations.num_annotators, values.shape[-1]), values.dtype),
+        annotations,
+        width=values.shape[-1],
+    )
+
+
+def per_annotator(values: ArrayLike, annotations: Annotations) -> jax.Array:
+    """`[M]`: the sum of `values[n]` over each annotator's answers."""
+    return sum_by(annotations.annotator, annotations.num_annotators, values, annotations)
+
+
+def per_item(values: ArrayLike, annotations: Annotations) -> jax.Array:
+    """`[I]`: the sum of `values[n]` over each item's answers."""
+    return sum_by(annotations.item, annotations.num_items, values, annotations)
+
+
+def per_label(values: ArrayLike, annotations: Annotations) -> jax.Array:
+    """`[M, given]`: the sum of `values[n]` over each annotator's uses of each label."""
+    shape = (annotations.num_annotators, annotations.num_classes)
+    return sum_by(cell(annotations), shape[0] * shape[1], values, annotations).reshape(shape)
