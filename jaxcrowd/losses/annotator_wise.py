@@ -1,0 +1,101 @@
+"""Losses that model each annotator alone."""
+
+import jax
+import jax.numpy as jnp
+from jax.typing import ArrayLike
+
+from jaxcrowd.losses.answers import Answers, as_float, check_arguments, index_answers, mixture_loss
+
+
+def crowd_layer(
+    logits: ArrayLike,
+    transition: ArrayLike,
+    labels: ArrayLike,
+    annotators: ArrayLike | None = None,
+) -> jax.Array:
+    """CrowdLayer (Eq. 1): `-sum_j log softmax(T_j p)[y_j]`; probabilities in, logits out.
+
+    Args:
+        logits: `[B, K]`; `p` is their softmax.
+        transition: `[M, K, K]`, the matrices `T_j`.
+        labels: `[B, R]`, the answers `y_j`.
+        annotators: `[B, R]`, who gave each label.
+
+    Returns:
+        `[B]`, summed over each item's answers.
+
+    >>> loss = crowd_layer(jnp.zeros((1, 2)), jnp.zeros((3, 2, 2)), jnp.array([[1, 0, -1]]))
+    >>> bool(jnp.allclose(loss, 2 * jnp.log(2)))
+    True
+    """
+    logits, transition, answers = check_arguments(logits, transition, labels, annotators)
+    probabilities = jax.nn.softmax(logits)
+    if annotators is None:
+        outputs = jnp.einsum("mgt,bt->bmg", transition, probabilities)
+    else:
+        outputs = (transition[answers.annotator] * probabilities[:, None, None, :]).sum(-1)
+    return _cross_entropy(outputs, answers)
+
+
+def speelfc(
+    logits: ArrayLike,
+    transition: ArrayLike,
+    labels: ArrayLike,
+    annotators: ArrayLike | None = None,
+) -> jax.Array:
+    """SpeeLFC: `-sum_j log (softmax(T_j) p)[y_j]`, the softmax within each annotator's columns.
+
+    Args:
+        logits: `[B, K]`; `p` is their softmax.
+        transition: `[M, K, K]`, the matrices `T_j`.
+        labels: `[B, R]`, the answers `y_j`.
+        annotators: `[B, R]`, who gave each label.
+
+    Returns:
+        `[B]`, summed over each item's answers.
+
+    >>> loss = speelfc(jnp.zeros((1, 2)), jnp.zeros((3, 2, 2)), jnp.array([[1, 0, -1]]))
+    >>> bool(jnp.allclose(loss, 2 * jnp.log(2)))
+    True
+    """
+    logits, transition, answers = check_arguments(logits, transition, labels, annotators)
+    return mixture_loss(logits, answers.pick(jax.nn.log_softmax(transition, axis=1)), answers)
+
+
+def doctor_net(
+    logits: ArrayLike, labels: ArrayLike, annotators: ArrayLike | None = None
+) -> jax.Array:
+    """DoctorNet: `-sum_j log softmax(h_j)[y_j]`, with one head `h_j` an annotator.
+
+    Args:
+        logits: `[B, M, K]`, the heads.
+        labels: `[B, R]`, the answers `y_j`.
+        annotators: `[B, R]`, who gave each label.
+
+    Returns:
+        `[B]`, summed over each item's answers.
+
+    >>> loss = doctor_net(jnp.zeros((1, 3, 2)), jnp.array([[1, 0, -1]]))
+    >>> bool(jnp.allclose(loss, 2 * jnp.log(2)))
+    True
+    """
+    heads = as_float(logits)
+    if heads.ndim != 3:
+        raise ValueError(f"logits must have shape [B, M, K], got {heads.shape}")
+    num_items, num_annotators, num_classes = heads.shape
+    answers = index_answers(
+        labels,
+        annotators,
+        num_annotators=num_annotators,
+        num_classes=num_classes,
+        num_items=num_items,
+    )
+    if annotators is not None:
+        heads = jnp.take_along_axis(heads, answers.annotator[..., None], axis=1)
+    return _cross_entropy(heads, answers)
+
+
+def _cross_entropy(outputs: jax.Array, answers: Answers) -> jax.Array:
+    log_probabilities = jax.nn.log_softmax(jnp.where(answers.valid[..., None], outputs, 0))
+    given = answers.label[..., None] == jnp.arange(outputs.shape[-1])
+    return answers.total(-jnp.where(given, log_probabilities, 0).sum(-1))

@@ -1,0 +1,107 @@
+"""Checking the losses' arguments, and turning answers into safe indices."""
+
+from typing import NamedTuple
+
+import jax
+import jax.numpy as jnp
+from jax.typing import ArrayLike
+
+
+class Answers(NamedTuple):
+    """`[B, R]` arrays. The indices are 0 wherever `valid` is false."""
+
+    label: jax.Array
+    annotator: jax.Array
+    valid: jax.Array
+    out_of_range: jax.Array
+
+    def pick(self, table: jax.Array) -> jax.Array:
+        """Each answer's entry or row of `table[annotator, label, ...]`."""
+        flat = table.reshape(-1, *table.shape[2:])
+        return flat.at[self.annotator * table.shape[1] + self.label].get(mode="promise_in_bounds")
+
+    def total(self, losses: jax.Array) -> jax.Array:
+        """Sums `[B, R]` losses over each item's answers."""
+        return jnp.where(self.valid, losses, jnp.where(self.out_of_range, jnp.nan, 0)).sum(-1)
+
+
+def as_float(values: ArrayLike) -> jax.Array:
+    array = jnp.asarray(values)
+    return array.astype(jnp.promote_types(array.dtype, jnp.float32))
+
+
+def count_annotators(labels: ArrayLike, annotators: ArrayLike | None, stated: int | None) -> int:
+    if stated is not None:
+        return stated
+    if annotators is not None:
+        raise ValueError("num_annotators is needed when annotators are given")
+    return jnp.atleast_1d(jnp.asarray(labels)).shape[-1]
+
+
+def index_answers(
+    labels: ArrayLike,
+    annotators: ArrayLike | None,
+    *,
+    num_annotators: int,
+    num_classes: int,
+    num_items: int | None = None,
+) -> Answers:
+    label = _as_index("labels", labels)
+    if label.ndim != 2 or num_items not in (None, len(label)):
+        rows = "B" if num_items is None else num_items
+        raise ValueError(f"labels must have shape [B, R] = [{rows}, R], got {label.shape}")
+    if annotators is None:
+        if label.shape[1] != num_annotators:
+            raise ValueError(
+                f"without annotators, labels must have shape [B, M] = "
+                f"{(len(label), num_annotators)}, got {label.shape}"
+            )
+        annotator = jnp.broadcast_to(jnp.arange(num_annotators), label.shape)
+    else:
+        annotator = _as_index("annotators", annotators)
+        if annotator.shape != label.shape:
+            raise ValueError(
+                f"annotators must have the shape of labels, [B, R] = {label.shape}, "
+                f"got {annotator.shape}"
+            )
+    valid = (label >= 0) & (label < num_classes) & (annotator >= 0) & (annotator < num_annotators)
+    label, annotator, answered = label * valid, annotator * valid, label != -1
+    return Answers(label, annotator, valid, answered & ~valid)
+
+
+def check_arguments(
+    logits: ArrayLike, transition: ArrayLike, labels: ArrayLike, annotators: ArrayLike | None
+) -> tuple[jax.Array, jax.Array, Answers]:
+    """The checked arguments of a loss that has a transition matrix."""
+    logits, transition = as_float(logits), as_float(transition)
+    if logits.ndim != 2:
+        raise ValueError(f"logits must have shape [B, K], got {logits.shape}")
+    num_items, num_classes = logits.shape
+    if transition.ndim != 3 or transition.shape[1:] != (num_classes, num_classes):
+        raise ValueError(
+            f"transition must have shape [M, K, K] = [M, {num_classes}, {num_classes}], "
+            f"got {transition.shape}"
+        )
+    answers = index_answers(
+        labels,
+        annotators,
+        num_annotators=len(transition),
+        num_classes=num_classes,
+        num_items=num_items,
+    )
+    return logits, transition, answers
+
+
+def mixture_loss(logits: jax.Array, log_rows: jax.Array, answers: Answers) -> jax.Array:
+    """`-log sum_k P(answer | k) P(k)`, from each answer's `log_rows [B, R, K]`."""
+    joint = log_rows + jax.nn.log_softmax(logits)[:, None, :]
+    # An empty slot may point at a row of -inf, whose gradient would be NaN.
+    joint = jnp.where(answers.valid[..., None], joint, 0)
+    return answers.total(-jax.nn.logsumexp(joint, axis=-1))
+
+
+def _as_index(name: str, values: ArrayLike) -> jax.Array:
+    array = jnp.asarray(values)
+    if not jnp.issubdtype(array.dtype, jnp.integer):
+        raise TypeError(f"{name} must be integers, got {array.dtype}")
+    return array.astype(jnp.int32)
