@@ -1,0 +1,74 @@
+"""The interface that puts a crowd model on any network."""
+
+import abc
+import dataclasses
+from collections.abc import Callable, Mapping
+from typing import Any, ClassVar, NamedTuple, TypeAlias
+
+import jax
+
+from jaxcrowd.learning.crowd import Crowd
+
+Params: TypeAlias = Any
+
+
+class Output(NamedTuple):
+    """What a network returns: `logits [B, K]`, and `hidden [B, H]`, its last layer's input."""
+
+    logits: jax.Array
+    hidden: jax.Array
+
+
+NetworkFn: TypeAlias = Callable[[jax.Array], Output]
+
+
+class Batch(NamedTuple):
+    """`B` rows of a `Crowd` with their scaled features.
+
+    `settings` are the run's `Rates.settings`: numbers that may differ between vmapped runs.
+    """
+
+    features: jax.Array
+    labels: jax.Array
+    annotators: jax.Array | None
+    targets: jax.Array | None
+    settings: Mapping[str, jax.Array]
+
+
+@dataclasses.dataclass(frozen=True)
+class Method(abc.ABC):
+    """A way to train a network on a crowd. Subclasses are frozen dataclasses of pure methods."""
+
+    latent: ClassVar[bool] = True
+    """Whether the loss leaves the order of classes open, so that it is matched afterwards."""
+
+    needs_truth: ClassVar[bool] = False
+    """Whether `Crowd.targets` must hold the true labels."""
+
+    has_second_stage: ClassVar[bool] = False
+    """Whether training goes on with `second_stage_loss` and the network frozen."""
+
+    def prepare(self, key: jax.Array, crowd: Crowd) -> Crowd:
+        """The crowd to train on, for methods that first derive targets from it."""
+        return crowd
+
+    def init(self, key: jax.Array, crowd: Crowd, hidden_size: int) -> Params:
+        """The crowd parameters: any pytree."""
+        return {}
+
+    @abc.abstractmethod
+    def loss(
+        self, key: jax.Array, params: Params, network_fn: NetworkFn, batch: Batch
+    ) -> jax.Array:
+        """`[B]`, one value a row."""
+
+    def second_stage_loss(self, params: Params, output: Output, batch: Batch) -> jax.Array:
+        raise NotImplementedError(f"{type(self).__name__} has no second stage")
+
+    def predict(self, params: Params, output: Output) -> jax.Array:
+        """`[B, K]` class probabilities."""
+        return jax.nn.softmax(output.logits)
+
+    def confusion(self, params: Params) -> jax.Array | None:
+        """`[M, given, true]` probabilities, if the method learns them."""
+        return None

@@ -1,0 +1,24 @@
+"""The registry of crowd methods. A new method is one file here and one line below."""
+
+from jaxcrowd.learning.method import Method
+from jaxcrowd.learning.methods.crowd_layer import CrowdLayer, DiagonalCrowdLayer
+from jaxcrowd.learning.methods.doctor_net import DoctorNet, WeightedDoctorNet
+from jaxcrowd.learning.methods.speelfc import SpeeLFC
+from jaxcrowd.learning.methods.supervised import MajorityVote, Standard
+from jaxcrowd.learning.methods.union import UnionA, UnionB
+
+METHODS: dict[str, Method] = {
+    "union_a": UnionA(),
+    "union_b": UnionB(),
+    "union_a_add": UnionA(addition=True),
+    "union_b_add": UnionB(addition=True),
+    "crowd_layer": CrowdLayer(),
+    "crowd_layer_vector": DiagonalCrowdLayer("vector"),
+    "crowd_layer_bias": DiagonalCrowdLayer("bias"),
+    "crowd_layer_scalar": DiagonalCrowdLayer("scalar"),
+    "speelfc": SpeeLFC(),
+    "doctor_net": DoctorNet(),
+    "wdn": WeightedDoctorNet(),
+    "majority_vote": MajorityVote(),
+    "standard": Standard(),
+}

@@ -1,0 +1,73 @@
+"""The classifiers. Each maps `(features, train=...)` to an `Output`.
+
+`dtype` is the type of the arithmetic; parameters and outputs stay float32.
+"""
+
+from typing import Any, ClassVar
+
+import flax.linen as nn
+import jax
+import jax.numpy as jnp
+
+from jaxcrowd.learning.method import Output
+
+
+class MLP(nn.Module):
+    """Dense ReLU layers, each followed by dropout; with no hidden layer, a linear model."""
+
+    num_classes: int
+    hidden_sizes: tuple[int, ...] = ()
+    dropout: float = 0.0
+    dtype: Any = jnp.float32
+
+    @nn.compact
+    def __call__(self, features: jax.Array, *, train: bool) -> Output:
+        x = features.reshape(len(features), -1)
+        for size in self.hidden_sizes:
+            x = nn.relu(nn.Dense(size, dtype=self.dtype)(x))
+            x = nn.Dropout(self.dropout, deterministic=not train)(x)
+        logits = nn.Dense(self.num_classes, dtype=self.dtype)(x)
+        return Output(logits.astype(jnp.float32), x.astype(jnp.float32))
+
+
+class CNN(nn.Module):
+    """Four 3x3 convolutions with pooling, batch norm after the first, and a dropout head."""
+
+    num_classes: int
+    dtype: Any = jnp.float32
+    convolutional: ClassVar[bool] = True
+
+    @nn.compact
+    def __call__(self, features: jax.Array, *, train: bool) -> Output:
+        x = features
+        for layer, size in enumerate((32, 32, 64, 64)):
+            x = nn.Conv(size, (3, 3), use_bias=layer > 0, dtype=self.dtype)(x)
+            if layer == 0:
+                x = nn.BatchNorm(not train, momentum=0.9, dtype=self.dtype)(x)
+            x = _pool(nn.relu(x))
+        return MLP(self.num_classes, (128,), 0.5, self.dtype)(x, train=train)
+
+
+class VGG16(nn.Module):
+    """VGG-16's thirteen convolutions with batch norm, and a linear head on 512 features."""
+
+    num_classes: int
+    dtype: Any = jnp.float32
+    convolutional: ClassVar[bool] = True
+
+    @nn.compact
+    def __call__(self, features: jax.Array, *, train: bool) -> Output:
+        x = features
+        for size, depth in ((64, 2), (128, 2), (256, 3), (512, 3), (512, 3)):
+            for _ in range(depth):
+                x = nn.Conv(size, (3, 3), use_bias=False, dtype=self.dtype)(x)
+                x = nn.relu(nn.BatchNorm(not train, momentum=0.9, dtype=self.dtype)(x))
+            x = _pool(x)
+        return MLP(self.num_classes, dtype=self.dtype)(x.mean((1, 2)), train=train)
+
+
+def _pool(x: jax.Array) -> jax.Array:
+    """2x2 max pooling that leaves a single pixel alone, so that small images work too."""
+    if min(x.shape[1:3]) < 2:
+        return x
+    return nn.max_pool(x, (2, 2), (2, 2))

@@ -1,0 +1,223 @@
+"""The one trainer: many runs of a `Method`, vmapped, and sharded over all devices."""
+
+import dataclasses
+import functools
+import warnings
+from collections.abc import Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from typing import TypeVar
+
+import jax
+import numpy as np
+from jax.sharding import Mesh
+
+from jaxcrowd.errors import CrowdWarning
+from jaxcrowd.learning import matching, placement, programs
+from jaxcrowd.learning.crowd import Crowd
+from jaxcrowd.learning.steps import Features, Model, Plan, Rates, State
+
+T = TypeVar("T")
+_CHUNK_BYTES = 64 << 20
+
+
+@dataclasses.dataclass(frozen=True)
+class Trained:
+    """Finished runs; every array has them on its first axis.
+
+    Attributes:
+        model: The parameters, over latent classes.
+        class_order: `[runs, K]`, the latent class that stands for each label.
+        losses: `[runs, epochs]`, the mean training loss.
+        diverged: `[runs]`, whether the loss exploded or anything stopped being finite.
+        vanished: `[runs, K]`, the classes that annotators use and the model hardly predicts.
+    """
+
+    plan: Plan
+    model: Model
+    class_order: np.ndarray
+    losses: np.ndarray
+    diverged: np.ndarray
+    vanished: np.ndarray
+
+    def predict(self, features: Features) -> np.ndarray:
+        """`[runs, items, K]` class probabilities."""
+        num_runs = len(self.class_order)
+        mesh = placement.make_mesh(num_runs, 1)
+        model = placement.place_runs(self.model, mesh)
+        latent = _predict_all(self.plan, mesh, model, features, num_runs)
+        return np.take_along_axis(latent, self.class_order[:, None, :], axis=2)
+
+    def confusion(self) -> np.ndarray | None:
+        """`[runs, annotators, given, true]`, if the method learns confusion matrices."""
+        latent = jax.vmap(self.plan.method.confusion)(self.model.crowd) if self._has_crowd else None
+        if latent is None:
+            return None
+        return np.take_along_axis(np.asarray(latent), self.class_order[:, None, None, :], axis=3)
+
+    def problems(self) -> list[tuple[int, str]]:
+        """`(run, what went wrong)`, in words."""
+        found = []
+        for run, (diverged, vanished) in enumerate(zip(self.diverged, self.vanished, strict=True)):
+            if diverged:
+                found.append((run, "training diverged; lower the learning rates"))
+            elif vanished.any():
+                classes = ", ".join(map(str, np.flatnonzero(vanished)))
+                found.append((run, f"class {classes} vanished: it is hardly ever predicted"))
+        return found
+
+    @property
+    def _has_crowd(self) -> bool:
+        return bool(jax.tree.leaves(self.model.crowd))
+
+
+class Trainer:
+    """Holds the runs' data on the devices, and advances their `State`.
+
+    Args:
+        seeds: `[runs]` integers. A run depends on its own seed, rates and crowd alone.
+        crowd: One crowd for all runs, or one each along a leading axis.
+        stream: Whether the features stay on the host; by default, if they need over a quarter of
+            a device's memory.
+    """
+
+    def __init__(
+        self,
+        seeds: Iterable[int],
+        plan: Plan,
+        features: Features,
+        crowd: Crowd,
+        *,
+        rates: Rates | None = None,
+        stream: bool | None = None,
+    ) -> None:
+        keys = np.asarray(list(seeds), np.uint32)
+        self.plan, self.num_runs = plan, len(keys)
+        self._crowd = crowd.repeated(self.num_runs) if crowd.item.ndim == 1 else crowd
+        _check_sizes(plan, self.num_runs, features, self._crowd)
+        if stream is None:
+            stream = features.values.nbytes > placement.device_memory() // 4
+        self._stream, self._features = stream, features
+        num_rows = self._crowd.item.shape[1]
+        self._mesh = placement.make_mesh(self.num_runs, min(plan.batch_size, num_rows))
+        each = functools.partial(np.full, self.num_runs, dtype=np.float32)
+        runs = (keys, jax.tree.map(each, rates or Rates()), self._crowd)
+        self._runs = programs.prepare(plan, self._mesh, *placement.place_runs(runs, self._mesh))
+        resident = features._replace(values=features.values[:1]) if stream else features
+        self._resident = placement.place(resident, self._mesh)
+
+    def init(self) -> State:
+        return programs.init(self.plan, self._mesh, self._runs, self._resident)
+
+    def advance(self, state: State, start: int, stop: int) -> State:
+        """Trains epochs `start` to `stop - 1`. The old state is consumed."""
+        plan, mesh, split = self.plan, self._mesh, self.plan.num_epochs
+        stages = ((False, start, min(stop, split)), (True, max(start, split), stop))
+        for second_stage, first, last in stages:
+            if self._stream:
+                for rows, values in _prefetch(self._chunks(range(first, last))):
+                    features = self._resident._replace(values=values)
+                    state = programs.train_chunk(
+                        plan, mesh, second_stage, state, self._runs, features, rows
+                    )
+            elif first < last:
+                state = programs.train_epochs(
+                    plan, mesh, second_stage, state, self._runs, self._resident, first, last
+                )
+        return state
+
+    def predict(self, state: State, features: Features) -> np.ndarray:
+        """`[runs, items, K]` probabilities of the latent classes."""
+        return _predict_all(self.plan, self._mesh, state.model, features, self.num_runs)
+
+    def fetch(self, tree: T) -> T:
+        """A state, or a part of one, as host arrays."""
+        return placement.fetch_runs(tree, self.num_runs)
+
+    def restore(self, state: State) -> State:
+        """The inverse of `fetch`."""
+        return placement.place_runs(state, self._mesh)
+
+    def finish(self, state: State) -> Trained:
+        """Matches the latent classes to the annotators' labels, and looks for failures."""
+        probabilities = self.predict(state, self._features)
+        votes = np.asarray(programs.votes(self._crowd))
+        model, first_loss, losses = self.fetch((state.model, state.first_loss, state.losses))
+        order = np.tile(np.arange(self._crowd.num_classes), (self.num_runs, 1))
+        if self.plan.method.latent:
+            order = np.stack(list(map(matching.match_classes, probabilities, votes)))
+        probabilities = np.take_along_axis(probabilities, order[:, None, :], axis=2)
+        vanished = np.stack(list(map(matching.vanished_classes, probabilities, votes)))
+        finite = np.isfinite(losses).all(1) & np.isfinite(probabilities).all((1, 2))
+        exploded = losses[:, self.plan.num_epochs - 1] > 3 * np.abs(first_loss) + 1
+        return Trained(self.plan, model, order, losses, ~finite | exploded, vanished)
+
+    def _chunks(self, epochs: range) -> Iterator[tuple[jax.Array, jax.Array]]:
+        """The rows and features of a few steps at a time."""
+        values, item = self._features.values, np.asarray(self._crowd.item)
+        # Orders are drawn here, not in the loading thread: collectives must keep their order.
+        orders = [
+            self.fetch(programs.epoch_rows(self.plan, self._mesh, self._runs, e)) for e in epochs
+        ]
+
+        def load() -> Iterator[tuple[jax.Array, jax.Array]]:
+            for order in orders:
+                length = max(1, _CHUNK_BYTES // (order[:, 0].size * values[0].nbytes))
+                for first in range(0, order.shape[1], length):
+                    rows = order[:, first : first + length]
+                    items = item[np.arange(self.num_runs)[:, None, None], rows % item.shape[1]]
+                    yield placement.place_runs((rows, values[items]), self._mesh)
+
+        return load()
+
+
+def train(
+    seeds: Iterable[int],
+    plan: Plan,
+    features: Features,
+    crowd: Crowd,
+    *,
+    rates: Rates | None = None,
+    stream: bool | None = None,
+) -> Trained:
+    """Trains one run a seed, all in one compiled program; warns of any that went wrong."""
+    seeds = list(seeds)
+    trainer = Trainer(seeds, plan, features, crowd, rates=rates, stream=stream)
+    trained = trainer.finish(trainer.advance(trainer.init(), 0, plan.total_epochs))
+    for run, problem in trained.problems():
+        warnings.warn(f"seed {seeds[run]}: {problem}", CrowdWarning, stacklevel=2)
+    return trained
+
+
+def _check_sizes(plan: Plan, num_runs: int, features: Features, crowd: Crowd) -> None:
+    if min(num_runs, plan.num_epochs, plan.batch_size, crowd.item.shape[1]) < 1:
+        raise ValueError("training needs at least one seed, epoch, item a batch and answer")
+    if len(crowd.item) != num_runs:
+        raise ValueError(f"expected one crowd or {num_runs}, one a seed; got {len(crowd.item)}")
+    if len(features.values) != crowd.num_items:
+        raise ValueError(
+            f"expected features of {crowd.num_items} items, got {len(features.values)}"
+        )
+
+
+def _prefetch(chunks: Iterator[T]) -> Iterator[T]:
+    """Loads the next chunk while the current one trains."""
+    with ThreadPoolExecutor(1) as pool:
+        pending = pool.submit(next, chunks, None)
+        while (chunk := pending.result()) is not None:
+            pending = pool.submit(next, chunks, None)
+            yield chunk
+
+
+def _predict_all(
+    plan: Plan, mesh: Mesh, model: Model, features: Features, num_runs: int
+) -> np.ndarray:
+    values = features.values
+    # Convolutions' activations are large; one chunk size means one compiled program.
+    size = plan.batch_size if getattr(plan.network, "convolutional", False) else 1024
+    parts = []
+    for first in range(0, max(len(values), 1), size):
+        chunk = np.asarray(values[first : first + size])
+        padded = np.pad(chunk, [(0, size - len(chunk))] + [(0, 0)] * (chunk.ndim - 1))
+        placed = placement.place(features._replace(values=padded), mesh)
+        parts.append(placement.fetch_runs(programs.predict(plan, mesh, model, placed), num_runs))
+    return np.concatenate(parts, axis=1)[:, : len(values)]
