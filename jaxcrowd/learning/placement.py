@@ -8,6 +8,8 @@ import jax
 import numpy as np
 from jax.sharding import AxisType, Mesh, NamedSharding, PartitionSpec
 
+from jaxcrowd.learning.steps import Plan
+
 RUNS, BATCH = "runs", "batch"
 
 
@@ -65,3 +67,19 @@ def device_memory() -> int:
     has_size = hasattr(os, "sysconf")
     total = os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES") if has_size else 8 << 30
     return total // (2 * jax.local_device_count())
+
+
+def runs_that_fit(plan: Plan, item_shape: tuple[int, ...]) -> int:
+    """How many runs to train at once, from the size of a run's weights and activations."""
+    if jax.default_backend() == "cpu" and getattr(plan.network, "convolutional", False):
+        # Under vmap a convolution becomes a grouped one, which is very slow on a CPU.
+        return jax.device_count()
+
+    def variables(batch: jax.Array) -> Any:
+        options: Any = {"train": False, "capture_intermediates": True, "mutable": True}
+        return plan.network.init(jax.random.key(0), batch, **options)
+
+    batch = jax.ShapeDtypeStruct((plan.batch_size, *item_shape), np.float32)
+    floats = sum(leaf.size for leaf in jax.tree.leaves(jax.eval_shape(variables, batch)))
+    # Weights have a gradient and two moments, activations a cotangent and temporaries.
+    return jax.device_count() * max(1, device_memory() // 2 // (5 * 4 * floats))

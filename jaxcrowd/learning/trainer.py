@@ -96,7 +96,7 @@ class Trainer:
         _check_sizes(plan, self.num_runs, features, self._crowd)
         if stream is None:
             stream = features.values.nbytes > placement.device_memory() // 4
-        self._stream, self._features = stream, features
+        self._stream, self.features = stream, features
         num_rows = self._crowd.item.shape[1]
         self._mesh = placement.make_mesh(self.num_runs, min(plan.batch_size, num_rows))
         each = functools.partial(np.full, self.num_runs, dtype=np.float32)
@@ -139,7 +139,7 @@ class Trainer:
 
     def finish(self, state: State) -> Trained:
         """Matches the latent classes to the annotators' labels, and looks for failures."""
-        probabilities = self.predict(state, self._features)
+        probabilities = self.predict(state, self.features)
         votes = np.asarray(programs.votes(self._crowd))
         model, first_loss, losses = self.fetch((state.model, state.first_loss, state.losses))
         order = np.tile(np.arange(self._crowd.num_classes), (self.num_runs, 1))
@@ -153,7 +153,7 @@ class Trainer:
 
     def _chunks(self, epochs: range) -> Iterator[tuple[jax.Array, jax.Array]]:
         """The rows and features of a few steps at a time."""
-        values, item = self._features.values, np.asarray(self._crowd.item)
+        values, item = self.features.values, np.asarray(self._crowd.item)
         # Orders are drawn here, not in the loading thread: collectives must keep their order.
         orders = [
             self.fetch(programs.epoch_rows(self.plan, self._mesh, self._runs, e)) for e in epochs

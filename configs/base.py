@@ -1,0 +1,60 @@
+"""What every UnionNet experiment starts from; docs/experiments.md explains each key."""
+
+from typing import Any
+
+from ml_collections import ConfigDict
+from ml_collections.config_dict import placeholder
+
+_TUNED = {
+    "num_epochs": 20,
+    "batch_size": 128,
+    "learning_rate": 1e-3,
+    "crowd_learning_rate": 1e-2,
+    "weight_decay": 0.0,
+    "cosine_decay": True,
+    "start": "log_identity",
+    "hidden_size": 128,
+    "dropout": 0.0,
+}
+
+
+def make_config(*, tuned: dict[str, Any], paper: dict[str, Any], **keys: Any) -> ConfigDict:
+    """`tuned` and `paper` state how each recipe differs from the base; `keys`, how the rest does."""
+    config = ConfigDict(
+        {
+            "experiment": "unionnet",
+            "dataset": "digits",
+            "crowd": "real",
+            "expertise": "hard_pairs",
+            "methods": "union_b",
+            "recipe": "tuned",
+            "network": "mlp",
+            "seed": 0,
+            "num_seeds": 5,
+            "split": "test",
+            "fold": 0,
+            "num_folds": 5,
+            "max_items": 0,
+            "image_size": 32,
+            "standardize": True,
+            "dtype": "float32",
+            "stream": False,
+            "group_size": 0,
+            "checkpoint_seconds": 10.0,
+            "save_confusion": False,
+        }
+    )
+    # Unset, these take the recipe's value; set, they override it for every method.
+    config.update({key: placeholder(type(value)) for key, value in _TUNED.items()})
+    as_published = {
+        "crowd_learning_rate": paper["learning_rate"],
+        "cosine_decay": False,
+        "start": "identity",
+        "by_method": {"speelfc": {"start": "speelfc"}},
+    }
+    config.recipes = {
+        "tuned": _TUNED | {"by_method": {}} | tuned,
+        "paper": _TUNED | as_published | paper,
+    }
+    config.lock().update(keys)
+    return config

@@ -1,0 +1,16 @@
+"""LabelMe scenes with the real MTurk answers, and a dropout head on VGG-16 features.
+
+python -m jaxcrowd.main --config=configs/labelme.py
+"""
+
+from jaxcrowd.configs.base import make_config
+from ml_collections import ConfigDict
+
+
+def get_config() -> ConfigDict:
+    return make_config(
+        dataset="labelme",
+        standardize=False,
+        tuned={"batch_size": 64, "dropout": 0.5},
+        paper={"batch_size": 64, "learning_rate": 1e-4, "dropout": 0.5},
+    )

@@ -1,0 +1,11 @@
+"""LUNA16 with a simulated crowd: independent mistakes (H).
+
+python -m jaxcrowd.main --config=configs/luna16_ind_h.py
+"""
+
+from jaxcrowd.configs.images_base import luna16_config
+from ml_collections import ConfigDict
+
+
+def get_config() -> ConfigDict:
+    return luna16_config("ind_h")

@@ -1,0 +1,11 @@
+"""MNIST with a simulated crowd: correlated mistakes (H).
+
+python -m jaxcrowd.main --config=configs/mnist_corr_h.py
+"""
+
+from jaxcrowd.configs.mnist_base import mnist_config
+from ml_collections import ConfigDict
+
+
+def get_config() -> ConfigDict:
+    return mnist_config("corr_h")

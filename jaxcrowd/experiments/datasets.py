@@ -1,0 +1,148 @@
+"""Readers of the UnionNet paper's data sets."""
+
+import gzip
+import hashlib
+import zlib
+from collections.abc import Callable
+from pathlib import Path
+from typing import TypeVar
+
+import numpy as np
+
+from jaxcrowd.errors import InputError
+from jaxcrowd.experiments import image_sets
+from jaxcrowd.experiments.dataset import Dataset, Split
+from jaxcrowd.io.download import data_root, download, download_folder
+
+T = TypeVar("T")
+
+MNIST_URL = "https://storage.googleapis.com/cvdf-datasets/mnist/"
+MGC_URL = "http://fprodrigues.com/mturk-datasets.tar.gz"
+LABELME_URL = "http://fprodrigues.com/deep_LabelMe.tar.gz"
+# Of the unpacked bytes, as mirrors compress differently.
+MNIST_MD5 = {
+    "train-images-idx3-ubyte.gz": "6bbc9ace898e44ae57da46a324031adb",
+    "train-labels-idx1-ubyte.gz": "a25bea736e30d166cdddb491f175f624",
+    "t10k-images-idx3-ubyte.gz": "2646ac647ad5339dbf082846283269ea",
+    "t10k-labels-idx1-ubyte.gz": "27ae3e4e09519cfbb04c329615203637",
+}
+
+
+def load_dataset(name: str, *, image_size: int = 32) -> Dataset:
+    """A set of the paper by its name, `tfds:<name>`, or the path of an image folder."""
+    readers = {"digits": digits, "mnist": mnist, "mgc": mgc, "labelme": labelme}
+    if name in readers:
+        return readers[name]()
+    if name.startswith("tfds:"):
+        return image_sets.from_tfds(name.removeprefix("tfds:"), image_size)
+    path = Path(name.removeprefix("folder:")).expanduser()
+    for folder in (path, data_root() / path):
+        if (folder / "train").is_dir():
+            return image_sets.from_folder(folder, image_size)
+    raise InputError(
+        f"no data set {name!r}: expected images at {data_root() / path}/train/<class>/ and "
+        f"test/<class>/, or one of {', '.join(readers)}, tfds:<name>"
+    )
+
+
+def digits() -> Dataset:
+    """scikit-learn's bundled 8x8 digits; every fourth is a test item."""
+    from sklearn.datasets import load_digits
+
+    features, labels = load_digits(return_X_y=True)
+    pixels, test = features.astype(np.uint8).reshape(-1, 8, 8, 1), np.arange(len(labels)) % 4 == 0
+    return Dataset(Split(pixels[~test], labels[~test]), Split(pixels[test], labels[test]), 10)
+
+
+def mnist() -> Dataset:
+    train_x, train_y, test_x, test_y = map(_mnist_file, MNIST_MD5)
+    return Dataset(Split(train_x[..., None], train_y), Split(test_x[..., None], test_y), 10)
+
+
+def mgc() -> Dataset:
+    """Music genres, with MTurk's answers (Rodrigues, Pereira and Ribeiro, 2013)."""
+    import polars as pl
+
+    folder = _folder("music_genre_classification", MGC_URL)
+
+    def table(name: str, *columns: str) -> pl.DataFrame:
+        def read(path: Path) -> pl.DataFrame:
+            try:
+                frame = pl.read_csv(path, infer_schema=False)
+                features = pl.exclude("id", "annotator", "class").cast(pl.Float32)
+                frame = frame.select(*columns, features)
+            except pl.exceptions.PolarsError as error:
+                raise ValueError(str(error).splitlines()[0]) from error
+            if frame.is_empty() or frame.null_count().to_numpy().any():
+                raise ValueError("cells are missing")
+            return frame
+
+        return _read(folder / f"music_genre_{name}.csv", MGC_URL, read)
+
+    gold, test = table("gold", "id", "class"), table("test", "id", "class")
+    mturk = table("mturk", "id", "annotator", "class")
+    classes, annotators = gold["class"].unique().sort(), mturk["annotator"].unique().sort()
+
+    def codes(column: pl.Series, names: pl.Series) -> np.ndarray:
+        if not column.is_in(names.implode()).all():
+            raise InputError(f"the files in {folder} disagree on {column.name}; get {MGC_URL}")
+        return column.replace_strict(names, range(len(names))).to_numpy()
+
+    answers = np.full((len(gold), len(annotators)), -1)
+    pairs = codes(mturk["id"], gold["id"]), codes(mturk["annotator"], annotators)
+    answers[pairs] = codes(mturk["class"], classes)
+    splits = (Split(f[:, 2:].to_numpy(), codes(f["class"], classes)) for f in (gold, test))
+    return Dataset(next(splits), next(splits), len(classes), answers)
+
+
+def labelme() -> Dataset:
+    """Scenes with MTurk's answers: the publisher's VGG-16 maps if present, else pooled ones."""
+    folder = _folder("LabelMe", LABELME_URL)
+    prepared = (folder / "prepared").is_dir()
+
+    def integers(name: str) -> np.ndarray:
+        if prepared:
+            return _read(folder / "prepared" / f"{name}.npy", LABELME_URL, np.load).astype(int)
+        return _read(folder / f"{name}.txt", LABELME_URL, lambda path: np.loadtxt(path, int))
+
+    def split(name: str) -> Split:
+        file = f"prepared/data_{name}_vgg16.npy" if prepared else f"features_{name}.npy"
+        features = _read(folder / file, LABELME_URL, np.load).astype(np.float32)
+        return Split(features.reshape(len(features), -1), integers(f"labels_{name}"))
+
+    answers = integers("answers")
+    has_validation = not prepared or (folder / "prepared/data_valid_vgg16.npy").is_file()
+    validation = split("valid") if has_validation else None
+    return Dataset(split("train"), split("test"), 8, answers[:, (answers >= 0).any(0)], validation)
+
+
+def _mnist_file(name: str) -> np.ndarray:
+    def read(path: Path) -> np.ndarray:
+        try:
+            content = gzip.decompress(path.read_bytes())
+        except (EOFError, zlib.error) as error:
+            raise ValueError(error) from error
+        if hashlib.md5(content, usedforsecurity=False).hexdigest() != MNIST_MD5[name]:
+            raise ValueError("wrong checksum")
+        shape = np.frombuffer(content, ">u4", count=content[3], offset=4)
+        return np.frombuffer(content, np.uint8, offset=4 + shape.nbytes).reshape(shape)
+
+    path = data_root() / "mnist" / name
+    if not path.exists():
+        download(MNIST_URL + name, path, check_fn=read)
+    return _read(path, MNIST_URL + name, read)
+
+
+def _folder(name: str, url: str) -> Path:
+    folder = data_root() / name
+    if not folder.exists():
+        download_folder(url, folder)
+    return folder
+
+
+def _read(path: Path, url: str, read_fn: Callable[[Path], T]) -> T:
+    try:
+        return read_fn(path)
+    except (OSError, ValueError, EOFError) as error:
+        problem = f"is corrupt ({error})" if path.exists() else "is missing"
+        raise InputError(f"{path} {problem}; put a fresh copy there from {url}") from error

@@ -1,0 +1,89 @@
+"""Classification sets from an image folder or from tensorflow-datasets."""
+
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from PIL import Image
+
+from jaxcrowd.errors import InputError
+from jaxcrowd.experiments.dataset import Dataset, Split
+from jaxcrowd.io import images
+from jaxcrowd.io.download import data_root
+
+
+def from_folder(folder: Path, size: int) -> Dataset:
+    """`train/<class>/*` and `test/<class>/*`; classes are numbered in alphabetical order."""
+
+    def listing(split: str) -> tuple[list[Path], list[str]]:
+        paths = images.list_images(folder / split)
+        if not paths:
+            raise InputError(f"no images at {folder / split}/<class>/")
+        if loose := [path for path in paths if path.parent == folder / split]:
+            raise InputError(f"{loose[0]} has no class: move it into a class's folder")
+        # A fixed shuffle, so that a fold or the first few items hold every class.
+        paths = [paths[index] for index in np.random.default_rng(0).permutation(len(paths))]
+        return paths, [path.relative_to(folder / split).parts[0] for path in paths]
+
+    train, test = listing("train"), listing("test")
+    classes = sorted(set(train[1]))
+    if unknown := sorted(set(test[1]) - set(classes)):
+        raise InputError(f"{folder / 'test'} has classes that train lacks: {', '.join(unknown)}")
+    splits = (
+        Split(images.read_images(paths, size), np.searchsorted(classes, names))
+        for paths, names in (train, test)
+    )
+    return Dataset(next(splits), next(splits), len(classes))
+
+
+def from_tfds(name: str, size: int) -> Dataset:
+    """Tests on the first labelled one of `test` and `validation`, else on half of `train`."""
+    try:
+        import tensorflow_datasets as tfds
+    except ImportError as error:
+        raise InputError(
+            f"tfds:{name} needs the extra: pip install '.[tfds]' in jaxcrowd's checkout; or pass "
+            "an image folder as --config.dataset"
+        ) from error
+    folder = data_root() / "tfds"
+    try:
+        builder = tfds.builder(name, data_dir=folder, try_gcs=False, file_format="array_record")
+        builder.download_and_prepare()
+    except Exception as error:  # Builders, downloads and missing imports each raise their own.
+        reason = str(error).strip().split("\n")[0]
+        raise InputError(f"cannot prepare tfds:{name} in {folder}: {reason}") from error
+    keys = builder.info.supervised_keys
+    if not keys or not isinstance(builder.info.features[keys[1]], tfds.features.ClassLabel):
+        raise InputError(f"tfds:{name} is not a classification set")
+    is_image = isinstance(builder.info.features[keys[0]], tfds.features.Image)
+
+    def read(split: str) -> Split:
+        source = builder.as_data_source(split)
+        if is_image:
+            return _read_images(source, keys, size)
+        try:
+            features = np.stack([_numbers(example[keys[0]]) for example in source])
+        except ValueError as error:
+            raise InputError(f"tfds:{name} has neither images nor numeric features") from error
+        return Split(features, np.array([example[keys[1]] for example in source]))
+
+    num_classes = builder.info.features[keys[1]].num_classes
+    for split in ("test", "validation"):
+        if split in builder.info.splits and (test := read(split)).labels.min() >= 0:
+            return Dataset(read("train"), test, num_classes)
+    return Dataset(read("train[:50%]"), read("train[50%:]"), num_classes)
+
+
+def _read_images(source: Any, keys: tuple[str, str], size: int) -> Split:
+    pixels, labels = images.allocate((len(source), size, size, 3)), np.empty(len(source), int)
+    for index, example in enumerate(source):
+        image = example[keys[0]]
+        image = image[..., 0] if image.shape[-1] == 1 else image
+        pixels[index], labels[index] = images.resize(Image.fromarray(image), size), example[keys[1]]
+    return Split(pixels, labels)
+
+
+def _numbers(value: Any) -> np.ndarray:
+    if isinstance(value, dict):
+        return np.concatenate([_numbers(value[key]) for key in sorted(value)])
+    return np.asarray(value, np.float32).ravel()

@@ -1,0 +1,78 @@
+"""From a config to what the trainer takes: one method's settings, checked."""
+
+import dataclasses
+import math
+from typing import Any
+
+import flax.linen as nn
+import jax.numpy as jnp
+from ml_collections import ConfigDict
+
+from jaxcrowd.errors import InputError
+from jaxcrowd.learning import METHODS, Plan, Rates, networks
+from jaxcrowd.learning.methods.transition import STARTS, TransitionMethod
+
+_CHOICES = {
+    "network": ("linear", "mlp", "cnn", "vgg16"),
+    "start": STARTS,
+    "dtype": ("float32", "bfloat16"),
+    "split": ("test", "validation"),
+}
+_MINIMUM = {"num_epochs": 1, "batch_size": 1, "hidden_size": 1, "num_seeds": 1, "num_folds": 2}
+
+
+def method_names(config: ConfigDict) -> list[str]:
+    names = list(dict.fromkeys(name.strip() for name in config.methods.split(",")))
+    for name in names:
+        if name not in METHODS:
+            raise InputError(f"unknown method {name!r}; choose from {', '.join(METHODS)}")
+    return names
+
+
+def method_settings(config: ConfigDict, method: str) -> dict[str, Any]:
+    """The recipe's values, then its values for this method, then those set at the top level."""
+    if config.recipe not in config.recipes:
+        raise InputError(
+            f"unknown recipe {config.recipe!r}; choose from {', '.join(config.recipes)}"
+        )
+    settings = config.recipes[config.recipe].to_dict()
+    settings |= settings.pop("by_method").get(method, {})
+    settings |= {key: config[key] for key in settings if config.get(key) is not None}
+    _check(config.to_dict() | settings)
+    return settings
+
+
+def make_plan(config: ConfigDict, name: str, num_classes: int) -> tuple[Plan, Rates]:
+    settings, method = method_settings(config, name), METHODS[name]
+    if isinstance(method, TransitionMethod):
+        method = dataclasses.replace(method, start=settings["start"])
+    plan = Plan(
+        _network(config, settings, num_classes),
+        method,
+        num_epochs=settings["num_epochs"],
+        batch_size=settings["batch_size"],
+        cosine_decay=settings["cosine_decay"],
+    )
+    keys = ("learning_rate", "crowd_learning_rate", "weight_decay")
+    return plan, Rates(**{key: settings[key] for key in keys})
+
+
+def _network(config: ConfigDict, settings: dict[str, Any], num_classes: int) -> nn.Module:
+    dtype = jnp.dtype(config.dtype)
+    if config.network == "cnn":
+        return networks.CNN(num_classes, dtype)
+    if config.network == "vgg16":
+        return networks.VGG16(num_classes, dtype)
+    hidden_sizes = (settings["hidden_size"],) if config.network == "mlp" else ()
+    return networks.MLP(num_classes, hidden_sizes, settings["dropout"], dtype)
+
+
+def _check(values: dict[str, Any]) -> None:
+    below = {"dropout": 1, "fold": values["num_folds"], "seed": 2**31}
+    for key, value in values.items():
+        if key in _CHOICES and value not in _CHOICES[key]:
+            raise InputError(f"unknown {key} {value!r}; choose from {', '.join(_CHOICES[key])}")
+        low, high = _MINIMUM.get(key, 0), below.get(key, math.inf)
+        if isinstance(value, int | float) and not low <= value < high:
+            bound = f"below {high}" if high < math.inf else "finite"
+            raise InputError(f"config key {key!r} must be at least {low} and {bound}, not {value}")

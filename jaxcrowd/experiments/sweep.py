@@ -1,0 +1,50 @@
+"""Running one config, alone or as a cell of a sweep that skips what is finished."""
+
+import importlib
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import jax
+from ml_collections import ConfigDict
+
+from jaxcrowd.errors import InputError
+from jaxcrowd.experiments import processes, results
+from jaxcrowd.experiments.config import load_config
+
+_EXPERIMENTS = ("unionnet", "cria")
+
+
+def run_experiment(config: ConfigDict, workdir: Path | None = None) -> dict[str, Any]:
+    """Runs a config, and returns what `workdir/results.json` receives."""
+    if config.get("experiment") not in _EXPERIMENTS:
+        raise InputError(f"config key 'experiment' must be one of {', '.join(_EXPERIMENTS)}")
+    module = importlib.import_module(f"jaxcrowd.experiments.{config.experiment}")
+    values = config.to_dict()
+    if workdir is None:
+        outcome = module.run(config, None)
+    else:
+        is_new = processes.on_first(lambda: not (workdir / "config.json").is_file())
+        processes.on_first(lambda: results.claim_workdir(workdir, values))
+        try:
+            outcome = module.run(config, workdir)
+        except InputError:
+            # A typo must not keep the corrected command out of this workdir.
+            if is_new and processes.is_first() and not (workdir / "progress").exists():
+                (workdir / "config.json").unlink()
+            raise
+    devices = {"kind": jax.devices()[0].device_kind, "count": jax.device_count()}
+    outcome = {**outcome, "config": values, "versions": results.versions(), "devices": devices}
+    if workdir is not None:
+        processes.on_first(lambda: results.write_json(workdir / "results.json", outcome))
+    return results.plain(outcome)
+
+
+def run_cell(name: str, workdir: Path, overrides: Mapping[str, Any]) -> dict[str, Any]:
+    """The results of config `name` with `overrides`, computed unless `workdir` has them."""
+    config = load_config(name, overrides)
+    finished = processes.on_first(lambda: results.read_json(workdir / "results.json"))
+    if finished is None:
+        return run_experiment(config, workdir)
+    processes.on_first(lambda: results.claim_workdir(workdir, config.to_dict()))
+    return finished

@@ -1,0 +1,151 @@
+"""One experiment of the UnionNet paper: some methods, some seeds, one data set and crowd."""
+
+import dataclasses
+import shutil
+import sys
+from pathlib import Path
+from typing import Any
+
+import jax
+import numpy as np
+from ml_collections import ConfigDict
+
+from jaxcrowd.annotations import Annotations
+from jaxcrowd.errors import InputError
+from jaxcrowd.experiments import crowds, processes, recipes, results
+from jaxcrowd.experiments.dataset import Dataset
+from jaxcrowd.experiments.datasets import load_dataset
+from jaxcrowd.experiments.training import train_and_test
+from jaxcrowd.learning import Crowd, Features, placement
+from jaxcrowd.learning.trainer import Trainer
+
+
+def run(config: ConfigDict, workdir: Path | None) -> dict[str, Any]:
+    """Trains every method, prints the table, and plots the learning curves into `workdir`."""
+    settings = {
+        name: recipes.method_settings(config, name) for name in recipes.method_names(config)
+    }
+    data = load_data(config)
+    methods = {
+        name: {**_run_method(config, data, name, workdir), "settings": settings[name]}
+        for name in settings
+    }
+    if processes.is_first():
+        print(_summary(config, methods), flush=True)
+        if workdir:
+            from jaxcrowd.experiments.curves import plot_curves
+
+            plot_curves(methods, workdir / "curves.png", split=config.split)
+    return {"methods": methods}
+
+
+def load_data(config: ConfigDict) -> Dataset:
+    data = load_dataset(config.dataset, image_size=config.image_size)
+    if config.network in ("cnn", "vgg16") and data.train.features.ndim != 4:
+        raise InputError(f"network {config.network!r} needs images; {config.dataset} has none")
+    if config.split == "validation":
+        data = data.for_validation(config.fold, config.num_folds)
+    return data.head(config.max_items) if config.max_items else data
+
+
+def scaled_features(config: ConfigDict, data: Dataset) -> Features:
+    """Standardises images by channel and other features by column, from the training set."""
+    values = data.train.features
+    if not config.standardize:
+        return Features(values, 0.0, 255.0 if values.dtype == np.uint8 else 1.0)
+    sample = values[:: max(1, values.size // 10**7)].reshape(-1, values.shape[-1])
+    shift, scale = sample.mean(0, dtype=float), sample.std(0, dtype=float)
+    return Features(values, shift.astype("f4"), np.where(scale > 0, scale, 1).astype("f4"))
+
+
+def make_crowd(config: ConfigDict, data: Dataset, seeds: list[int]) -> Crowd:
+    """The real answers, or a simulated crowd drawn anew for each seed; one crowd a seed."""
+    if config.crowd == "real":
+        if data.answers is None:
+            raise InputError(f"{config.dataset} has no real crowd; choose from {crowds.CROWDS}")
+        annotations = Annotations.from_matrix(data.answers, num_classes=data.num_classes)
+        return Crowd.from_annotations(annotations).repeated(len(seeds))
+    try:
+        model = crowds.paper_crowd(
+            config.crowd, num_classes=data.num_classes, expertise=config.expertise
+        )
+    except ValueError as error:
+        raise InputError(str(error)) from error
+    answers = np.asarray(_simulate(np.array(seeds), model, data.train.labels.astype(np.int32)))
+    _, num_items, num_annotators = answers.shape
+    item = np.tile(np.arange(num_items), (len(seeds), 1))
+    return Crowd(item, answers, None, None, num_items, num_annotators, data.num_classes)
+
+
+@jax.jit
+def _simulate(seeds: jax.Array, model: crowds.SimulatedCrowd, truth: jax.Array) -> jax.Array:
+    # The trainer folds small numbers into the same keys.
+    keys = jax.vmap(lambda seed: jax.random.fold_in(jax.random.key(seed), 1 << 30))(seeds)
+    return jax.vmap(lambda key: crowds.simulate(key, model, truth))(keys)
+
+
+def make_trainer(config: ConfigDict, data: Dataset, name: str, seeds: list[int]) -> Trainer:
+    plan, rates = recipes.make_plan(config, name, data.num_classes)
+    crowd = make_crowd(config, data, seeds)
+    if plan.method.needs_truth:
+        crowd = dataclasses.replace(crowd, targets=data.train.labels[crowd.item].astype(np.int32))
+    features = scaled_features(config, data)
+    return Trainer(seeds, plan, features, crowd, rates=rates, stream=config.stream or None)
+
+
+def _run_method(
+    config: ConfigDict, data: Dataset, name: str, workdir: Path | None
+) -> dict[str, list[Any]]:
+    """Runs the seeds in as few groups as fit, and joins their results."""
+    plan, _ = recipes.make_plan(config, name, data.num_classes)
+    size = config.group_size or placement.runs_that_fit(plan, data.train.features.shape[1:])
+    seeds = list(range(config.seed, config.seed + config.num_seeds))
+    groups = [
+        _run_group(config, data, name, seeds[first : first + size], workdir)
+        for first in range(0, len(seeds), size)
+    ]
+    return {key: [entry for group in groups for entry in group[key]] for key in groups[0]}
+
+
+def _run_group(
+    config: ConfigDict, data: Dataset, name: str, seeds: list[int], workdir: Path | None
+) -> dict[str, Any]:
+    folder = workdir and workdir / "progress" / f"{name}-{seeds[0]}-{seeds[-1]}"
+    record = folder and folder.with_suffix(".json")
+    if record and (finished := processes.on_first(lambda: results.read_json(record))):
+        return finished
+    trainer = make_trainer(config, data, name, seeds)
+    whole = len(seeds) == config.num_seeds
+    trained, outcome = train_and_test(
+        trainer,
+        trainer.features._replace(values=data.test.features),
+        data.test.labels,
+        title=name if whole else f"{name}, seeds {seeds[0]} to {seeds[-1]}",
+        folder=folder,
+        checkpoint_seconds=config.checkpoint_seconds,
+    )
+    if config.save_confusion and (confusion := trained.confusion()) is not None:
+        outcome["confusion"] = confusion
+    outcome = results.plain(outcome)
+    if processes.is_first():
+        for index, problem in trained.problems():
+            print(f"warning: {name}, seed {seeds[index]}: {problem}", file=sys.stderr)
+    if folder and record:
+        processes.on_first(lambda: results.write_json(record, outcome))
+        processes.on_first(lambda: shutil.rmtree(folder, ignore_errors=True))
+    return outcome
+
+
+def _summary(config: ConfigDict, methods: dict[str, dict[str, Any]]) -> str:
+    def row(name: str, outcome: dict[str, Any]) -> list[str]:
+        accuracy = outcome["test_accuracy"]
+        seeds = [
+            "diverged" if diverged else f"{100 * share:.2f}"
+            for share, diverged in zip(accuracy, outcome["diverged"], strict=True)
+        ]
+        return [name, results.mean_and_spread(accuracy), " ".join(seeds)]
+
+    crowd = "real crowd" if config.crowd == "real" else f"simulated crowd {config.crowd}"
+    header = ["method", f"{config.split} accuracy, %", "by seed"]
+    table = results.markdown_table(header, [row(*entry) for entry in methods.items()])
+    return f"{config.dataset}, {crowd}, recipe {config.recipe}, last epoch\n\n{table}"
