@@ -1,0 +1,38 @@
+"""Learning from crowds: labels, classifiers, verdicts on annotators and what to label next."""
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+from jaxcrowd.errors import CrowdWarning, InputError
+
+if TYPE_CHECKING:
+    from jaxcrowd.annotations import Annotations as Annotations
+    from jaxcrowd.annotations import MultiLabelAnnotations as MultiLabelAnnotations
+    from jaxcrowd.api.aggregate import aggregate as aggregate
+
+# Each name is imported on first use, so that `import jaxcrowd` loads neither JAX nor polars.
+_MODULE_OF = {
+    "Annotations": "annotations",
+    "MultiLabelAnnotations": "annotations",
+    "aggregate": "api.aggregate",
+}
+_SUBMODULES = ("aggregation", "losses", "metrics", "multilabel")
+
+__all__ = ["CrowdWarning", "InputError"]
+__all__ += _MODULE_OF
+
+
+def __getattr__(name: str) -> Any:
+    if name in _MODULE_OF:
+        return getattr(importlib.import_module(f"jaxcrowd.{_MODULE_OF[name]}"), name)
+    if name in _SUBMODULES:
+        return importlib.import_module(f"jaxcrowd.{name}")
+    if name == "__version__":
+        from importlib.metadata import version
+
+        return version("jaxcrowd")
+    raise AttributeError(f"module 'jaxcrowd' has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return sorted([*__all__, *_SUBMODULES])

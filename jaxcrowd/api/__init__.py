@@ -1,0 +1,1 @@
+"""The verbs, on paths, data frames and matrices."""

@@ -1,0 +1,81 @@
+"""The `jaxcrowd` command: flags in, one call, exit status out.
+
+A verb is a module here with `HELP`, `add_arguments(parser)` and `run(args)`. It imports its work
+inside `run`, so that help and usage errors need no JAX.
+"""
+
+import argparse
+import importlib
+import os
+import signal
+import sys
+from collections.abc import Sequence
+from typing import Any, NoReturn
+
+import jaxcrowd
+from jaxcrowd.cli import terminal
+from jaxcrowd.cli.cache import enable_compilation_cache
+from jaxcrowd.errors import InputError
+
+VERBS = ("aggregate",)
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        terminal.say(f"{self.prog}: error: {message} (see `{self.prog} --help`)")
+        self.exit(2)
+
+
+class _Version(argparse.Action):
+    def __call__(self, parser: argparse.ArgumentParser, *_: Any, **__: Any) -> None:
+        print(f"jaxcrowd {jaxcrowd.__version__}")
+        parser.exit()
+
+
+def _parsers() -> tuple[argparse.ArgumentParser, dict[str, argparse.ArgumentParser]]:
+    parser = _Parser(prog="jaxcrowd", description=jaxcrowd.__doc__, allow_abbrev=False)
+    parser.add_argument("--version", action=_Version, nargs=0, help="show the version and exit")
+    verbs = parser.add_subparsers(title="verbs", metavar="VERB", required=True)
+    for name in VERBS:
+        verb = importlib.import_module(f"jaxcrowd.cli.{name}")
+        flags = verbs.add_parser(name, help=verb.HELP, description=verb.HELP, allow_abbrev=False)
+        verb.add_arguments(flags)
+        flags.set_defaults(run=verb.run)
+    return parser, verbs.choices
+
+
+def _parse(words: Sequence[str]) -> argparse.Namespace:
+    parser, verbs = _parsers()
+    if words and words[0] in verbs:  # Parsed alone, a verb's files may stand between its flags.
+        return verbs[words[0]].parse_intermixed_args(words[1:])
+    if not words:
+        parser.print_help(sys.stderr)
+        parser.exit(2)
+    return parser.parse_args(words)
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    """Runs the command, and returns its exit status: 0, or 2 for bad input."""
+    try:
+        args = _parse(sys.argv[1:] if argv is None else argv)
+        enable_compilation_cache()
+        with terminal.plain_warnings():
+            args.run(args)
+    except SystemExit as stop:
+        return int(stop.code or 0)
+    except InputError as error:
+        terminal.say(f"jaxcrowd: error: {error}")
+        return 2
+    except MemoryError:
+        terminal.say("jaxcrowd: error: out of memory; split the input, or use a larger machine")
+        return 2
+    except BrokenPipeError:
+        # Python flushes standard output once more as it exits, and would complain.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 141
+    except KeyboardInterrupt:
+        if argv is None:  # Dying of the signal does not wait for a compiled loop to finish.
+            signal.signal(signal.SIGINT, signal.SIG_DFL)
+            signal.raise_signal(signal.SIGINT)
+        return 130
+    return 0

@@ -1,0 +1,79 @@
+"""`jaxcrowd aggregate`."""
+
+import argparse
+import os
+from typing import TYPE_CHECKING
+
+from jaxcrowd.cli import flags, terminal
+from jaxcrowd.errors import InputError
+
+if TYPE_CHECKING:
+    from jaxcrowd.api.aggregate import Aggregation
+
+HELP = "infer each item's label, with a probability, from several annotators' answers"
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    flags.add_out_flag(parser)
+    flags.add_method_flag(parser, default=None)
+    parser.add_argument(
+        "--features",
+        metavar="FILE",
+        help="numbers that describe the items, as more evidence: a table keyed by item, or an "
+        ".npy whose row i is item i",
+    )
+    parser.add_argument(
+        "--probabilities", action="store_true", help="add a column p_CLASS for each class"
+    )
+    flags.add_input_flags(parser)
+    add = parser.add_argument_group("later batches from the same crowd").add_argument
+    add("--save-model", metavar="FILE", help="save what was learned about the annotators")
+    add("--model", metavar="FILE", help="apply a saved model to these answers")
+    add("--update", action="store_true", help="let --model learn from these answers too")
+
+
+def run(args: argparse.Namespace) -> None:
+    from jaxcrowd.api.aggregate import aggregate
+
+    _check_targets(args)
+    result = aggregate(
+        flags.source(args),
+        method=args.method,
+        features=args.features,
+        model=args.model,
+        update=args.update,
+        probabilities=args.probabilities,
+        **flags.read_options(args),
+    )
+    # At a terminal the notices come last, or the table would scroll them away.
+    try:
+        result.write(args.out)
+    except BrokenPipeError:
+        _finish(result, args)
+        raise
+    _finish(result, args)
+
+
+def _finish(result: "Aggregation", args: argparse.Namespace) -> None:
+    if args.save_model and result.model is not None:
+        result.model.save(args.save_model)
+    terminal.tell(result.notices)
+    if args.update and not args.save_model:
+        terminal.tell(["the updated model was not kept; --save-model FILE keeps it"])
+
+
+def _check_targets(args: argparse.Namespace) -> None:
+    from jaxcrowd.io.writing import check_target, is_standard_output
+
+    inputs = flags.input_paths(args)
+    check_target(args.out, [*inputs, args.model], table=True)
+    if args.save_model is None:
+        return
+    if args.multilabel:
+        raise InputError("saved label models are for single-label answers; leave out --save-model")
+    if is_standard_output(args.save_model) or (
+        args.out and os.path.realpath(args.out) == os.path.realpath(args.save_model)
+    ):
+        raise InputError("--save-model needs a file of its own")
+    # Updating a model in place is what --update is for.
+    check_target(args.save_model, inputs if args.update else [*inputs, args.model])

@@ -1,0 +1,41 @@
+"""What the command says on standard error."""
+
+import contextlib
+import sys
+import warnings
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+from jaxcrowd.errors import CrowdWarning
+from jaxcrowd.io.notices import Caution, printable
+
+_warned: set[str] = set()
+
+
+def say(message: str) -> None:
+    if sys.stderr is not None:
+        with contextlib.suppress(OSError):
+            print(printable(message), file=sys.stderr)
+
+
+def tell(notices: Iterable[str]) -> None:
+    """Prints the notices that have not been shown as warnings already."""
+    for notice in notices:
+        if notice not in _warned:
+            say(f"{'warning' if isinstance(notice, Caution) else 'note'}: {notice}")
+
+
+@contextlib.contextmanager
+def plain_warnings() -> Iterator[None]:
+    """Shows each warning once, as a line of text without the code that raised it."""
+
+    def show(message: Warning | str, *_: Any, **__: Any) -> None:
+        if str(message) not in _warned:
+            _warned.add(str(message))
+            say(f"warning: {message}")
+
+    _warned.clear()
+    with warnings.catch_warnings():
+        warnings.simplefilter("always", CrowdWarning)
+        warnings.showwarning = show
+        yield

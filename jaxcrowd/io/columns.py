@@ -1,0 +1,112 @@
+"""Choosing the column for a role: by flag, by name, or not at all, with the candidates listed."""
+
+import difflib
+from collections.abc import Collection, Sequence
+
+import polars as pl
+
+from jaxcrowd.errors import InputError
+from jaxcrowd.io import names, roles
+from jaxcrowd.io.notices import listing
+from jaxcrowd.io.roles import Role
+from jaxcrowd.io.table import Table
+
+Columns = str | int | Sequence[str | int] | None
+
+
+def named(table: Table, given: Columns, role: Role) -> list[str]:
+    """The columns that a flag names: one, several, or several joined by commas."""
+    if given is None:
+        return []
+    found = []
+    for name in map(str, [given] if isinstance(given, str | int) else given):
+        whole = _matches(table, name)
+        for part in [name] if whole else name.split(","):
+            matches = _matches(table, part)
+            if len(matches) != 1:
+                close = difflib.get_close_matches(part, table.frame.columns, n=1)
+                raise table.error(
+                    f"--{role} names the column {part!r}, which is not there. "
+                    + (f"Did you mean {close[0]!r}? " if close else "")
+                    + f"The columns are {listing(table.frame.columns, limit=30)}"
+                )
+            found += matches
+    return list(dict.fromkeys(found))
+
+
+def _matches(table: Table, name: str) -> list[str]:
+    if name in table.frame.columns:
+        return [name]
+    return [c for c in table.frame.columns if c.casefold() == name.strip().casefold()]
+
+
+def candidates(table: Table, role: Role, taken: Collection[str] = ()) -> list[str]:
+    """The columns whose names fit the role best."""
+    ranks = {c: roles.rank(c, role) for c in table.frame.columns if c not in taken}
+    known = {column: rank for column, rank in ranks.items() if rank is not None}
+    best = min(known.values(), default=None)
+    return [column for column, rank in known.items() if rank == best]
+
+
+def by_name(table: Table, role: Role, taken: Collection[str] = ()) -> str | None:
+    """The one column named like the role; None if there is none; an error if several differ."""
+    found = candidates(table, role, taken)
+    if role == "item" and found and roles.rank(found[0], role) == 1:
+        found += _repeating_rivals(table, found[0], [*taken, *found])
+    if len(found) > 1 and not (role in ("item", "annotator") and _group_alike(table, found)):
+        raise ambiguous(table, role, found)
+    return found[0] if found else None
+
+
+def _repeating_rivals(table: Table, column: str, taken: Collection[str]) -> list[str]:
+    """An `id` that never repeats may number the rows, if another likely column does repeat."""
+    rivals = candidates(table, "item", taken)
+    if not rivals or table.frame[column].n_unique() < table.frame.height:
+        return []
+    return [rival for rival in rivals if table.frame[rival].n_unique() <= 0.75 * table.frame.height]
+
+
+def _group_alike(table: Table, columns: list[str]) -> bool:
+    groups = table.frame.n_unique(columns)
+    return all(table.frame[column].n_unique() == groups for column in columns)
+
+
+def find_column(table: Table, role: Role, given: Columns = None) -> str:
+    """The column for `role`, named by `given` or by its own name."""
+    found = named(table, given, role) or [by_name(table, role)]
+    if len(found) > 1:
+        raise table.error(f"--{role} takes one column here, not {listing(found)}")
+    if found[0] is None:
+        raise absent(table, role, table.frame.columns)
+    return found[0]
+
+
+def ambiguous(table: Table, role: Role, found: Sequence[str]) -> InputError:
+    return table.error(
+        f"the {role} could be in any of the columns {listing(found, limit=30)}; choose with "
+        f"--{role} COLUMN"
+    )
+
+
+def absent(table: Table, role: Role, unused: Sequence[str], advice: str = "") -> InputError:
+    if not unused:
+        columns = listing(table.frame.columns, limit=30)
+        return table.error(
+            f"no {role} column: there are only {columns}. Add one, and name it with --{role} if "
+            f"it is not called {role!r}{advice}"
+        )
+    return table.error(
+        f"no column is clearly the {role}. The candidates are {listing(unused, limit=30)}; "
+        f"choose with --{role} COLUMN{advice}"
+    )
+
+
+def joined(table: Table, columns: Sequence[str]) -> pl.Series:
+    """One column, or a key made of several."""
+    if len(columns) == 1:
+        return table.frame[columns[0]]
+    parts = pl.DataFrame(
+        {str(n): names.as_text(names.tidy(table.frame[c])) for n, c in enumerate(columns)}
+    )
+    key = pl.concat_str(pl.all().fill_null(""), separator=" | ")
+    return parts.select(pl.when(pl.any_horizontal(pl.all().is_not_null())).then(key)).to_series()

@@ -1,0 +1,119 @@
+"""A table of features: its key is found, and its columns are told into numbers and text."""
+
+import numpy as np
+import polars as pl
+
+from jaxcrowd.io import columns, names, roles
+from jaxcrowd.io.notices import Caution, count, listing, quoted
+from jaxcrowd.io.table import Table
+
+_GAPS = ["", "na", "n/a", "#n/a", "<na>", "nan", "null", "none", "?", "-", "."]
+
+
+def numeric_table(table: Table, item: str | None) -> tuple[np.ndarray, pl.Series | None, list[str]]:
+    """The values, the item of each row if a column names it, and the values' column names."""
+    if table.frame.is_empty():
+        raise table.error("there are no rows under the header")
+    key = _key_column(table, item)
+    table.require_cells(table.frame.columns)
+    titles = [title for title in table.frame.columns if title != key]
+    titles = [title for title in titles if title and not title.startswith("Unnamed: ")]
+    if answers := [title for title in titles if _is_an_answer(title)]:
+        table.notices.append(f"ignored {listing(answers)}: an answer must not be a feature")
+    parsed = {title: _numbers(table, title) for title in titles if title not in answers}
+    numeric = {title: column for title, column in parsed.items() if column is not None}
+    if text := [title for title in parsed if title not in numeric]:
+        table.notices.append(
+            Caution(f"ignored the text columns {listing(text)}; to use them, make them numbers")
+        )
+    if not numeric:
+        raise table.error(
+            f"no column of numbers among {listing(table.frame.columns)}. Features are numbers: "
+            "turn text into embeddings first"
+        )
+    values = pl.DataFrame(numeric).to_numpy(order="c")
+    items = None
+    if key is not None:
+        items, values = _one_row_each(table, key, values)
+    return values, items, list(numeric)
+
+
+def _is_an_answer(title: str) -> bool:
+    sure = roles.rank(title, "label") == 0 or roles.rank(title, "annotator") == 0
+    return sure or roles.rank(title, "gold") is not None or title.casefold() == "class"
+
+
+def _key_column(table: Table, item: str | None) -> str | None:
+    frame = table.frame
+    if item in frame.columns:
+        return item
+    found = columns.candidates(table, "item")
+    if found and roles.rank(found[0], "item") == 0:
+        return found[0]
+    first = frame.columns[0]
+    for title in [*found, first]:
+        values = frame[title]
+        is_id = values.dtype.is_integer() or (
+            values.dtype == pl.String and values.cast(pl.Float64, strict=False).null_count() > 0
+        )
+        vouched = title in found or not title
+        likely = vouched or (is_id and not title.isdigit() and frame.height > 20)
+        if (likely or _is_text(values)) and frame.width > 1 and values.is_unique().all():
+            if not vouched:
+                table.notices.append(f"took the first column, {title!r}, as the item")
+            return title
+    return found[0] if found and roles.rank(found[0], "item") == 1 else None
+
+
+def _is_text(values: pl.Series) -> bool:
+    return values.dtype == pl.String and not values.str.contains(r"^\s*[-+]?[\d.,]").any()
+
+
+def _numbers(table: Table, title: str) -> pl.Series | None:
+    """The column as numbers; None if it is text; an error if a few of its cells are not numbers."""
+    column = table.frame[title]
+    if column.dtype != pl.String:
+        return column.cast(pl.Float32)
+    numbers = column.cast(pl.Float32, strict=False)
+    if numbers.null_count() == column.null_count():
+        return numbers
+    text = column.str.strip_chars().str.to_lowercase().replace(_GAPS, [None] * len(_GAPS))
+    text = text.replace({"true": "1", "false": "0"}).str.replace("^\u2212", "-")
+    if _has_decimal_commas(text):
+        text = text.str.replace(",", ".", literal=True)
+    numbers = text.cast(pl.Float32, strict=False)
+    bad = (numbers.is_null() & text.is_not_null()).arg_true()
+    if 2 * len(bad) > len(text) - text.null_count():
+        return None
+    if len(bad):
+        raise table.error(
+            f"{quoted(column[int(bad[0])])} in the column {title!r} is not a number. Mend it, "
+            "leave the cell empty, or remove the column",
+            int(bad[0]),
+        )
+    return numbers
+
+
+def _has_decimal_commas(text: pl.Series) -> bool:
+    """`0,5` can only be a half, while `1,500` alone may be either."""
+    sure = text.str.contains(r"^[-+]?(0,\d+|\d+,(\d{1,2}|\d{4,}))(e[-+]?\d+)?$").any()
+    return bool(sure) and not text.str.contains(".", literal=True).any()
+
+
+def _one_row_each(table: Table, key: str, values: np.ndarray) -> tuple[pl.Series, np.ndarray]:
+    items = names.tidy(table.frame[key])
+    if items.null_count():
+        raise table.error(f"the item column {key!r} is empty", int(items.is_null().arg_true()[0]))
+    is_first = items.is_first_distinct().to_numpy()
+    if is_first.all():
+        return items, values
+    distinct, kept = items.filter(is_first), values[is_first]
+    first = kept[names.lookup(distinct, items)]
+    differs = ((first != values) & ~(np.isnan(first) & np.isnan(values))).any(axis=1)
+    if differs.any():
+        row = int(differs.argmax())
+        raise table.error(
+            f"a second, different row for the item {quoted(items[row])}; keep one for each", row
+        )
+    table.notices.append(f"dropped {count(len(items) - len(distinct), 'repeated row')}")
+    return distinct, kept

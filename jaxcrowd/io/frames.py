@@ -1,0 +1,176 @@
+"""The caller's pandas and polars frames and arrays, in and out. Neither way needs pyarrow."""
+
+import json
+import sys
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from jaxcrowd.errors import InputError
+from jaxcrowd.io.table import Table, unique_names
+
+_LISTS = (list, tuple, set, frozenset, dict, np.ndarray)
+
+
+def is_pandas(source: object) -> bool:
+    pandas = sys.modules.get("pandas")
+    return pandas is not None and isinstance(source, pandas.DataFrame | pandas.Series)
+
+
+def is_frame(source: object) -> bool:
+    return (
+        is_pandas(source)
+        or isinstance(source, pl.DataFrame | pl.LazyFrame)
+        or (hasattr(source, "__arrow_c_stream__") and not isinstance(source, pl.Series))
+    )
+
+
+def from_frame(source: Any, name: str) -> Table:
+    if is_pandas(source):
+        titles, columns = _pandas_columns(source)
+    else:
+        frame = source.collect() if isinstance(source, pl.LazyFrame) else pl.DataFrame(source)
+        titles, columns = list(frame.columns), [_flat(column) for column in frame.iter_columns()]
+    return Table(pl.DataFrame(dict(zip(unique_names(titles), columns, strict=True))), name)
+
+
+def from_array(source: Any, name: str) -> Table:
+    """Reads a matrix, or a vector as one column. Masked cells are empty."""
+    if hasattr(source, "toarray"):
+        raise InputError(
+            f"{name}: a sparse matrix cannot tell class 0 from no answer; pass a table with the "
+            "columns item, annotator and label"
+        )
+    if isinstance(source, pl.Series):
+        return Table(pl.DataFrame({"0": _flat(source)}), name, is_matrix=True)
+    array = np.array(source, object) if isinstance(source, list | tuple) else np.asanyarray(source)
+    if array.ndim not in (1, 2) or not array.size:
+        raise InputError(
+            f"{name}: expected a path, a data frame, or a matrix with a row for each item; got "
+            f"{type(source).__name__} of shape {array.shape}"
+        )
+    columns = {}
+    for number, cells in enumerate(array.reshape(len(array), -1).T):
+        column = _from_numpy(np.ma.getdata(cells))
+        if np.ma.is_masked(cells):
+            column = column.scatter(np.flatnonzero(cells.mask), None)
+        columns[str(number)] = column
+    return Table(pl.DataFrame(columns), name, is_matrix=True)
+
+
+def series_of(values: Sequence[Any]) -> pl.Series:
+    """Python values as one type: their own if they share one, otherwise text."""
+    cells = [_scalar(value) for value in values]
+    kinds = {type(cell) for cell in cells} - {type(None)}
+    if kinds == {bool}:
+        return pl.Series(cells, dtype=pl.Boolean)
+    if kinds == {int} and all(cell is None or abs(cell) < 2**63 for cell in cells):
+        return pl.Series(cells, dtype=pl.Int64)
+    if kinds == {float}:
+        return pl.Series(cells, dtype=pl.Float64)
+    return pl.Series([_text(cell) for cell in cells], dtype=pl.String)
+
+
+def _scalar(value: Any) -> Any:
+    if isinstance(value, np.generic):
+        value = value.item()
+    if isinstance(value, _LISTS):
+        return json.dumps(value, ensure_ascii=False, default=_jsonable)
+    if isinstance(value, float) and value.is_integer() and abs(value) < 2**53:
+        return int(value)
+    is_gap = (isinstance(value, float) and value != value) or type(value).__name__ == "NAType"
+    return None if is_gap else value
+
+
+def _jsonable(value: Any) -> Any:
+    if isinstance(value, np.ndarray | np.generic):
+        return value.tolist()
+    return sorted(value, key=str) if isinstance(value, set | frozenset) else str(value)
+
+
+def _text(value: Any) -> str | None:
+    if isinstance(value, bool):
+        return "true" if value else "false"
+    if isinstance(value, bytes):
+        return value.decode(errors="backslashreplace")
+    # JSON can spell half of a surrogate pair, which UTF-8 cannot.
+    return None if value is None else str(value).encode(errors="backslashreplace").decode()
+
+
+def _from_numpy(cells: np.ndarray) -> pl.Series:
+    if cells.dtype.kind in "iub":
+        return pl.Series(np.ascontiguousarray(cells, cells.dtype.newbyteorder("=")))
+    if cells.dtype.kind == "f":
+        kind = np.float32 if cells.dtype.itemsize <= 4 else np.float64
+        return pl.Series(np.ascontiguousarray(cells, kind), nan_to_null=True)
+    return series_of(cells.tolist())
+
+
+def _flat(column: pl.Series) -> pl.Series:
+    if column.dtype.is_nested():
+        wrapped = pl.when(pl.col("v").is_not_null()).then(pl.struct("v").struct.json_encode())
+        text = column.to_frame("v").select(wrapped).to_series()
+        return text.str.strip_prefix('{"v":').str.strip_suffix("}")
+    if column.dtype in (pl.Object, pl.Binary, pl.Duration):
+        return series_of(column.to_list())
+    if column.dtype.is_float():
+        return column.fill_nan(None)
+    if column.dtype.is_integer() or column.dtype == pl.Boolean:
+        return column
+    return column.cast(pl.String)
+
+
+def _pandas_columns(source: Any) -> tuple[list[Any], list[pl.Series]]:
+    """The index, unless it only counts the rows, and then the columns."""
+    pandas = sys.modules["pandas"]
+    is_series = isinstance(source, pandas.Series)
+    frame = (
+        source.to_frame("label" if source.name is None else source.name) if is_series else source
+    )
+    index = frame.index
+    counts_rows = index.names == [None] and index.equals(pandas.RangeIndex(len(index)))
+    levels = [] if counts_rows and not is_series else range(index.nlevels)
+    parts = [(index.names[n], index.get_level_values(n)) for n in levels]
+    parts = [part for part in parts if part[0] is None or part[0] not in frame.columns]
+    parts += [(t[-1] if isinstance(t, tuple) else t, column) for t, column in frame.items()]
+    return [title for title, _ in parts], [_from_pandas(column) for _, column in parts]
+
+
+def _from_pandas(column: Any) -> pl.Series:
+    if isinstance(column.dtype, np.dtype) and column.dtype.kind in "iubf":
+        return _from_numpy(column.to_numpy())
+    if getattr(column.dtype, "storage", None) == "pyarrow" and column.dtype.kind in "OU":
+        return _flat(pl.Series(column.array.__arrow_array__()))
+    try:
+        codes, distinct = column.factorize()
+    except TypeError:  # Lists cannot be hashed.
+        return series_of(column.tolist())
+    cells = distinct.tolist()
+    if set(map(type, cells)) == {str}:
+        return pl.Series([*cells, None], dtype=pl.String).gather(codes)
+    return series_of([*cells, None]).gather(codes)
+
+
+def to_pandas(frame: pl.DataFrame) -> Any:
+    import pandas
+
+    def converted(column: pl.Series) -> Any:
+        if column.dtype == pl.Enum:
+            codes = column.to_physical().cast(pl.Int32).fill_null(-1).to_numpy()
+            return pandas.Categorical.from_codes(codes, column.dtype.categories.to_list())  # type: ignore[attr-defined]
+        if column.null_count() and (column.dtype.is_integer() or column.dtype == pl.Boolean):
+            masked = pandas.arrays.IntegerArray
+            masked = pandas.arrays.BooleanArray if column.dtype == pl.Boolean else masked
+            values = column.fill_null(strategy="zero").to_numpy(writable=True)
+            return masked(values, column.is_null().to_numpy(writable=True))
+        return column.to_numpy()
+
+    return pandas.DataFrame({column.name: converted(column) for column in frame.iter_columns()})
+
+
+def like(source: object, frame: pl.DataFrame) -> Any:
+    """`frame` as a pandas frame if `source` came from pandas; otherwise as it is."""
+    first = source[0] if isinstance(source, list | tuple) and source else source
+    return to_pandas(frame) if is_pandas(first) else frame

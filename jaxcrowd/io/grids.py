@@ -1,0 +1,140 @@
+"""A grid of text cells, from a CSV file or a sheet, becomes a table: the header is found."""
+
+import statistics
+
+import numpy as np
+import polars as pl
+
+from jaxcrowd.errors import InputError
+from jaxcrowd.io import names, roles
+from jaxcrowd.io.notices import count, listing, quoted
+from jaxcrowd.io.table import Table, unique_names
+
+MAX_TITLE_ROWS = 30
+_SAMPLE_ROWS = 200
+
+Row = list[str]
+
+
+def as_table(
+    grid: pl.DataFrame,
+    name: str,
+    *,
+    unit: str,
+    positions: np.ndarray,
+    widths: np.ndarray | None = None,
+) -> Table:
+    """Takes off title rows, empty rows and repeats of the header. Empty cells must be null."""
+    keep = ~_blank_rows(grid)
+    filled = np.flatnonzero(keep)[:_SAMPLE_ROWS]
+    if not len(filled):
+        raise InputError(f"{name} is empty")
+    sample = [[(cell or "").strip() for cell in row] for row in grid[filled].rows()]
+    start = _header_row(sample)
+    header, has_header = sample[start], not _looks_like_data(sample[start], sample[start + 1 :])
+    notices = []
+    if start:
+        title = quoted(next(filter(None, sample[0]), ""))
+        notices.append(f"skipped {count(start, 'title row')} above the table ({title})")
+    keep[: filled[start] + has_header] = False
+    if has_header:
+        width = _extent(header)
+        keep &= ~_repeated_headers(grid, grid.row(filled[start]), keep, notices)
+    else:
+        width = grid.width if widths is None else int(widths[filled[start]])
+        header = [str(number + 1) for number in range(width)]
+        notices.append("found no header, so the columns are numbered from 1")
+
+    frame = grid.filter(keep)
+    table = Table(frame, name, unit, positions=positions[keep], has_header=has_header)
+    table.notices = notices
+    _refuse_extra_cells(table, width)
+    columns = zip(unique_names(header[:width]), frame.iter_columns(), strict=False)
+    table.frame = pl.DataFrame({title: names.narrowed(cells) for title, cells in columns})
+    if widths is not None and (short := widths[keep] < width).any():
+        table.widths = widths[keep]
+        if not set(header) >= {"Approve", "Reject"}:  # MTurk leaves these two off every line.
+            notices.append(
+                f"{count(short.sum(), 'line')} ended early (first: "
+                f"{table.place(int(short.argmax()))}); the missing cells were read as empty"
+            )
+    return table
+
+
+def _blank_rows(grid: pl.DataFrame) -> np.ndarray:
+    blank = np.ones(grid.height, bool)
+    for cells in grid.iter_columns():
+        if cells.null_count() < len(cells) and blank.any():
+            rest = cells.filter(blank)
+            blank[blank] = (rest.str.strip_chars().str.len_bytes().fill_null(0) == 0).to_numpy()
+    return blank
+
+
+def _extent(row: Row) -> int:
+    return max((number + 1 for number, cell in enumerate(row) if cell), default=1)
+
+
+def _header_row(rows: list[Row]) -> int:
+    """The first row that names known columns, or else the first as full as those below it."""
+    top = rows[:MAX_TITLE_ROWS]
+    for number, row in enumerate(top):
+        if roles.is_header(row):
+            return number
+    fill = [sum(map(bool, row)) for row in rows]
+    for number, row in enumerate(top[:-1]):
+        usual = statistics.median_low(fill[number + 1 :])
+        names_items = fill[number] > 1 and roles.rank(row[0], "item") is not None
+        is_remark = row[0].startswith("# ") or (fill[number] == 1 and row[0] and usual > 1)
+        if not is_remark and (names_items or fill[number] + (not row[0]) >= usual):
+            return number
+    return 0
+
+
+def _looks_like_data(first: Row, rest: list[Row]) -> bool:
+    """Whether the first row is like the others: its cells recur below it, or are decimals."""
+    cells = first[: _extent(first)]
+    numbering = [str(number) for number in range(len(cells) + 1)]
+    if not rest or not cells[0] or (len(cells) > 1 and cells in (numbering[:-1], numbering[1:])):
+        return False
+    if any(roles.is_known(cell) for cell in cells):
+        return False
+    below = [set(column) for column in zip(*rest, strict=True)]
+    alike = [
+        cell in column or (cell.lstrip("-")[:1].isdigit() and "." in cell and _is_number(cell))
+        for cell, column in zip(cells, below, strict=False)
+        if cell
+    ]
+    return 2 * sum(alike) >= len(alike)
+
+
+def _is_number(text: str) -> bool:
+    return pl.Series([text]).cast(pl.Float64, strict=False).null_count() == 0
+
+
+def _repeated_headers(
+    grid: pl.DataFrame, header: tuple[str | None, ...], keep: np.ndarray, notices: list[str]
+) -> np.ndarray:
+    """Rows that repeat the header, as in files that were joined end to end."""
+    same = keep.copy()
+    for cells, title in reversed(list(zip(grid.iter_columns(), header, strict=True))):
+        if title is not None and same.any():
+            same &= cells.is_in([title, f"\ufeff{title}"]).fill_null(False).to_numpy()
+    # Under a header of numbers, an equal row is more likely data.
+    if not same.any() or all(title is None or title.isdigit() for title in header):
+        return np.zeros_like(same)
+    notices.append(f"skipped {count(same.sum(), 'repeat')} of the header")
+    return same
+
+
+def _refuse_extra_cells(table: Table, width: int) -> None:
+    if table.frame.width == width:
+        return
+    extra = table.frame[:, width:]
+    rows = np.flatnonzero(~_blank_rows(extra))
+    if len(rows):
+        cells = [cell for cell in extra.row(rows[0]) if cell]
+        raise table.error(
+            f"more cells than the header's {width}, with {listing(cells, limit=3)} left over. Put "
+            "quotes around a cell that contains the separator, or name the column in the header",
+            int(rows[0]),
+        )

@@ -1,0 +1,72 @@
+"""A user's table, whatever its format, with the means to point at a line of it."""
+
+import dataclasses
+from collections.abc import Iterable
+
+import numpy as np
+import polars as pl
+
+from jaxcrowd.errors import InputError
+
+
+@dataclasses.dataclass
+class Table:
+    """Cells under unique column names. A cell that holds a list holds it as JSON text.
+
+    Attributes:
+        name: What messages call the input.
+        unit: What messages call a row of it.
+        positions: The number of each row in the input; by default they count from `first`.
+        widths: How many cells each line of a text file had, where some had too few.
+        has_header: False if the column names are our own numbering.
+        is_matrix: Whether the input was a bare array, all of whose columns are alike.
+    """
+
+    frame: pl.DataFrame
+    name: str
+    unit: str = "row"
+    first: int = 0
+    positions: np.ndarray | None = None
+    widths: np.ndarray | None = None
+    has_header: bool = True
+    is_matrix: bool = False
+    notices: list[str] = dataclasses.field(default_factory=list)
+
+    def place(self, row: int) -> str:
+        number = self.first + row if self.positions is None else self.positions[row]
+        return f"{self.unit} {number}"
+
+    def error(self, message: str, row: int | None = None) -> InputError:
+        where = self.name if row is None else f"{self.name}, {self.place(row)}"
+        return InputError(f"{where}: {message}")
+
+    def require_cells(self, columns: Iterable[str]) -> None:
+        """Refuses a line that ends before one of `columns`: which cell it lost is unknowable."""
+        if self.widths is None:
+            return
+        last = max(columns, key=self.frame.get_column_index)
+        short = np.flatnonzero(self.widths <= self.frame.get_column_index(last))
+        if len(short):
+            raise self.error(
+                f"only {self.widths[short[0]]} of the header's {self.frame.width} cells, with "
+                f"nothing for {last!r}. Mend or remove the line; an empty cell still needs its "
+                "separator",
+                int(short[0]),
+            )
+
+
+def unique_names(names: Iterable[object]) -> list[str]:
+    """Column names as trimmed text, with repeats numbered.
+
+    >>> unique_names([" a", None, "a"])
+    ['a', '', 'a (2)']
+    """
+    taken: dict[str, None] = {}
+    for name in names:
+        text = candidate = "" if name is None else str(name).strip().lstrip("\ufeff")
+        number = 1
+        while candidate in taken:
+            number += 1
+            candidate = f"{text} ({number})"
+        taken[candidate] = None
+    return list(taken)
