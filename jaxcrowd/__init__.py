@@ -9,12 +9,18 @@ if TYPE_CHECKING:
     from jaxcrowd.annotations import Annotations as Annotations
     from jaxcrowd.annotations import MultiLabelAnnotations as MultiLabelAnnotations
     from jaxcrowd.api.aggregate import aggregate as aggregate
+    from jaxcrowd.api.example import example as example
+    from jaxcrowd.api.report import report as report
+    from jaxcrowd.api.suggest import suggest as suggest
 
 # Each name is imported on first use, so that `import jaxcrowd` loads neither JAX nor polars.
 _MODULE_OF = {
     "Annotations": "annotations",
     "MultiLabelAnnotations": "annotations",
     "aggregate": "api.aggregate",
+    "example": "api.example",
+    "report": "api.report",
+    "suggest": "api.suggest",
 }
 _SUBMODULES = ("aggregation", "losses", "metrics", "multilabel")
 

@@ -17,7 +17,7 @@ from jaxcrowd.cli import terminal
 from jaxcrowd.cli.cache import enable_compilation_cache
 from jaxcrowd.errors import InputError
 
-VERBS = ("aggregate",)
+VERBS = ("aggregate", "report", "suggest", "example")
 
 
 class _Parser(argparse.ArgumentParser):

@@ -1,0 +1,1 @@
+"""A job's statistics as named tables, as words, and as one HTML page."""

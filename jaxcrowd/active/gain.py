@@ -1,0 +1,52 @@
+"""How much doubt one more answer is expected to take off an item."""
+
+import numpy as np
+import scipy.special
+
+from jaxcrowd.quality.habits import Habits, fit_habits, log_posterior
+from jaxcrowd.quality.questions import Question, checkable, independent
+
+
+def doubt(beliefs: np.ndarray) -> np.ndarray:
+    """The expected Brier score, 1 - sum p^2 over the last axis.
+
+    It follows the chance of a wrong label more closely than entropy does. That chance itself
+    makes a poor guide: it gains nothing from an answer that cannot overturn the label alone.
+    """
+    return np.maximum(1 - (beliefs**2).sum(axis=-1), 0)
+
+
+class Channels:
+    """Each annotator as a noisy channel from the true class to an answer.
+
+    Attributes:
+        merit: `[M]`, the gain on an item of which nothing is known.
+    """
+
+    def __init__(self, habits: Habits) -> None:
+        self._recall, self._usage, self._slip = habits.recall, habits.usage, habits.slip
+        self.merit = self.gain(habits.prior, np.arange(len(self._recall)))
+
+    def gain(self, belief: np.ndarray, annotators: np.ndarray) -> np.ndarray:
+        """The expected fall in doubt after each annotator's answer, in time linear in K."""
+        hit, slips = self._recall[annotators] * belief, self._slip[annotators] * belief
+
+        def joint_summed_over_truth(power: int) -> np.ndarray:
+            others = (slips**power).sum(axis=1, keepdims=True) - slips**power
+            return hit**power + self._usage[annotators] ** power * others
+
+        after = (joint_summed_over_truth(2) / joint_summed_over_truth(1)).sum(axis=1)
+        return np.maximum(after - belief @ belief, 0)
+
+
+def beliefs_and_channels(question: Question, groups: np.ndarray) -> tuple[np.ndarray, Channels]:
+    """`[I, K]` beliefs to act on, and the annotators as channels.
+
+    The consensus is averaged with the annotator model's own posterior. A vote is sure of an item
+    with one answer, and an item that seems sure is never asked about again.
+    """
+    if question.num_classes == 1:  # The next answer may name a class that nobody has used yet.
+        question = question._replace(probabilities=np.pad(question.probabilities, [(0, 0), (0, 1)]))
+    habits = fit_habits(checkable(question, groups))
+    own = scipy.special.softmax(log_posterior(independent(question, groups), habits), axis=1)
+    return (question.probabilities + own) / 2, Channels(habits)

@@ -1,0 +1,18 @@
+"""`jaxcrowd example`."""
+
+import argparse
+
+from jaxcrowd.cli import terminal
+
+HELP = "write a small job to try the other verbs on: digits labelled by a simulated crowd"
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("folder", metavar="FOLDER", help="where to write its CSV files")
+
+
+def run(args: argparse.Namespace) -> None:
+    from jaxcrowd.api.example import example
+
+    files = ", ".join(f"{name}.csv" for name in example(args.folder)._fields)
+    terminal.tell([f"wrote {files} in {args.folder}"])

@@ -1,0 +1,147 @@
+"""Each annotator's record, and the verdict on it."""
+
+import enum
+from collections.abc import Iterable
+from typing import NamedTuple
+
+import numpy as np
+import scipy.special
+
+from jaxcrowd.quality.agreement import share
+from jaxcrowd.quality.questions import Question, checkable
+from jaxcrowd.quality.spam import skill_evidence, spam
+
+MIN_ANSWERS = 10
+LEVEL = 0.9
+_SPAM_PROBABILITY = 0.6
+# Nobody is accused on fewer disagreements with the consensus than this.
+_MIN_DISAGREEMENTS = 5
+_CONTRARY_Z = 4.0
+
+
+class Verdict(enum.IntEnum):
+    """In the order in which they deserve attention."""
+
+    SPAMMER = 0
+    CONTRARY = 1
+    COPIER = 2
+    OK = 3
+    TOO_FEW = 4
+
+
+class Records(NamedTuple):
+    """`[M]` each; NaN where there is nothing to go on. See docs/report.md for the definitions."""
+
+    answers: np.ndarray
+    checked: np.ndarray
+    accuracy: np.ndarray
+    accuracy_low: np.ndarray
+    accuracy_high: np.ndarray
+    spam_score: np.ndarray
+    gold_answers: np.ndarray
+    gold_accuracy: np.ndarray
+    verdict: np.ndarray
+
+
+class _Tally(NamedTuple):
+    """Sums over an annotator's checkable answers that add up over questions, `[M]` each."""
+
+    count: np.ndarray  # type: ignore[assignment]
+    right: np.ndarray
+    agreed: np.ndarray
+    chance: np.ndarray
+    chance_variance: np.ndarray
+    doubt: np.ndarray
+    gold: np.ndarray
+    gold_right: np.ndarray
+    evidence: np.ndarray
+
+
+def records(questions: Iterable[Question], annotator: np.ndarray, groups: np.ndarray) -> Records:
+    """Judges every annotator.
+
+    Args:
+        questions: The job's questions.
+        annotator: `[P]`, the annotator of each (item, annotator) pair.
+        groups: `[M]`, each annotator's copying group or -1.
+    """
+    checked_pair, gold_pair = np.zeros((2, len(annotator)), bool)
+    total = None
+    for question in questions:
+        checked = checkable(question, groups)
+        checked_pair[checked.pair] = True
+        gold_pair[checked.pair[checked.gold[checked.item] >= 0]] = True
+        tally = _tally(checked, groups)
+        total = tally if total is None else _Tally(*map(np.add, total, tally))
+    assert total is not None
+    answers, num_checked, num_gold = (
+        np.bincount(annotator[rows], minlength=len(groups))
+        for rows in (slice(None), checked_pair, gold_pair)
+    )
+    score, probability = spam(total.evidence)
+    judged = num_checked >= MIN_ANSWERS
+    return Records(
+        answers,
+        num_checked,
+        share(total.right, total.count),
+        *_interval(total),
+        np.where(judged & (total.chance_variance > 0), score, np.nan),
+        num_gold,
+        share(total.gold_right, total.gold),
+        _verdicts(total, probability, judged, groups),
+    )
+
+
+def _tally(checked: Question, groups: np.ndarray) -> _Tally:
+    consensus = checked.consensus()[checked.item]
+    gold = checked.gold[checked.item]
+    right = checked.probabilities[checked.item, checked.label]
+    agreed = checked.label == consensus
+    count = checked.by_annotator()
+    given = checked.by_annotator_and_label()
+    met = checked._replace(label=consensus).by_annotator_and_label()
+    chance = (given * met).sum(axis=1) / np.maximum(count, 1)
+    return _Tally(
+        count=count,
+        right=checked.by_annotator(right),
+        agreed=checked.by_annotator(agreed),
+        chance=chance,
+        chance_variance=chance * (1 - chance / np.maximum(count, 1)),
+        doubt=checked.by_annotator(agreed - right),
+        gold=checked.by_annotator(gold >= 0),
+        gold_right=checked.by_annotator(gold == checked.label),
+        evidence=skill_evidence(checked, groups),
+    )
+
+
+def _interval(total: _Tally) -> tuple[np.ndarray, np.ndarray]:
+    """Jeffreys' interval, widened for the errors that the whole crowd may share.
+
+    The estimate takes `doubt` off the agreement with the consensus, for the times that both are
+    wrong. More answers do not make that correction surer, so it is allowed to be off by its own
+    size, and the two margins are added in quadrature.
+    """
+    accuracy = share(total.right, total.count)
+    shared = np.abs(share(total.doubt, total.count))
+    wrong = np.maximum(total.count - total.right, 0)
+    low, high = (
+        scipy.special.betaincinv(total.right + 0.5, wrong + 0.5, tail)
+        for tail in ((1 - LEVEL) / 2, (1 + LEVEL) / 2)
+    )
+    below = np.hypot(np.maximum(accuracy - low, 0), shared)
+    above = np.hypot(np.maximum(high - accuracy, 0), shared)
+    return np.maximum(accuracy - below, 0), np.minimum(accuracy + above, 1)
+
+
+def _verdicts(
+    total: _Tally, spam_probability: np.ndarray, judged: np.ndarray, groups: np.ndarray
+) -> np.ndarray:
+    accusable = judged & (total.count - total.agreed >= _MIN_DISAGREEMENTS)
+    contrary = total.chance - total.agreed > _CONTRARY_Z * np.sqrt(total.chance_variance)
+    cases = {
+        Verdict.CONTRARY: accusable & contrary,
+        Verdict.SPAMMER: accusable & (spam_probability > _SPAM_PROBABILITY),
+        Verdict.COPIER: groups >= 0,
+        Verdict.TOO_FEW: ~judged,
+    }
+    return np.select(list(cases.values()), list(cases), Verdict.OK)

@@ -1,0 +1,33 @@
+"""What a report is made from."""
+
+import dataclasses
+from collections.abc import Iterator
+
+import numpy as np
+
+from jaxcrowd.annotations import MultiLabelAnnotations
+from jaxcrowd.io.jobs import Job
+from jaxcrowd.quality.questions import Question, questions
+
+
+@dataclasses.dataclass(frozen=True)
+class Case:
+    """A job and its consensus.
+
+    Attributes:
+        probabilities: `[I, K]`.
+        labelled: `[I]` bool, the items that got a label.
+        groups: `[M]`, each annotator's copying group or -1.
+    """
+
+    job: Job
+    probabilities: np.ndarray
+    labelled: np.ndarray
+    groups: np.ndarray
+
+    @property
+    def multilabel(self) -> bool:
+        return isinstance(self.job.annotations, MultiLabelAnnotations)
+
+    def questions(self) -> Iterator[Question]:
+        return questions(self.job.annotations, self.probabilities, self.job.gold)
