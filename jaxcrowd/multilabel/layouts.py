@@ -93,3 +93,17 @@ def vote_counts(annotations: MultiLabelAnnotations) -> tuple[np.ndarray, np.ndar
     answers = np.zeros_like(yeses)
     np.add.at(answers, (item, a.label), np.float32(1))
     return yeses, answers
+
+
+def spelt_out(annotations: MultiLabelAnnotations) -> MultiLabelAnnotations:
+    """The same unpadded lists of ticks with an entry for every no."""
+    a = annotations
+    value = np.full((len(a.item), a.num_classes), -1, np.int8)
+    value[a.pair, a.label] = a.value
+    pair, label = np.indices(value.shape, np.int32).reshape(2, -1)
+    return dataclasses.replace(a, pair=pair, label=label, value=value.ravel(), untagged_is_no=False)
+
+
+def pad_rows(array: np.ndarray, num_rows: int) -> np.ndarray:
+    """`array` with zeros after it, to `num_rows` rows."""
+    return np.pad(array, [(0, num_rows - len(array))] + [(0, 0)] * (array.ndim - 1))

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from functools import partial
+from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -9,6 +10,14 @@ from jax.typing import ArrayLike
 
 # A Gram matrix squares the condition number: an accelerator's reduced precision is not enough.
 exact_matmul = partial(jnp.matmul, precision=jax.lax.Precision.HIGHEST)
+
+
+class Thresholded(NamedTuple):
+    """A low-rank fit, its trace norm, and its squared distance from what it was fitted to."""
+
+    value: jax.Array
+    trace_norm: jax.Array
+    distance: jax.Array
 
 
 def unfold(tensor: ArrayLike, mode: int) -> jax.Array:
@@ -28,30 +37,22 @@ def fold(matrix: ArrayLike, mode: int, shape: Sequence[int]) -> jax.Array:
     return jnp.moveaxis(jnp.asarray(matrix).reshape(size, *others), 0, mode)
 
 
-def shrinkage(gram: jax.Array, threshold: ArrayLike) -> tuple[jax.Array, jax.Array]:
-    """From `A A'`, the symmetric `S` for which `S A` is `svt(A)`, and the trace norm of that."""
-    eigenvalues, vectors = jnp.linalg.eigh(gram, symmetrize_input=False)
-    singular = jnp.sqrt(jnp.maximum(eigenvalues, 0))
-    kept = jnp.maximum(singular - threshold, 0)
-    # What is removed is at most the threshold, so rounding stays small when that is small.
-    removed = jnp.where(kept > 0, threshold / jnp.where(kept > 0, singular, 1), threshold > 0)
-    return jnp.eye(len(gram)) - exact_matmul(vectors * removed, vectors.T), kept.sum()
-
-
-def svt(matrix: ArrayLike, threshold: ArrayLike) -> tuple[jax.Array, jax.Array]:
+def svt(matrix: ArrayLike, threshold: ArrayLike) -> Thresholded:
     """Singular value thresholding: the `M` that minimises `|A - M|² / 2 + threshold |M|_*`.
 
     It takes one `eigh` of the smaller Gram matrix in place of an SVD.
 
-    Returns:
-        `M` and its trace norm.
-
-    >>> svt(jnp.diag(jnp.array([4.0, 0.5])), 1.0)[0].tolist()
+    >>> svt(jnp.diag(jnp.array([4.0, 0.5])), 1.0).value.tolist()
     [[3.0, 0.0], [0.0, 0.0]]
     """
-    matrix = jnp.asarray(matrix, float)
-    if matrix.shape[0] <= matrix.shape[1]:
-        shrink, norm = shrinkage(exact_matmul(matrix, matrix.T), threshold)
-        return exact_matmul(shrink, matrix), norm
-    shrink, norm = shrinkage(exact_matmul(matrix.T, matrix), threshold)
-    return exact_matmul(matrix, shrink), norm
+    matrix, threshold = jnp.asarray(matrix, float), jnp.asarray(threshold, float)
+    wide = matrix.shape[0] <= matrix.shape[1]
+    gram = exact_matmul(matrix, matrix.T) if wide else exact_matmul(matrix.T, matrix)
+    eigenvalues, vectors = jnp.linalg.eigh(gram, symmetrize_input=False)
+    singular = jnp.sqrt(jnp.maximum(eigenvalues, 0))
+    cut = jnp.minimum(singular, threshold)
+    # Subtracting what is cut, rather than adding up what stays, keeps small thresholds accurate.
+    share = jnp.where(singular > 0, cut / jnp.where(singular > 0, singular, 1), threshold > 0)
+    shrink = jnp.eye(len(gram)) - exact_matmul(vectors * share, vectors.T)
+    value = exact_matmul(shrink, matrix) if wide else exact_matmul(matrix, shrink)
+    return Thresholded(value, jnp.sum(singular - cut), jnp.sum(cut**2))

@@ -1,0 +1,201 @@
+"""Fitting the model of `answer_model` by EM, with a Newton step for each kind of effect."""
+
+from functools import partial
+from typing import NamedTuple
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax.ops import segment_sum
+
+from jaxcrowd.annotations import Array
+from jaxcrowd.multilabel.answer_model import (
+    DESIGN,
+    NUM_LEVELS,
+    AnswerModel,
+    block_size,
+    cell_likelihood,
+    log_rates,
+    rate_factors,
+    safe_rate,
+)
+from jaxcrowd.multilabel.cells import Cells
+from jaxcrowd.numerics.loop import Solution, iterate
+
+# A label shows d levels away from its truth with odds blur ** d²; the blur is one of these.
+_ODDS = np.linspace(0.02, 0.6, 30)[:, None] ** np.arange(NUM_LEVELS) ** 2
+_SHOWS = _ODDS / _ODDS.sum(axis=1, keepdims=True)
+_USUAL_SHOWS, _USUAL_WEIGHT = _SHOWS[len(_SHOWS) // 2], 20.0
+
+# Before any answer: nine clear labels in ten get a yes, and a tenth of the yeses are false.
+_HIT, _FALSE_SHARE = np.log(-np.log(0.1)), 0.1
+# The variances of effects: overall, annotator, class, link. Those of annotators and links are
+# learned, these being worth a few of them. The others stay small, for they would trade off with
+# what "present" means.
+_VARIANCE = np.array([np.diag(v) for v in ([0.01, 0.001], [1, 0.25], [0.1, 0.01], [0.25, 0.06])])
+_ANNOTATORS, _LINKS, _VARIANCE_WEIGHT = 1, 3, 4.0
+
+
+class _Expected(NamedTuple):
+    """Sums over cells under the posterior.
+
+    Attributes:
+        log_likelihood: Of the answers.
+        distances: `[level]`, how many cells show that far from their truth.
+        counts: `[no or yes, level, links]`, of the entries.
+        exposure: For lists of ticks, the total rate `[level, ...]` of each annotator and class.
+    """
+
+    log_likelihood: jax.Array
+    distances: jax.Array
+    counts: jax.Array
+    exposure: tuple[jax.Array, jax.Array] | None
+
+
+def fit_answers(
+    cells: Cells,
+    yes_rate: Array,
+    prior: Array,
+    *,
+    num_annotators: int,
+    tolerance: float = 2e-3,
+    max_iterations: int = 100,
+) -> Solution[AnswerModel]:
+    """Fits the annotators. The objective is the log-likelihood.
+
+    Args:
+        cells: The answers.
+        yes_rate: `[classes]`, the share of yeses.
+        prior: `[items, classes]`, the chance of presence before the answers; 0 or 1 for gold.
+        num_annotators: Static.
+        tolerance: On the root mean square change of the answers' log rates.
+        max_iterations: Static.
+    """
+
+    def step(model: AnswerModel) -> tuple[AnswerModel, jax.Array, jax.Array]:
+        expected = _expect(model, cells, jnp.asarray(prior))
+        new = _maximise(model, cells, expected)
+        weight, moved = expected.counts.sum(axis=0), log_rates(new, cells) - log_rates(model, cells)
+        change = jnp.sqrt(jnp.sum(weight * moved**2) / jnp.maximum(weight.sum(), 1))
+        return new, expected.log_likelihood, change
+
+    sizes = (1, num_annotators, len(yes_rate), len(cells.link_class))
+    model = AnswerModel(
+        centre=jnp.stack([jnp.log(_FALSE_SHARE * yes_rate), jnp.full_like(yes_rate, _HIT)], axis=1),
+        effects=tuple(jnp.zeros((size, 2)) for size in sizes),
+        variance=jnp.asarray(_VARIANCE),
+        shows=jnp.asarray([_USUAL_SHOWS, _USUAL_SHOWS[::-1]]),
+    )
+    return iterate(step, model, max_iterations=max_iterations, tolerance=tolerance)
+
+
+def _posterior(
+    likelihood: jax.Array, prior: jax.Array, counted: jax.Array, shows: Array
+) -> tuple[jax.Array, jax.Array, jax.Array]:
+    """For the counted cells: the posterior `[level, cells]`, the log-likelihood and distances."""
+    peak = likelihood.max(axis=0)
+    chance = jnp.exp(likelihood - peak)
+    absent, present = chance * shows[0][:, None] * (1 - prior), chance * shows[1][:, None] * prior
+    total = (absent + present).sum(axis=0)
+    scale = counted / total
+    distances = absent @ scale + (present @ scale)[::-1]
+    return (absent + present) * scale, jnp.sum(counted * (jnp.log(total) + peak)), distances
+
+
+def _expect(model: AnswerModel, cells: Cells, prior: jax.Array) -> _Expected:
+    likelihood, silence = cell_likelihood(model, cells, len(prior))
+    cell_prior, real = prior[cells.cell_item, cells.cell_class], cells.cell_item < len(prior)
+    listed = _posterior(likelihood, cell_prior, jnp.asarray(real), model.shows)
+    counts = segment_sum(listed[0].T[cells.entry_cell], cells.entry_slot, 2 * len(cells.link_class))
+    counts = jnp.moveaxis(counts.reshape(-1, 2, NUM_LEVELS), 0, -1)
+    if cells.pair_item is None:
+        return _Expected(listed[1], listed[2], counts, None)
+
+    # Every cell is taken as if nobody had ticked it; the ticked ones start with the difference.
+    annotators, items, classes = rate_factors(model, cells, len(prior))
+    silent = _posterior(silence, cell_prior, jnp.asarray(real), model.shows)
+    level, log_likelihood, distances = jax.tree.map(jnp.subtract, listed, silent)
+    of_items = segment_sum((level * classes[:, cells.cell_class]).T, cells.cell_item, len(prior))
+    of_classes = segment_sum(
+        (level * items[:, cells.cell_item]).T, cells.cell_class, prior.shape[1]
+    )
+    size = block_size(*prior.shape)
+
+    def add_block(index: jax.Array, sums: tuple[jax.Array, ...]) -> tuple[jax.Array, ...]:
+        rows = index * size + jnp.arange(size)
+        rates = items.at[:, rows].get(mode="fill", fill_value=0)[:, :, None]
+        likelihood = (-rates * classes[:, None]).reshape(NUM_LEVELS, -1)
+        level, *more = _posterior(likelihood, prior[rows].ravel(), likelihood[0] < 0, model.shows)
+        level = level.reshape(NUM_LEVELS, size, -1)
+        return (
+            sums[0].at[rows].add((level * classes[:, None]).sum(axis=2).T),
+            sums[1] + (level * rates).sum(axis=1),
+            sums[2] + more[0],
+            sums[3] + more[1],
+        )
+
+    sums = (of_items, of_classes.T, log_likelihood, distances)
+    of_items, of_classes, log_likelihood, distances = jax.lax.fori_loop(
+        0, -(-len(prior) // size), add_block, sums
+    )
+    assert cells.pair_annotator is not None
+    of_annotators = segment_sum(
+        of_items[cells.pair_item], cells.pair_annotator, annotators.shape[1]
+    )
+    return _Expected(
+        log_likelihood, distances, counts, (annotators * of_annotators.T, classes * of_classes)
+    )
+
+
+def _maximise(model: AnswerModel, cells: Cells, expected: _Expected) -> AnswerModel:
+    (noes, yeses), log_rate = expected.counts, log_rates(model, cells)
+    links = jnp.arange(len(cells.link_class))
+    groups = (jnp.zeros_like(links), cells.link_annotator, cells.link_class, links)
+    effects, variance = list(model.effects), jnp.asarray(model.variance)
+    exposures = [jnp.zeros((NUM_LEVELS, 1))] * len(groups)
+    if expected.exposure is not None:
+        # The exposure counts the ticks as noes too. Links get no effect: their noes are unlisted.
+        noes = -yeses
+        exposures = [expected.exposure[1].sum(axis=1, keepdims=True), *expected.exposure]
+    growth = jnp.ones((NUM_LEVELS, 1))
+    for kind, exposure in enumerate(exposures):
+        by_group = partial(segment_sum, segment_ids=groups[kind], num_segments=len(effects[kind]))
+        rate, exposure = safe_rate(log_rate), exposure * growth
+        pull = rate / jnp.expm1(rate)
+        against = jnp.maximum(by_group((noes * rate).T) + exposure.T, 0)
+        slope = by_group((yeses * pull).T) - against
+        curvature = by_group((yeses * pull * jnp.maximum(pull + rate - 1, 0)).T) + against
+        step, spread = _newton(effects[kind], slope, curvature, variance[kind])
+        effects[kind], moved = effects[kind] + step, (step @ DESIGN).T
+        log_rate = log_rate + moved[:, groups[kind]]
+        # The next kind's exposure has grown with this step; the mean growth stands in for it.
+        after, before = (exposure * jnp.exp(moved)).sum(axis=1), exposure.sum(axis=1)
+        growth = growth * ((after + 1e-9) / (before + 1e-9))[:, None]
+        if kind in (_ANNOTATORS, _LINKS):
+            seen = (curvature.sum(axis=1) > 0).astype(float)
+            moments = jnp.tensordot(
+                seen, effects[kind][:, :, None] * effects[kind][:, None] + spread, 1
+            )
+            total = moments + _VARIANCE_WEIGHT * _VARIANCE[kind]
+            variance = variance.at[kind].set(total / (seen.sum() + _VARIANCE_WEIGHT))
+    distances = expected.distances + _USUAL_WEIGHT * _USUAL_SHOWS
+    shows = jnp.asarray(_SHOWS)[jnp.argmax(jnp.log(_SHOWS) @ distances)]
+    return AnswerModel(model.centre, tuple(effects), variance, jnp.stack([shows, shows[::-1]]))
+
+
+def _newton(
+    effect: Array, slope: jax.Array, curvature: jax.Array, variance: jax.Array
+) -> tuple[jax.Array, jax.Array]:
+    """A bounded Newton step under a zero-mean normal prior, and the posterior covariance."""
+    precision = _inverse(variance)
+    spread = _inverse(
+        jnp.tensordot(curvature, DESIGN.T[:, :, None] * DESIGN.T[:, None], 1) + precision
+    )
+    step = (spread * (slope @ DESIGN.T - effect @ precision)[:, None]).sum(axis=-1)
+    return step / jnp.maximum(jnp.abs(step).max(axis=1, keepdims=True), 1), spread
+
+
+def _inverse(matrix: jax.Array) -> jax.Array:
+    """Of symmetric 2 x 2 matrices, without a LAPACK call for each."""
+    determinant = matrix[..., 0, 0] * matrix[..., 1, 1] - matrix[..., 0, 1] ** 2
+    return matrix[..., ::-1, ::-1] * np.array([[1, -1], [-1, 1]]) / determinant[..., None, None]

@@ -1,0 +1,122 @@
+"""How annotators answer, in the default multi-label method.
+
+A label shows in its item at one of four levels, from clearly absent to clearly present. All
+annotators see the same level, so they can be wrong together. At level `t` in 0..1 an annotator
+says no with probability `exp(-rate)`, where
+
+    log rate = (1 - t) * false_alarm + t * hit,
+
+and (false_alarm, hit) is a sum of effects: overall, of the annotator, of the class, and of the two
+together. A spammer has the two equal. Since the rate is a product, the noes that a list of ticks
+implies add up to a product too, and are never listed.
+"""
+
+from typing import NamedTuple
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax.ops import segment_sum
+
+from jaxcrowd.annotations import Array
+from jaxcrowd.multilabel.cells import Cells
+
+NUM_LEVELS = 4
+DESIGN = np.linspace([1, 0], [0, 1], NUM_LEVELS).T  # [false alarm or hit, level]
+# A present label is taken for one that at least this share of the crowd would tick, or one at the
+# top level. Without that, in a matter of taste any minority's label would count as present.
+_ENOUGH, _ENOUGH_WIDTH = 0.35, 0.05
+_BLOCK_CELLS = 1 << 15
+
+
+class AnswerModel(NamedTuple):
+    """The parameters. The last axis of an effect is (false alarm, hit).
+
+    Attributes:
+        centre: `[classes, 2]`, fixed: where the effects are measured from.
+        effects: Overall, and of each annotator, class and link.
+        variance: `[4, 2, 2]`, the prior covariance of each kind of effect.
+        shows: `[absent or present, level]`, the chance of each level.
+    """
+
+    centre: Array
+    effects: tuple[Array, ...]
+    variance: Array
+    shows: Array
+
+
+def log_rates(model: AnswerModel, cells: Cells) -> jax.Array:
+    """`[level, links]`."""
+    overall, annotators, classes, links = map(jnp.asarray, model.effects)
+    of_class = (model.centre + overall + classes)[cells.link_class]
+    return ((annotators[cells.link_annotator] + of_class + links) @ DESIGN).T
+
+
+def safe_rate(log_rate: jax.Array) -> jax.Array:
+    return jnp.exp(jnp.clip(log_rate, -30, 4))
+
+
+def rate_factors(
+    model: AnswerModel, cells: Cells, num_items: int
+) -> tuple[jax.Array, jax.Array, jax.Array]:
+    """For lists of ticks, `[level, ...]`: each annotator's factor of the rate, the sum of those
+    for each item, and each class's factor."""
+    assert cells.pair_item is not None
+    overall, annotators, classes, _ = model.effects
+    own = jnp.exp(annotators @ DESIGN)
+    items = segment_sum(own[cells.pair_annotator], cells.pair_item, num_items)
+    return own.T, items.T, jnp.exp((model.centre + overall + classes) @ DESIGN).T
+
+
+def cell_likelihood(
+    model: AnswerModel, cells: Cells, num_items: int
+) -> tuple[jax.Array, jax.Array]:
+    """`[level, cells]` log-likelihoods: of the answers, and of nothing but implied noes."""
+    rate = safe_rate(log_rates(model, cells))
+    yes, silence = jnp.log(-jnp.expm1(-rate)), jnp.zeros((NUM_LEVELS, 1))
+    if cells.pair_item is not None:
+        _, items, classes = rate_factors(model, cells, num_items)
+        silence = -items[:, cells.cell_item] * classes[:, cells.cell_class]
+        yes = yes + rate  # Takes back the implied no.
+    table = jnp.stack([-rate.T, yes.T], axis=1).reshape(-1, NUM_LEVELS)
+    listed = segment_sum(table[cells.entry_slot], cells.entry_cell, len(cells.cell_item))
+    return silence + listed.T, silence
+
+
+def block_size(num_items: int, num_classes: int) -> int:
+    """How many items to take at a time in a pass over all cells."""
+    return min(max(_BLOCK_CELLS // num_classes, 1), num_items)
+
+
+def weigh_answers(
+    model: AnswerModel, cells: Cells, yes_rate: Array, num_items: int
+) -> tuple[jax.Array, jax.Array]:
+    """`[classes]` prior log-odds of presence, and `[items, classes]` log-likelihood ratios."""
+    num_classes = len(yes_rate)
+    answers = segment_sum(
+        jnp.ones(len(cells.entry_slot)), cells.entry_slot // 2, len(cells.link_class)
+    )
+    yeses = -jnp.expm1(-safe_rate(log_rates(model, cells))) * answers
+    total = jnp.maximum(segment_sum(answers, cells.link_class, num_classes), 1)
+    share = segment_sum(yeses.T, cells.link_class, num_classes).T / total
+    enough = jax.nn.sigmoid((share - _ENOUGH) / _ENOUGH_WIDTH).at[-1].set(1)
+    showing = model.shows[1][:, None] * yes_rate
+    absent = model.shows[0][:, None] * (1 - yes_rate) + showing * (1 - enough)
+    present = showing * enough
+    base = jnp.log(present.sum(axis=0) / absent.sum(axis=0))
+
+    def log_ratio(likelihood: jax.Array, label: Array | slice) -> jax.Array:
+        chance = jnp.exp(likelihood - likelihood.max(axis=0))
+        odds = (chance * present[:, label]).sum(axis=0) / (chance * absent[:, label]).sum(axis=0)
+        return jnp.log(odds) - base[label]
+
+    evidence = jnp.zeros((num_items, num_classes))
+    if cells.pair_item is not None:
+        _, items, classes = rate_factors(model, cells, num_items)
+        evidence = jax.lax.map(
+            lambda rates: log_ratio(-rates[:, None] * classes, slice(None)) * (rates[0] > 0),
+            items.T,
+            batch_size=block_size(num_items, num_classes),
+        )
+    listed = log_ratio(cell_likelihood(model, cells, num_items)[0], cells.cell_class)
+    return base, evidence.at[cells.cell_item, cells.cell_class].set(listed, mode="drop")

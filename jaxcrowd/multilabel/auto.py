@@ -1,0 +1,106 @@
+"""The default multi-label method: annotator reliability, then features and label correlations."""
+
+from functools import partial
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+
+from jaxcrowd.aggregation.features import out_of_fold
+from jaxcrowd.annotations import Array
+from jaxcrowd.multilabel.answer_fit import fit_answers
+from jaxcrowd.multilabel.answer_model import weigh_answers
+from jaxcrowd.multilabel.cells import Cells, index_cells
+from jaxcrowd.multilabel.context import as_log_odds, from_other_labels, none_other, weigh_hints
+from jaxcrowd.multilabel.layouts import pad_rows, vote_counts
+from jaxcrowd.multilabel.problem import Problem
+from jaxcrowd.numerics.buckets import bucket
+
+_CERTAIN = 30.0  # Log-odds of a gold label.
+# While annotators are fitted, each cell leans this many log-odds towards its vote. That keeps
+# "present" meaning what the crowd means by it where answers are too few to pin it down.
+_LEAN = 1.0
+_STEEPNESS = 4.0  # Log-odds for each unit of chance, at a chance of one half.
+_NOTICEABLE = 0.05
+
+
+def auto(problem: Problem) -> tuple[np.ndarray, str]:
+    """Probabilities `[items, classes]`, and what informed them."""
+    a = problem.annotations
+    rows = -(-bucket(a.num_items * a.num_classes) // a.num_classes)
+    rows = min(rows, bucket(a.num_items))
+    cells = index_cells(a, num_items=rows, num_annotators=bucket(a.num_annotators))
+    yes_rate, vote = _tally(problem, rows)
+    gold = problem.padded_gold(rows)
+    base, evidence = _read_answers(cells, yes_rate, vote, gold, bucket(a.num_annotators))
+    informed = problem.answered | gold[: a.num_items].any(axis=1)
+    from_features = None
+    if problem.features is not None:
+        beliefs = np.asarray(_beliefs(base, evidence))[: a.num_items]
+        from_features = pad_rows(feature_hint(problem, beliefs, informed), rows)
+    probabilities, weights = _conclude(base, evidence, pad_rows(informed, rows), from_features)
+    useful = np.asarray(weights) > _NOTICEABLE
+    used = ["each annotator's reliability"]
+    used += ["how labels go together"] * bool(useful[-2:].any())
+    used += ["the features"] * bool(useful[:-2].any())
+    description = (
+        f"auto weighed {' and '.join(used) if len(used) < 3 else '{}, {} and {}'.format(*used)}."
+    )
+    if from_features is not None and not useful[:-2].any():
+        description += " The features did not help."
+    return np.array(probabilities)[: a.num_items], description
+
+
+def feature_hint(problem: Problem, beliefs: np.ndarray, informed: np.ndarray) -> np.ndarray:
+    """How far each item's features move its chances from the mean, learned from the other items."""
+    known = informed & problem.has_features
+    if known.sum() < 2:
+        return np.zeros(beliefs.shape, np.float32)
+    hint = out_of_fold(problem.require_features(), beliefs - beliefs[known].mean(axis=0), known)
+    return np.where(problem.has_features[:, None], hint, 0).astype(np.float32)
+
+
+def _tally(problem: Problem, rows: int) -> tuple[np.ndarray, np.ndarray]:
+    """Each class's share of yeses, and each cell's vote: 1, -1, or 0 if unanswered."""
+    yeses, answers = vote_counts(problem.annotations)
+    total = np.broadcast_to(answers.sum(axis=0, dtype=float), yeses.shape[1])
+    said = yeses.sum(axis=0, dtype=float)
+    pooled = (said.sum() + 0.5) / (total.sum() + 1)
+    yes_rate = np.clip((said + 2 * pooled) / (total + 2), 1e-7, 1 - 1e-4).astype(np.float32)
+    # A split vote leans to yes: people overlook labels more often than they invent them.
+    vote = np.where(yeses >= answers / 2, np.int8(1), np.int8(-1)) * (answers > 0)
+    return yes_rate, pad_rows(vote, rows)
+
+
+@partial(jax.jit, static_argnames="num_annotators")
+def _read_answers(
+    cells: Cells, yes_rate: Array, vote: Array, gold: Array, num_annotators: int
+) -> tuple[jax.Array, jax.Array]:
+    """Each class's prior log-odds, and what its own answers or gold say of each cell."""
+    prior = jax.nn.sigmoid(jax.scipy.special.logit(yes_rate) + _LEAN * vote)
+    prior = jnp.where(gold != 0, gold > 0, prior)
+    model = fit_answers(cells, yes_rate, prior, num_annotators=num_annotators).value
+    base, evidence = weigh_answers(model, cells, yes_rate, len(vote))
+    return base, jnp.where(gold != 0, _CERTAIN * gold, evidence)
+
+
+@jax.jit
+def _beliefs(prior: jax.Array, evidence: jax.Array) -> jax.Array:
+    return jax.nn.sigmoid(prior + evidence)
+
+
+@jax.jit
+def _conclude(
+    base: jax.Array, evidence: jax.Array, informed: Array, from_features: Array | None
+) -> tuple[jax.Array, jax.Array]:
+    """Probabilities, and the weights of the hints: the last two are those of the other labels."""
+    answered, hints, alone = informed.astype(float), [], base
+    if from_features is not None:
+        hints = [as_log_odds(from_features, base), _STEEPNESS * jnp.asarray(from_features)]
+        alone, _ = weigh_hints(hints, base, evidence, answered)
+    beliefs = _beliefs(alone, evidence)
+    hints.append(as_log_odds(from_other_labels(beliefs, _beliefs(base, evidence), answered), base))
+    hints.append(_STEEPNESS * none_other(beliefs))
+    prior, weights = weigh_hints(hints, base, evidence, answered)
+    # An item without answers has no other labels to go by.
+    return _beliefs(jnp.where(informed[:, None], prior, alone), evidence), weights

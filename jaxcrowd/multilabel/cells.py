@@ -1,0 +1,64 @@
+"""Answers indexed for the default model, in memory that follows their number."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from jaxcrowd.annotations import Array, MultiLabelAnnotations
+from jaxcrowd.multilabel.layouts import spelt_out
+from jaxcrowd.numerics.buckets import bucket
+
+# Lists of ticks are spelt out up to this many entries, which lets each annotator have a bent
+# for each class. Past it the noes stay implied.
+MAX_SPELT_OUT = 1 << 22
+
+
+class Cells(NamedTuple):
+    """A cell is an (item, class) with an entry, and a link an (annotator, class) with one.
+
+    Attributes:
+        entry_cell: `[entries]`; padding points past the last cell.
+        entry_slot: `[entries]`, twice the link, plus 1 for a yes; padding points past the last.
+        cell_item: `[cells]`; padding points past the last item.
+        cell_class: `[cells]`.
+        link_annotator: `[links]`.
+        link_class: `[links]`.
+        pair_item: `[pairs]` that imply a no for every class without an entry, or None; padding
+            points past the last item.
+        pair_annotator: Likewise, past the last annotator.
+    """
+
+    entry_cell: Array
+    entry_slot: Array
+    cell_item: Array
+    cell_class: Array
+    link_annotator: Array
+    link_class: Array
+    pair_item: Array | None
+    pair_annotator: Array | None
+
+
+def index_cells(
+    annotations: MultiLabelAnnotations, *, num_items: int, num_annotators: int
+) -> Cells:
+    """Indexes unpadded answers, for arrays of `num_items` and `num_annotators` rows."""
+    a, width = annotations, np.int64(annotations.num_classes)
+    if a.untagged_is_no and len(a.item) * width <= MAX_SPELT_OUT:
+        a = spelt_out(a)
+    cells, entry_cell = np.unique(a.item[a.pair] * width + a.label, return_inverse=True)
+    links, entry_link = np.unique(a.annotator[a.pair] * width + a.label, return_inverse=True)
+    return Cells(
+        entry_cell=_padded(entry_cell, bucket(len(cells))),
+        entry_slot=_padded(2 * entry_link + (a.value > 0), 2 * bucket(len(links))),
+        cell_item=_padded(cells // width, num_items),
+        cell_class=_padded(cells % width, 0),
+        link_annotator=_padded(links // width, 0),
+        link_class=_padded(links % width, 0),
+        pair_item=_padded(a.item, num_items) if a.untagged_is_no else None,
+        pair_annotator=_padded(a.annotator, num_annotators) if a.untagged_is_no else None,
+    )
+
+
+def _padded(indices: np.ndarray, fill: int) -> np.ndarray:
+    extra = bucket(len(indices)) - len(indices)
+    return np.pad(indices.astype(np.int32), (0, extra), constant_values=fill)

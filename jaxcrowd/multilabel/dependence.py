@@ -1,0 +1,152 @@
+"""Baselines with a prior over true labels: a dependency tree (ND-DS), or naive Bayes (MLNB).
+
+As in the CRIA paper, they take a label that an annotator left out of an answer as a no.
+"""
+
+from collections.abc import Callable
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax.ops import segment_sum
+from scipy.sparse import csgraph
+
+from jaxcrowd.annotations import Array
+from jaxcrowd.multilabel.label_groups import mutual_information
+from jaxcrowd.multilabel.layouts import Sheets
+from jaxcrowd.multilabel.per_label import checked_sheets
+from jaxcrowd.multilabel.problem import Problem
+from jaxcrowd.numerics.loop import iterate
+
+_SHRINKAGE = 5.0
+_CERTAIN = 30.0
+
+
+def tree_ds(problem: Problem) -> np.ndarray:
+    """Two coins for each annotator and class; each label depends on its parent in the tree of
+    greatest mutual information (Chow and Liu)."""
+    sheets = checked_sheets(problem)
+    information = mutual_information(problem, sheets)
+    tree = csgraph.minimum_spanning_tree(np.triu(1 + information.max() - information, 1))
+    order, parent = csgraph.breadth_first_order(tree, 0, directed=False)
+    # The root hangs from one more label, which is always absent.
+    parent[0] = len(parent)
+    return np.array(_tree_ds(sheets, problem.padded_gold(sheets.num_items), order, parent))
+
+
+def naive_bayes(problem: Problem) -> np.ndarray:
+    """One sensitivity and specificity for everybody; for each label, the answers about the other
+    labels are independent evidence."""
+    a = problem.annotations
+    problem.require_room(items=a.num_items, classes=a.num_classes, other_classes=a.num_classes)
+    sheets = checked_sheets(problem)
+    return np.array(_naive_bayes(sheets, problem.padded_gold(sheets.num_items)))
+
+
+def tree_posterior(
+    evidence: jax.Array, log_table: jax.Array, answered: jax.Array, order: Array, parent: Array
+) -> tuple[jax.Array, jax.Array]:
+    """Exact marginals `[items, classes]`, and expected counts `[class, parent's state, state]`.
+
+    Both are gradients of the log partition function, which one pass from the leaves gives.
+    """
+
+    def log_partition(evidence: jax.Array, log_table: jax.Array) -> jax.Array:
+        def send(scores: jax.Array, child: jax.Array) -> tuple[jax.Array, None]:
+            message = jax.nn.logsumexp(log_table[child][:, :, None] + scores[child], axis=1)
+            return scores.at[jnp.asarray(parent)[child]].add(message), None
+
+        scores = jnp.pad(evidence.T[:, None], ((0, 1), (1, 0), (0, 0)))
+        return jax.lax.scan(send, scores, order, reverse=True)[0][-1, 0]
+
+    _, pull_back = jax.vjp(log_partition, evidence, log_table)
+    return pull_back(jnp.ones_like(answered))[0], pull_back(answered)[1]
+
+
+def _answer_evidence(sheets: Sheets, beliefs: jax.Array, *, shared: bool) -> jax.Array:
+    """`[items, classes]` log-likelihood ratios under coins fitted to `beliefs`."""
+    real, ticks = sheets.value.any(axis=1, keepdims=True), sheets.value > 0
+    ratio = jnp.zeros(ticks.shape)
+    for sign, weight in ((1, beliefs[sheets.item] * real), (-1, (1 - beliefs[sheets.item]) * real)):
+        coin = (jnp.sum(weight * ticks) + 0.5) / (jnp.sum(weight) + 1)
+        if not shared:
+            yeses, total = (
+                segment_sum(w, sheets.annotator, sheets.num_annotators)
+                for w in (weight * ticks, weight)
+            )
+            pooled = (yeses.sum(axis=0) + coin) / (total.sum(axis=0) + 1)
+            coin = ((yeses + _SHRINKAGE * pooled) / (total + _SHRINKAGE))[sheets.annotator]
+        ratio += sign * jnp.log(jnp.maximum(jnp.where(ticks, coin, 1 - coin), 1e-7))
+    return segment_sum(ratio * real, sheets.item, sheets.num_items)
+
+
+def _alternate(
+    sheets: Sheets,
+    gold: Array,
+    start_fn: Callable[[jax.Array, jax.Array], jax.Array],
+    infer_fn: Callable[[jax.Array, jax.Array, jax.Array], tuple[jax.Array, jax.Array]],
+    *,
+    shared: bool,
+) -> jax.Array:
+    """EM from the vote. `infer_fn` maps evidence and the prior's counts to beliefs and counts."""
+    answers = segment_sum(sheets.value.any(axis=1).astype(float), sheets.item, sheets.num_items)
+    ticks = segment_sum((sheets.value > 0).astype(float), sheets.item, sheets.num_items)
+    beliefs = jnp.where(gold != 0, gold > 0, ticks / jnp.maximum(answers, 1)[:, None])
+    answered = (answers > 0).astype(float)
+
+    def step(
+        state: tuple[jax.Array, jax.Array],
+    ) -> tuple[tuple[jax.Array, jax.Array], jax.Array, jax.Array]:
+        beliefs, counts = state
+        evidence = jnp.where(
+            gold != 0, _CERTAIN * gold, _answer_evidence(sheets, beliefs, shared=shared)
+        )
+        new, counts = infer_fn(evidence, counts, answered)
+        change = answered @ jnp.abs(new - beliefs).mean(axis=1) / answered.sum()
+        return (new, counts), change, change
+
+    return iterate(
+        step, (beliefs, start_fn(beliefs, answered)), max_iterations=100, tolerance=1e-4
+    ).value[0]
+
+
+def _states(beliefs: jax.Array) -> jax.Array:
+    return jnp.stack([1 - beliefs, beliefs], axis=-1)
+
+
+def _conditional(counts: jax.Array) -> jax.Array:
+    return (counts + 0.5) / (counts + 0.5).sum(axis=-1, keepdims=True)
+
+
+@jax.jit
+def _tree_ds(sheets: Sheets, gold: Array, order: Array, parent: Array) -> jax.Array:
+    def start(beliefs: jax.Array, answered: jax.Array) -> jax.Array:
+        states = _states(jnp.pad(beliefs, ((0, 0), (0, 1))))
+        return jnp.einsum("i,ika,ikb->kab", answered, states[:, parent], states[:, :-1])
+
+    def infer(
+        evidence: jax.Array, counts: jax.Array, answered: jax.Array
+    ) -> tuple[jax.Array, jax.Array]:
+        return tree_posterior(evidence, jnp.log(_conditional(counts)), answered, order, parent)
+
+    return _alternate(sheets, gold, start, infer, shared=False)
+
+
+@jax.jit
+def _naive_bayes(sheets: Sheets, gold: Array) -> jax.Array:
+    def count(beliefs: jax.Array, answered: jax.Array) -> jax.Array:
+        return jnp.einsum("i,ika,ijb->kajb", answered, _states(beliefs), _states(beliefs))
+
+    def infer(
+        evidence: jax.Array, counts: jax.Array, answered: jax.Array
+    ) -> tuple[jax.Array, jax.Array]:
+        given = jnp.log(
+            jnp.einsum("kajb,ijb->ikaj", _conditional(counts), _states(jax.nn.sigmoid(evidence)))
+        )
+        others = ((given[:, :, 1] - given[:, :, 0]) * (1 - jnp.eye(evidence.shape[1]))).sum(axis=2)
+        prior = _conditional(counts[:, :, 0].sum(axis=-1))
+        beliefs = jax.nn.sigmoid(jnp.log(prior[:, 1] / prior[:, 0]) + evidence + others)
+        # Co-occurrence stays as the vote has it: refitted to these beliefs it would feed on itself.
+        return beliefs, counts
+
+    return _alternate(sheets, gold, count, infer, shared=True)

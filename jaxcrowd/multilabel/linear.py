@@ -1,0 +1,89 @@
+"""Baselines with logistic regressions on the features: Raykar's model and LinEn."""
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+
+from jaxcrowd.aggregation import dawid_skene
+from jaxcrowd.annotations import Array
+from jaxcrowd.multilabel.layouts import Sheets, pad_rows, to_tensor
+from jaxcrowd.multilabel.per_label import checked_sheets, over_classes, vote_shares
+from jaxcrowd.multilabel.problem import Problem
+from jaxcrowd.numerics.buckets import bucket
+from jaxcrowd.numerics.loop import iterate
+
+# For standardised features, whose rows have about unit length. LinEn's is the paper's.
+_RAYKAR_PENALTY, _ENSEMBLE_PENALTY = 0.3, 1.0
+
+
+def raykar(problem: Problem) -> np.ndarray:
+    """Two-coin EM whose prior is a logistic regression on the features, class by class."""
+    features, sheets = problem.require_features(), checked_sheets(problem)
+    rows = sheets.num_items
+    start, gold = pad_rows(vote_shares(problem), rows), problem.padded_gold(rows)
+    return np.array(_raykar(sheets, pad_rows(features, rows), start, gold, _RAYKAR_PENALTY))
+
+
+def linear_ensemble(problem: Problem) -> np.ndarray:
+    """LinEn: a classifier for each annotator and class; their mean log-odds decide."""
+    features, a = problem.require_features(), problem.annotations
+    problem.require_room(items=a.num_items, classes=a.num_classes, annotators=a.num_annotators)
+    tensor, rows = to_tensor(a), bucket(a.num_items)
+    if problem.gold is not None:
+        tensor = np.where(problem.gold[:, :, None] != 0, problem.gold[:, :, None], tensor)
+    return np.array(_ensemble(pad_rows(tensor, rows), pad_rows(features, rows), _ENSEMBLE_PENALTY))
+
+
+def logistic_scores(
+    features: Array, targets: jax.Array, counted: jax.Array, penalty: float
+) -> jax.Array:
+    """Log-odds `[items, tasks]` of many logistic regressions that share their features.
+
+    Each minimises its log loss on its counted items plus `penalty |w|² / 2`, the intercept
+    included, by accelerated descent under the bound `F'F / 4` on every Hessian.
+    """
+    design = jnp.column_stack([features, jnp.ones(len(features))])
+    used = design * counted.any(axis=1, keepdims=True)
+    inverse = jnp.linalg.inv(used.T @ used / 4 + penalty * jnp.eye(design.shape[1]))
+    State = tuple[jax.Array, jax.Array, jax.Array]
+
+    def step(state: State) -> tuple[State, jax.Array, jax.Array]:
+        weights, ahead, count = state
+        scores = design @ ahead
+        gradient = design.T @ (counted * (jax.nn.sigmoid(scores) - targets)) + penalty * ahead
+        new = ahead - inverse @ gradient
+        loss = jnp.sum(counted * (jax.nn.softplus(scores) - targets * scores))
+        state = new, new + count / (count + 3) * (new - weights), count + 1
+        return state, loss + penalty / 2 * jnp.sum(ahead**2), jnp.abs(gradient).max() / penalty
+
+    zeros = jnp.zeros((design.shape[1], targets.shape[1]))
+    return (
+        design
+        @ iterate(step, (zeros, zeros, jnp.zeros(())), max_iterations=200, tolerance=1e-2).value[0]
+    )
+
+
+@jax.jit
+def _raykar(
+    sheets: Sheets, features: Array, start: Array, gold: Array, penalty: float
+) -> jax.Array:
+    asked = jax.ops.segment_max(jnp.abs(sheets.value), sheets.item, sheets.num_items) > 0
+    counted = asked | (gold != 0)
+
+    def step(beliefs: jax.Array) -> tuple[jax.Array, jax.Array, jax.Array]:
+        new = over_classes(
+            dawid_skene, sheets, gold, logistic_scores(features, beliefs, counted, penalty)
+        )
+        change = jnp.sum(counted * jnp.abs(new - beliefs)) / jnp.maximum(counted.sum(), 1)
+        return new, change, change
+
+    return iterate(
+        step, jnp.where(gold != 0, gold > 0, start), max_iterations=20, tolerance=1e-3
+    ).value
+
+
+@jax.jit
+def _ensemble(tensor: jax.Array, features: Array, penalty: float) -> jax.Array:
+    tasks = tensor.reshape(len(tensor), -1)
+    scores = logistic_scores(features, tasks > 0, tasks != 0, penalty).reshape(tensor.shape)
+    return jax.nn.sigmoid(scores.sum(axis=2) / jnp.maximum(tensor.any(axis=0).sum(axis=1), 1))

@@ -1,0 +1,60 @@
+"""Baselines that take each class alone: the vote, and single-label models vmapped over classes."""
+
+from collections.abc import Callable
+from functools import partial
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+
+from jaxcrowd.aggregation import Consensus
+from jaxcrowd.annotations import Annotations, Array
+from jaxcrowd.multilabel.layouts import Sheets, to_sheets, vote_counts
+from jaxcrowd.multilabel.problem import Problem
+
+
+def vote_shares(problem: Problem) -> np.ndarray:
+    """The share of yeses; one half where nobody was asked."""
+    yeses, answers = vote_counts(problem.annotations)
+    return np.where(answers > 0, yeses / np.maximum(answers, 1), np.float32(0.5))
+
+
+def each_class(model_fn: Callable[..., Consensus], problem: Problem) -> np.ndarray:
+    """Runs a single-label model on every class as a yes-or-no question."""
+    sheets = checked_sheets(problem)
+    return np.array(over_classes(model_fn, sheets, problem.padded_gold(sheets.num_items)))
+
+
+def checked_sheets(problem: Problem) -> Sheets:
+    a = problem.annotations
+    problem.require_room(answer_sheets=len(a.item), classes=a.num_classes)
+    return to_sheets(a)
+
+
+@partial(jax.jit, static_argnames="model_fn")
+def over_classes(
+    model_fn: Callable[..., Consensus], sheets: Sheets, gold: Array, log_odds: Array | None = None
+) -> jax.Array:
+    """`[items, classes]` probabilities, given `gold` and perhaps prior `log_odds` of that shape."""
+
+    def one_class(value: jax.Array, gold: jax.Array, log_odds: jax.Array | None) -> jax.Array:
+        answers = Annotations(
+            sheets.item,
+            sheets.annotator,
+            _as_label(value),
+            sheets.num_items,
+            sheets.num_annotators,
+            2,
+        )
+        log_prior = (
+            None
+            if log_odds is None
+            else jax.nn.log_sigmoid(jnp.stack([-log_odds, log_odds], axis=1))
+        )
+        return model_fn(answers, gold=_as_label(gold), log_prior=log_prior).probabilities[:, 1]
+
+    return jax.vmap(one_class, in_axes=1, out_axes=1)(sheets.value, gold, log_odds)
+
+
+def _as_label(value: jax.Array) -> jax.Array:
+    return jnp.where(value == 0, -1, (value > 0).astype(jnp.int32))
