@@ -13,7 +13,6 @@ from jaxcrowd.aggregation.consensus import (
     at_label,
     combine,
     conclude,
-    log_class_prior,
     mean_change,
     posterior,
 )
@@ -43,7 +42,8 @@ def glad(
     With two classes this is the paper's sigmoid; with more, no ability still means chance.
     Abilities have a N(1, 1) prior, centred on the earlier crowd's mean when there is a `history`,
     and log-eases a N(0, 1) prior. Each M-step is one damped Newton step in each. The objective is
-    the log-posterior. The arguments are those of `dawid_skene`.
+    the log-posterior. Classes are equally likely unless `log_prior` is given. The arguments
+    are those of `dawid_skene`.
     """
     initial, answered = vote.start(annotations, gold)
     item, who = annotations.item, annotations.annotator
@@ -61,7 +61,7 @@ def glad(
         slope, curvature = slopes(right, ability[who] * ease)
         precision = sums.per_annotator(curvature * ease**2, annotations)
         pull = precision * ability + sums.per_annotator(slope * ease, annotations)
-        batch = {"precision": precision, "pull": pull, "classes": answered @ probabilities}
+        batch = {"precision": precision, "pull": pull}
         statistics = combine(batch | vote.agreement(probabilities, annotations), history, learn)
         target = (statistics["pull"] + centre) / (statistics["precision"] + 1)
         ability = ability + jnp.clip(target - ability, -1, 1) if learn else target
@@ -76,7 +76,7 @@ def glad(
         logit = old.ability[who] * jnp.exp(old.log_ease)[item]
         normaliser = sums.per_item(jnp.logaddexp(logit, log_others), annotations)
         scores = sums.votes(annotations, logit) - normaliser[:, None]
-        scores += log_class_prior(old.statistics["classes"], log_prior)
+        scores += -jnp.log(annotations.num_classes) if log_prior is None else log_prior
         probabilities, log_likelihood = posterior(scores, gold)
         penalty = (jnp.sum((old.ability - centre) ** 2) + jnp.sum(old.log_ease**2)) / 2
         new = maximise(probabilities, old.ability, old.log_ease)

@@ -16,6 +16,7 @@ from jaxcrowd.aggregation.consensus import (
     posterior,
     shares,
 )
+from jaxcrowd.aggregation.dawid_skene import confusion
 from jaxcrowd.annotations import Annotations
 from jaxcrowd.numerics import iterate
 
@@ -35,13 +36,15 @@ def minimax_entropy(
     history: Statistics | None = None,
     learn: bool = True,
     penalty: ArrayLike = 0.25,
+    shared_skill: ArrayLike = True,
     max_iterations: int = 100,
     tolerance: ArrayLike = 1e-5,
 ) -> Consensus:
     """EM for P(m gives g to i | t) = softmax over g of skill[m, g, t] + pull[i, g].
 
     The ridge on skills is `penalty` K^2; that on pulls is this times answers per annotator over
-    answers per item. With a `history` skills are drawn to the earlier crowd's mean, not to zero.
+    answers per item. With `shared_skill` it draws skills to the crowd's mean; without, to zero as
+    in the papers, which erases them when there are many classes and few answers.
     Classes are equally likely unless `log_prior` is given. The objective is the penalised
     log-likelihood. The other arguments are those of `dawid_skene`.
     """
@@ -51,18 +54,20 @@ def minimax_entropy(
     num_active = jnp.sum(sums.per_annotator(1.0, annotations) > 0)
     skill_ridge = jnp.asarray(penalty) * num_classes**2
     pull_ridge = skill_ridge * jnp.maximum(answered.sum(), 1) / jnp.maximum(num_active, 1)
-    centre = jnp.zeros(()) if history is None else _pooled_skill(history, skill_ridge)
     prior = -jnp.log(num_classes) if log_prior is None else jnp.asarray(log_prior)
+
+    def centre(statistics: Statistics) -> jax.Array:
+        return shared_skill * _shared_skill(statistics, skill_ridge)
 
     def maximise(probabilities: jax.Array, skill: jax.Array, pull: jax.Array) -> _State:
         seen = sums.sum_to_cells(probabilities, annotations)
         expected, expected_votes = _expected_counts(probabilities, skill, pull, annotations)
         # Twice the larger count bounds the curvature along a joint step in skills and pulls.
         precision = 2 * jnp.maximum(seen, expected)
-        batch = {"precision": precision, "target": precision * skill + seen - expected}
+        batch = {"skill_precision": precision, "skill_pull": precision * skill + seen - expected}
         statistics = combine({**batch, "classes": answered @ probabilities}, history, learn)
-        skill = (statistics["target"] + skill_ridge * centre) / (
-            statistics["precision"] + skill_ridge
+        skill = (statistics["skill_pull"] + skill_ridge * centre(statistics)) / (
+            statistics["skill_precision"] + skill_ridge
         )
         gradient = votes - expected_votes - pull_ridge * pull
         pull += gradient / (2 * jnp.maximum(votes, expected_votes) + pull_ridge)
@@ -73,15 +78,16 @@ def minimax_entropy(
         scores += (votes * old.pull).sum(1, keepdims=True)
         scores -= _log_normalisers(old.skill, old.pull, annotations)
         probabilities, log_likelihood = posterior(scores, gold)
-        ridge = skill_ridge * jnp.sum((old.skill - centre) ** 2) + pull_ridge * jnp.sum(old.pull**2)
+        ridge = skill_ridge * jnp.sum((old.skill - centre(old.statistics)) ** 2)
+        ridge += pull_ridge * jnp.sum(old.pull**2)
         change = mean_change(probabilities, old.probabilities, answered)
         new = maximise(probabilities, old.skill, old.pull)
         return new, answered @ log_likelihood - ridge / 2, change
 
     # Start at the vote's own matrices: small steps from zero would forget the vote.
     counts = sums.sum_to_cells(initial, annotations)
-    skill = jnp.log(counts + skill_ridge)
-    skill = skill - skill.mean(1, keepdims=True) + centre
+    skill = jnp.log(confusion(counts, skill_ridge))
+    skill -= skill.mean(1, keepdims=True)
     state = maximise(initial, skill, jnp.zeros_like(initial))
     solution = iterate(step, state, max_iterations=max_iterations, tolerance=tolerance)
     probabilities, skill, _, statistics = solution.value
@@ -90,11 +96,19 @@ def minimax_entropy(
     return conclude(solution, probabilities, accuracy, statistics, matrices)
 
 
-def _pooled_skill(history: Statistics, ridge: jax.Array) -> jax.Array:
-    """The mean skill, in which an annotator counts for as much as is known about them."""
-    precision = jnp.asarray(history["precision"])
-    weight = precision / (precision + ridge)
-    return jnp.sum(history["target"] / (precision + ridge), axis=0) / (weight.sum(0) + 1e-3)
+def _shared_skill(statistics: Statistics, ridge: jax.Array) -> jax.Array:
+    """`[given, true]`: the crowd's mean skill on the diagonal, and off it.
+
+    An annotator counts for as much as is known about them.
+    """
+    precision = statistics["skill_precision"]
+    pull = jnp.sum(statistics["skill_pull"] / (precision + ridge), axis=0)
+    weight = jnp.sum(precision / (precision + ridge), axis=0)
+    diagonal = jnp.eye(len(weight), dtype=bool)
+    # A weak prior for better-than-chance annotators settles jobs too small to tell.
+    right = (pull.sum(where=diagonal) + 2.0) / (weight.sum(where=diagonal) + 1)
+    wrong = pull.sum(where=~diagonal) / (weight.sum(where=~diagonal) + 1)
+    return jnp.where(diagonal, right, wrong)
 
 
 def _odds(skill: jax.Array, pull: jax.Array, rows: Annotations) -> jax.Array:

@@ -1,0 +1,134 @@
+"""Annotators who copy one another or share their errors, and how to count them once."""
+
+import dataclasses
+from typing import NamedTuple
+
+import numpy as np
+
+from jaxcrowd.aggregation import checks, limits
+from jaxcrowd.aggregation.blocs import MIN_COPY_RATE, find_blocs
+from jaxcrowd.aggregation.layered import layered
+from jaxcrowd.aggregation.overlap import Overlap, Pairs, link, numbered
+from jaxcrowd.aggregation.placement import Placed
+from jaxcrowd.annotations import Annotations
+
+_MIN_KAPPA = 0.2
+_RATES = np.linspace(0.05, 0.95, 19)
+_MAX_SHARED = 2000
+# The chance that an independent annotator is flagged is about this, or less.
+_FALSE_ALARMS = 0.01
+
+
+class Copiers(NamedTuple):
+    """Groups of annotators who are not independent. A source cannot be told from its copier.
+
+    Attributes:
+        group: `[M]`, counted from 0, or -1 for an annotator in no group.
+        standing: `[M]`, how often a member agrees with annotators outside the group; else 0.
+        pairs: `[P, 2]`, the closest pairs within groups.
+        shared: `[P]`, the items that both answered.
+        agreement: `[P]`, the share of those on which they agree.
+        expected: `[P]`, about what that share would be were they independent.
+    """
+
+    group: np.ndarray
+    standing: np.ndarray
+    pairs: np.ndarray
+    shared: np.ndarray
+    agreement: np.ndarray
+    expected: np.ndarray
+
+
+def find_copiers(annotations: Annotations, *, gold: np.ndarray | None = None) -> Copiers:
+    """Finds the groups, in memory that follows the number of answers."""
+    return search(Placed(annotations, gold))
+
+
+def search(job: Placed) -> Copiers:
+    """First blocs, which need no model; then pairs, against a model that counts each bloc once."""
+    annotations = job.annotations
+    overlap = Overlap(annotations)
+    pairs = overlap.closest_pairs(_MIN_KAPPA)
+    leader = find_blocs(overlap, pairs)
+    if len(pairs.kappa) == 0:
+        return _describe(overlap, leader, pairs, np.zeros((0, 0)))
+    options = {
+        "matrices": limits.layers_fit(annotations),
+        "detailed": True,
+        "anchor": 1.0,
+        "learn": True,
+    }
+    # A copier inflates the model's opinion of their source, and so hides the next copier.
+    for _ in range(3):
+        group = numbered(leader)
+        label = count_once(annotations, group, _standing(overlap, group))
+        fit = job.fit(layered, label=label, **options)
+        counted = dataclasses.replace(annotations, label=label)
+        copying = np.zeros(len(pairs.kappa), bool)
+        for index in np.flatnonzero(leader[pairs.first] != leader[pairs.second]):
+            rows = np.stack(overlap.shared(pairs.first[index], pairs.second[index]))
+            rows = rows[:, (label[rows] >= 0).all(0)]
+            rows = rows[:, :: 1 + rows.shape[1] // _MAX_SHARED]
+            chance = checks.given_the_rest(fit, counted, rows.ravel()).reshape(rows.shape)
+            copying[index] = _copies(label[rows[0]] == label[rows[1]], chance, pairs.tried[index])
+        if not copying.any():
+            break
+        leader = link(leader, pairs.first[copying], pairs.second[copying])
+    return _describe(overlap, leader, pairs, np.asarray(fit.probabilities))
+
+
+def count_once(annotations: Annotations, group: np.ndarray, standing: np.ndarray) -> np.ndarray:
+    """`[N]` labels in which each group gives one answer an item, and the rest are -1.
+
+    The answer kept is the group's most common one, from its member of highest standing.
+    """
+    label, annotator = np.asarray(annotations.label), np.asarray(annotations.annotator)
+    if (group < 0).all():
+        return label
+    rows = np.flatnonzero((group[annotator] >= 0) & (label >= 0))
+    who = annotator[rows]
+    voice = np.asarray(annotations.item)[rows].astype(np.int64) * len(group) + group[who]
+    opinion = voice * annotations.num_classes + label[rows]
+    _, slot, backers = np.unique(opinion, return_inverse=True, return_counts=True)
+    order = np.lexsort((who, -standing[who], -backers[slot], voice))
+    label = label.copy()
+    label[rows[order[1:][np.diff(voice[order]) == 0]]] = -1
+    return label
+
+
+def _copies(same: np.ndarray, chance: np.ndarray, tried: int) -> bool:
+    """A likelihood-ratio test of "one repeats the other's answer at some rate", both ways round.
+
+    `chance [2, n]` is each answer's probability if independent, so that a shared unlikely answer
+    counts for much and a shared obvious one for little.
+    """
+    rates = _RATES[:, None, None]
+    evidence = np.log(1 - rates + rates * same / chance).sum(2).mean(1)
+    best = evidence.argmax()
+    return bool(_RATES[best] > MIN_COPY_RATE and evidence[best] > np.log(tried / _FALSE_ALARMS))
+
+
+def _standing(overlap: Overlap, group: np.ndarray) -> np.ndarray:
+    standing = np.zeros(len(group), np.float32)
+    for member in np.flatnonzero(group >= 0):
+        own, others = overlap.meetings(member)
+        outside = group[overlap.annotator[others]] != group[member]
+        agreed = np.sum(outside & (overlap.label[own] == overlap.label[others]))
+        standing[member] = agreed / (outside.sum() + 1)
+    return standing
+
+
+def _describe(
+    overlap: Overlap, leader: np.ndarray, pairs: Pairs, probabilities: np.ndarray
+) -> Copiers:
+    together = leader[pairs.first] == leader[pairs.second]
+    members = np.stack([pairs.first[together], pairs.second[together]], axis=1)
+    figures = np.zeros((3, len(members)))
+    for index, (first, second) in enumerate(members):
+        rows = np.stack(overlap.shared(first, second))
+        label = overlap.label[rows]
+        right = probabilities[overlap.item[rows], label].mean(1)
+        expected = right.prod() + (1 - right).prod() / max(overlap.num_classes - 1, 1)
+        figures[:, index] = rows.shape[1], np.mean(label[0] == label[1]), expected
+    group = numbered(leader)
+    return Copiers(group, _standing(overlap, group), members, figures[0].astype(int), *figures[1:])

@@ -1,0 +1,159 @@
+"""The model behind `auto`: confusion matrices built up in layers, each shrunk to the one before.
+
+1. The crowd's accuracy, with errors spread evenly.
+2. The crowd's own pattern of confusions.
+3. Each annotator's skill, and their habit of giving some labels more than others.
+4. What is left of the annotator's own matrix.
+
+An annotator with few answers is thus described by K + 1 numbers, and one with many by K^2.
+"""
+
+from typing import NamedTuple
+
+import jax
+import jax.numpy as jnp
+from jax.typing import ArrayLike
+
+from jaxcrowd.aggregation import sums, vote
+from jaxcrowd.aggregation.consensus import Statistics, combine, posterior, shares
+from jaxcrowd.aggregation.dawid_skene import coin_scores
+from jaxcrowd.annotations import Annotations
+from jaxcrowd.numerics import iterate
+
+# Made-up answers behind each layer; for the last, the most that the data may ask for.
+_SKILL, _HABIT, _MATRIX = 4.0, 15.0, 60.0
+
+
+class Layered(NamedTuple):
+    """A fit. `evidence [I, K]` is the answers' log-likelihood; `log_shares [K]` the class prior."""
+
+    probabilities: jax.Array
+    evidence: jax.Array
+    log_shares: jax.Array
+    accuracy: jax.Array
+    confusion: jax.Array | None
+    statistics: Statistics
+
+
+def layered(
+    annotations: Annotations,
+    *,
+    gold: ArrayLike | None = None,
+    log_prior: ArrayLike | None = None,
+    history: Statistics | None = None,
+    learn: bool = True,
+    matrices: bool = True,
+    detailed: ArrayLike = True,
+    anchor: ArrayLike = 1.0,
+    max_iterations: int = 100,
+    tolerance: ArrayLike = 1e-4,
+) -> Layered:
+    """EM from the vote. The first five arguments and the last two are those of `dawid_skene`.
+
+    `matrices` is static: without it there is one accuracy for each annotator and no `[M, K, K]`
+    array. Without `detailed` the model is the same, but in the program compiled for matrices.
+    `anchor` moves the class prior from the model's own estimate (0) to the shares of the vote's
+    winners (1), which errors that annotators have in common cannot drag away.
+    """
+    initial, answered = vote.start(annotations, gold)
+    winners = answered @ shares((initial >= initial.max(1, keepdims=True)) * 1.0)
+    # A lone answer agrees with itself, which says nothing of its annotator.
+    checked = sums.per_item(1.0, annotations) > 1
+    if gold is not None:
+        checked |= jnp.asarray(gold) >= 0
+
+    def expected_counts(probabilities: jax.Array) -> Statistics:
+        batch = {"classes": answered @ probabilities, "winners": winners}
+        if matrices:
+            batch["counts"] = sums.sum_to_cells(probabilities, annotations)
+            batch["certainty"] = answered @ probabilities**2
+        else:
+            counted = probabilities.sum(1)[annotations.item]
+            batch["right"] = vote.agreement(probabilities, annotations)["right"]
+            batch["answers"] = sums.per_annotator(counted, annotations)
+        return combine(batch, history, learn)
+
+    def expect(statistics: Statistics) -> tuple[Layered, jax.Array]:
+        own, voted = (jnp.log(shares(statistics[name] + 1)) for name in ("classes", "winners"))
+        log_shares = jax.nn.log_softmax(own + anchor * (voted - own))
+        if matrices:
+            matrix = _confusion(statistics, detailed)
+            accuracy = jnp.einsum("mkk,k->m", matrix, jnp.exp(own))
+            evidence = sums.sum_to_items(jnp.log(matrix), annotations)
+        else:
+            matrix, accuracy = None, vote.accuracy(statistics, _SKILL)
+            evidence = coin_scores(accuracy, annotations)
+        prior = log_shares if log_prior is None else log_prior
+        probabilities, log_likelihood = posterior(evidence + prior, gold)
+        fit = Layered(probabilities, evidence, log_shares, accuracy, matrix, statistics)
+        return fit, answered @ log_likelihood
+
+    def step(old: Layered) -> tuple[Layered, jax.Array, jax.Array]:
+        fit, objective = expect(old.statistics)
+        new = expected_counts(fit.probabilities)
+        watched = "counts" if matrices else "right"
+        moved = jnp.abs(new[watched] - old.statistics[watched]).sum()
+        return fit._replace(statistics=new), objective, moved / num_answers
+
+    num_answers = jnp.maximum(jnp.sum(annotations.label >= 0), 1)
+    statistics = expected_counts(initial * checked[:, None])
+    # The loop fills the other fields; tracing `expect` once, not twice, halves the compilation.
+    size, classes = annotations.num_annotators, annotations.num_classes
+    matrix = jnp.zeros((size, classes, classes)) if matrices else None
+    state = Layered(initial, initial, initial[0], jnp.zeros(size), matrix, statistics)
+    return iterate(step, state, max_iterations=max_iterations, tolerance=tolerance).value
+
+
+def _confusion(statistics: Statistics, detailed: ArrayLike) -> jax.Array:
+    """`[M, given, true]`."""
+    counts = statistics["counts"]
+    num_classes = counts.shape[-1]
+    diagonal = jnp.eye(num_classes, dtype=bool)
+    agreement = {"right": jnp.einsum("mkk->m", counts), "answers": counts.sum((1, 2))}
+    certainty = (statistics["certainty"].sum() + 1) / (statistics["classes"].sum() + 1)
+    # The classes that each annotator met.
+    met = shares(counts.sum(1) + shares(statistics["classes"] + 1))[:, None, :]
+
+    def coin(accuracy: jax.Array) -> jax.Array:
+        accuracy = _bounded(accuracy)[:, None, None]
+        return jnp.where(diagonal, accuracy, (1 - accuracy) / max(num_classes - 1, 1))
+
+    def accuracy_of(matrix: jax.Array) -> jax.Array:
+        return _bounded((matrix * diagonal * met).sum((1, 2)))
+
+    def with_skill(matrix: jax.Array) -> jax.Array:
+        now = accuracy_of(matrix)
+        odds = skill / (1 - skill) * (1 - now) / now
+        return shares(matrix * jnp.where(diagonal, odds[:, None, None], 1), axis=1)
+
+    def with_habit(_: int, matrix: jax.Array) -> jax.Array:
+        return with_skill(shares(matrix * (habit / (matrix * met).sum(2))[..., None], axis=1))
+
+    overall = vote.accuracy(jax.tree.map(lambda a: a.sum(keepdims=True), agreement), _SKILL)
+    crowd = _shrink(counts.sum(0, keepdims=True), coin(overall), certainty, 1e6)
+    skill = (agreement["right"] + _SKILL * accuracy_of(crowd)) / (agreement["answers"] + _SKILL)
+    skill = _bounded(skill)
+    matrix = with_skill(crowd)
+    habit = shares(counts.sum(2) + max(_HABIT, 4 * num_classes) * (matrix * met).sum(2))
+    # Scaling rows and the diagonal in turn matches the annotator's label shares and accuracy.
+    matrix = jax.lax.fori_loop(0, 3, with_habit, matrix)
+    matrix = _shrink(counts, matrix, certainty, _MATRIX)
+    return jnp.where(detailed, matrix, coin(vote.accuracy(agreement, _SKILL)))
+
+
+def _shrink(counts: jax.Array, base: jax.Array, certainty: jax.Array, most: float) -> jax.Array:
+    """Adds to `counts` as much of `base` as a Dirichlet fitted by moments says, up to `most`.
+
+    Expected counts vary less than real ones, by the factor `certainty`.
+    """
+    totals = counts.sum(1, keepdims=True)
+    weight, freedom = totals / (totals + 20), counts.shape[1] - 1
+    pearson = jnp.sum(weight * (counts - totals * base) ** 2 / (totals * base + 1e-3))
+    excess = pearson - freedom * certainty * weight.sum()
+    room = freedom * jnp.sum(weight * jnp.maximum(totals - certainty, 0))
+    strength = jnp.clip((room + 1e-6) / jnp.maximum(excess, 1e-12) - 1, 2, most)
+    return shares(counts + strength * base, axis=1)
+
+
+def _bounded(probability: jax.Array) -> jax.Array:
+    return jnp.clip(probability, 1e-5, 1 - 1e-5)

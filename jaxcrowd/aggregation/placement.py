@@ -1,0 +1,104 @@
+"""Pads a job to bucketed shapes, spreads its answers over the local devices, and runs models."""
+
+import dataclasses
+import functools
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+import jax
+import numpy as np
+from jax.sharding import AxisType, NamedSharding, PartitionSpec
+
+from jaxcrowd.annotations import Annotations
+from jaxcrowd.numerics.buckets import bucket
+
+Fit = TypeVar("Fit")
+
+_STATIC = ("learn", "one_coin", "matrices", "max_iterations", "num_restarts", "num_subtypes")
+# Small jobs all share one program for each number of classes.
+_LEAST_ANSWERS, _LEAST_ITEMS, _LEAST_ANNOTATORS = 1024, 256, 32
+
+
+class Placed:
+    """A job on the devices. The answers are sharded; item and annotator tables are replicated."""
+
+    def __init__(self, annotations: Annotations, gold: np.ndarray | None = None) -> None:
+        self.annotations = annotations
+        self.gold = np.full(annotations.num_items, -1) if gold is None else np.asarray(gold)
+        devices = jax.local_devices()
+        self._sharding = None
+        if len(devices) > 1:
+            mesh = jax.make_mesh((len(devices),), ("answers",), (AxisType.Auto,), devices=devices)
+            self._sharding = NamedSharding(mesh, PartitionSpec("answers"))
+        num_rows = bucket(max(len(annotations.label), _LEAST_ANSWERS))
+        self._num_rows = num_rows + -num_rows % len(devices)
+        self.padded = Annotations(
+            self._put(annotations.item, 0),
+            self._put(annotations.annotator, 0),
+            self._put(annotations.label, -1),
+            bucket(max(annotations.num_items, _LEAST_ITEMS)),
+            bucket(max(annotations.num_annotators, _LEAST_ANNOTATORS)),
+            annotations.num_classes,
+        )
+
+    def fit(
+        self,
+        model_fn: Callable[..., Fit],
+        *,
+        label: np.ndarray | None = None,
+        log_prior: np.ndarray | None = None,
+        history: dict[str, np.ndarray] | None = None,
+        **options: Any,
+    ) -> Fit:
+        """Runs `model_fn`, on other labels if given. Returns NumPy arrays, still padded."""
+        rows = self.padded
+        if label is not None:
+            rows = dataclasses.replace(rows, label=self._put(label, -1))
+        gold = _pad(self.gold.astype(np.int32), rows.num_items, -1)
+        if log_prior is not None:
+            log_prior = _pad(log_prior.astype(np.float32), rows.num_items, 0)
+        if history is not None:
+            history = {
+                name: _pad(value, rows.num_annotators, 0) if _by_annotator(name) else value
+                for name, value in history.items()
+            }
+        compiled = _compiled(model_fn, tuple(name for name in _STATIC if name in options))
+        fit = compiled(rows, gold=gold, log_prior=log_prior, history=history, **options)
+        return jax.tree.map(np.asarray, fit)
+
+    def unpadded(self, statistics: dict[str, Any]) -> dict[str, np.ndarray]:
+        """`statistics` for the job's own annotators."""
+        size = self.annotations.num_annotators
+        return {
+            name: value[:size] if _by_annotator(name) else value
+            for name, value in statistics.items()
+        }
+
+    def _put(self, column: Any, fill: int) -> jax.Array:
+        padded = _pad(np.asarray(column, np.int32), self._num_rows, fill)
+        return jax.device_put(padded, self._sharding)
+
+
+# The leading axes of every array in a fitted state: m for annotators, k for classes.
+AXES = {
+    **dict.fromkeys(("right", "answers", "knew", "precision", "pull", "group", "standing"), "m"),
+    **dict.fromkeys(("guessed", "squares"), "mk"),
+    **dict.fromkeys(("counts", "skill_precision", "skill_pull"), "mkk"),
+    **dict.fromkeys(("classes", "winners", "certainty", "subtypes", "votes"), "k"),
+    **dict.fromkeys(("items", "spread", "detailed", "dependence"), ""),
+}
+
+
+def _by_annotator(name: str) -> bool:
+    return AXES[name].startswith("m")
+
+
+@functools.cache
+def _compiled(model_fn: Callable[..., Fit], static: tuple[str, ...]) -> Callable[..., Fit]:
+    return jax.jit(model_fn, static_argnames=static)
+
+
+def _pad(array: np.ndarray, size: int, fill: int) -> np.ndarray:
+    padded = np.full((size, *array.shape[1:]), fill, array.dtype)
+    padded[: len(array)] = array
+    return padded
