@@ -12,8 +12,8 @@ from jaxcrowd.multilabel.problem import Problem
 from jaxcrowd.numerics.buckets import bucket
 from jaxcrowd.numerics.loop import iterate
 
-# For standardised features, whose rows have about unit length. LinEn's is the paper's.
-_RAYKAR_PENALTY, _ENSEMBLE_PENALTY = 0.3, 1.0
+# For standardised features, whose rows have about unit length.
+_RAYKAR_PENALTY, _ENSEMBLE_PENALTY = 0.3, 0.03
 
 
 def raykar(problem: Problem) -> np.ndarray:
