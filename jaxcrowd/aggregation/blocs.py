@@ -16,31 +16,43 @@ from jaxcrowd.aggregation.overlap import Overlap, Pairs, link
 _LEVELS = np.arange(0.95, 0.19, -0.05)
 _MIN_ITEMS = 20
 _MAX_ROWS = 30_000
-_MIN_Z = 3.5
+# Standard errors that the excess must reach, in a whole cluster and in one of its links.
+_BLOC_Z, _LINK_Z = 3.5, 2.5
 # Hard items alone make mediocre annotators err together, which mimics a copy rate below this.
-MIN_COPY_RATE = 0.45
+MIN_COPY_RATE, _LINK_RATE = 0.45, 0.3
 
 
 def find_blocs(overlap: Overlap, pairs: Pairs) -> np.ndarray:
     """`[M]`: the lowest annotator of each annotator's bloc, or themselves."""
-    everyone = np.arange(overlap.num_annotators)
-    leader = cluster = everyone
+    leader = cluster = np.arange(overlap.num_annotators)
     for level in _LEVELS:
         close = pairs.kappa >= level
         previous, cluster = cluster, link(cluster, pairs.first[close], pairs.second[close])
         for grown in np.unique(cluster[cluster != previous]):
             members = np.flatnonzero(cluster == grown)
-            if _is_bloc(overlap, members, leader):
-                leader = np.where(cluster == grown, grown, leader)
+            if not _is_bloc(overlap, members, members, leader):
+                continue
+            # The excess may come from some members alone, so each link must show it too.
+            links = np.flatnonzero(close & (cluster[pairs.first] == grown))
+            for index in links[np.argsort(-pairs.kappa[links], kind="stable")]:
+                pair = np.array([pairs.first[index], pairs.second[index]])
+                if np.ptp(leader[pair]) and _is_bloc(overlap, pair, members, leader):
+                    leader = link(leader, pair[:1], pair[1:])
     return leader
 
 
-def _is_bloc(overlap: Overlap, members: np.ndarray, leader: np.ndarray) -> bool:
+def _is_bloc(
+    overlap: Overlap, members: np.ndarray, cluster: np.ndarray, leader: np.ndarray
+) -> bool:
+    """Tests `members`, which are all of `cluster` or a pair in it, against those outside it."""
     items, times = np.unique(overlap.item[overlap.rows_by(members)], return_counts=True)
     if np.sum(times > 1) < _MIN_ITEMS:
         return False
     rows = overlap.rows_on(items[times > 1], _MAX_ROWS)
-    # A bloc already found speaks once.
+    who = overlap.annotator[rows]
+    rows = rows[np.isin(who, members) | ~np.isin(who, cluster)]
+    # A bloc already found speaks once, through its lowest member.
+    rows = rows[np.argsort(overlap.annotator[rows], kind="stable")]
     voice = overlap.item[rows].astype(np.int64) * len(leader) + leader[overlap.annotator[rows]]
     rows = rows[np.unique(voice, return_index=True)[1]]
     inside = np.isin(overlap.annotator[rows], members)
@@ -50,11 +62,12 @@ def _is_bloc(overlap: Overlap, members: np.ndarray, leader: np.ndarray) -> bool:
     within, between, rest = agreement.mean(0)
     excess = within * rest - between**2
     error = np.std(agreement @ [rest, -2 * between, within]) / np.sqrt(len(agreement))
-    variety = voices.mean(0) * (1 - within, 1 - rest)
+    if len(members) < len(cluster):
+        return bool(excess > max(_LINK_Z * error, _LINK_RATE * (rest - between**2)))
+    variety = np.sqrt(voices.mean(0)) * (1 - within, 1 - rest)
     return bool(
-        excess > _MIN_Z * error
+        excess > max(_BLOC_Z * error, MIN_COPY_RATE * (rest - between**2))
         and rest > 0
-        and excess >= MIN_COPY_RATE * (rest - between**2)
         and variety[0] < variety[1]
     )
 

@@ -26,11 +26,11 @@ def held_out_scores(fit: Layered, annotations: Annotations, rows: np.ndarray) ->
     return np.log(joint.sum(1) + 1e-30)
 
 
-def given_the_rest(fit: Layered, annotations: Annotations, rows: np.ndarray) -> np.ndarray:
-    """The probability of answers that `fit` saw, given the other answers on their items."""
-    item, annotator, label = _columns(annotations, rows)
-    without = np.asarray(fit.probabilities)[item] / (likelihood(fit, annotator, label) + 1e-30)
-    return 1 / without.sum(1)
+def chance_of_right(fit: Layered, annotator: np.ndarray) -> np.ndarray:
+    """`[n, true]`: the probability that each annotator gets each class right."""
+    if fit.confusion is not None:
+        return np.einsum("nkk->nk", np.asarray(fit.confusion)[annotator])
+    return np.repeat(np.asarray(fit.accuracy)[annotator, None], len(fit.log_shares), axis=1)
 
 
 def dependence(fit: Layered, annotations: Annotations, gold: np.ndarray) -> np.ndarray:

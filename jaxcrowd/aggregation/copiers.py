@@ -1,22 +1,21 @@
 """Annotators who copy one another or share their errors, and how to count them once."""
 
-import dataclasses
 from typing import NamedTuple
 
 import numpy as np
 
 from jaxcrowd.aggregation import checks, limits
-from jaxcrowd.aggregation.blocs import MIN_COPY_RATE, find_blocs
+from jaxcrowd.aggregation.blocs import find_blocs
+from jaxcrowd.aggregation.copying import copies
 from jaxcrowd.aggregation.layered import layered
 from jaxcrowd.aggregation.overlap import Overlap, Pairs, link, numbered
 from jaxcrowd.aggregation.placement import Placed
 from jaxcrowd.annotations import Annotations
 
 _MIN_KAPPA = 0.2
-_RATES = np.linspace(0.05, 0.95, 19)
-_MAX_SHARED = 2000
-# The chance that an independent annotator is flagged is about this, or less.
-_FALSE_ALARMS = 0.01
+_SUSPECT_SHARE = 0.3
+# Evidence needed beyond the log of the number of partners tried.
+_MARGIN = 1.8
 
 
 class Copiers(NamedTuple):
@@ -60,20 +59,16 @@ def search(job: Placed) -> Copiers:
     }
     # A copier inflates the model's opinion of their source, and so hides the next copier.
     for _ in range(3):
+        apart = Pairs(*(column[leader[pairs.first] != leader[pairs.second]] for column in pairs))
         group = numbered(leader)
         label = count_once(annotations, group, _standing(overlap, group))
-        fit = job.fit(layered, label=label, **options)
-        counted = dataclasses.replace(annotations, label=label)
-        copying = np.zeros(len(pairs.kappa), bool)
-        for index in np.flatnonzero(leader[pairs.first] != leader[pairs.second]):
-            rows = np.stack(overlap.shared(pairs.first[index], pairs.second[index]))
-            rows = rows[:, (label[rows] >= 0).all(0)]
-            rows = rows[:, :: 1 + rows.shape[1] // _MAX_SHARED]
-            chance = checks.given_the_rest(fit, counted, rows.ravel()).reshape(rows.shape)
-            copying[index] = _copies(label[rows[0]] == label[rows[1]], chance, pairs.tried[index])
+        label = _with_suspects_once(overlap, apart, label)
+        fit, seen = job.fit(layered, label=label, **options), label >= 0
+        tests = zip(apart.first, apart.second, np.log(apart.tried) + _MARGIN, strict=True)
+        copying = np.array([copies(fit, overlap, seen, (a, b), bar) for a, b, bar in tests], bool)
         if not copying.any():
             break
-        leader = link(leader, pairs.first[copying], pairs.second[copying])
+        leader = link(leader, apart.first[copying], apart.second[copying])
     return _describe(overlap, leader, pairs, np.asarray(fit.probabilities))
 
 
@@ -96,16 +91,31 @@ def count_once(annotations: Annotations, group: np.ndarray, standing: np.ndarray
     return label
 
 
-def _copies(same: np.ndarray, chance: np.ndarray, tried: int) -> bool:
-    """A likelihood-ratio test of "one repeats the other's answer at some rate", both ways round.
+def _with_suspects_once(overlap: Overlap, pairs: Pairs, label: np.ndarray) -> np.ndarray:
+    """`label`, less one of the two answers wherever a suspect pair meets.
 
-    `chance [2, n]` is each answer's probability if independent, so that a shared unlikely answer
-    counts for much and a shared obvious one for little.
+    A pair that agrees on most of its items would pass for the truth, and its shared mistakes for
+    obvious answers. Suspects are each other's closest partner.
     """
-    rates = _RATES[:, None, None]
-    evidence = np.log(1 - rates + rates * same / chance).sum(2).mean(1)
-    best = evidence.argmax()
-    return bool(_RATES[best] > MIN_COPY_RATE and evidence[best] > np.log(tried / _FALSE_ALARMS))
+    closest = np.zeros(overlap.num_annotators)
+    for side in (pairs.first, pairs.second):
+        np.maximum.at(closest, side, pairs.kappa)
+    mutual = (pairs.kappa >= closest[pairs.first]) & (pairs.kappa >= closest[pairs.second])
+    label = label.copy()
+    voices = np.bincount(overlap.item[label >= 0], minlength=overlap.item.max() + 1)
+    for index in np.flatnonzero(mutual)[np.argsort(-pairs.kappa[mutual], kind="stable")]:
+        pair = [pairs.first[index], pairs.second[index]]
+        rows = np.stack(overlap.shared(*pair))
+        rows = rows[:, (label[rows] >= 0).all(0)]
+        items = overlap.item[rows[0]]
+        # Fewer than three voices would leave the annotators' skills undetermined.
+        if (
+            len(items) > _SUSPECT_SHARE * overlap.num_answers[pair].min()
+            and voices[items].mean() > 3.5
+        ):
+            label[rows[checks.scramble(items) % 2, np.arange(len(items))]] = -1
+            voices[items] -= 1
+    return label
 
 
 def _standing(overlap: Overlap, group: np.ndarray) -> np.ndarray:

@@ -36,6 +36,7 @@ class Overlap:
         self.num_classes = annotations.num_classes
         self._by_item = _Runs(self.item, self.label >= 0, annotations.num_items)
         self._by_annotator = _Runs(self.annotator, self.label >= 0, annotations.num_annotators)
+        self.num_answers = self._by_annotator.sizes
 
     def rows_by(self, annotators: np.ndarray) -> np.ndarray:
         """The answers that `annotators` gave."""
@@ -65,7 +66,7 @@ class Overlap:
     def closest_pairs(self, min_kappa: float) -> Pairs:
         """For each annotator, the few others who agree with them most beyond chance."""
         found = [(np.zeros(0, int), np.zeros(0, int), np.zeros(0), np.zeros(0))]
-        for annotator in np.flatnonzero(self._by_annotator.sizes >= _MIN_SHARED):
+        for annotator in np.flatnonzero(self.num_answers >= _MIN_SHARED):
             partners, kappa = self._kappas(annotator)
             best = np.argsort(-kappa, kind="stable")[:_MAX_PARTNERS]
             best = best[kappa[best] >= min_kappa]
