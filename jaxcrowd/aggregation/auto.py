@@ -18,7 +18,7 @@ _FOLDS = 5
 _ENOUGH_HELD_OUT = 1500
 # With this much correlation left, the model's own class shares are not trusted at all.
 _FULL_ANCHOR = 0.02
-_FEATURE_ROUNDS = 3
+_FEATURE_ROUNDS = 8
 _TRUST = 0.75
 _SETTINGS = ("group", "standing", "detailed", "dependence")
 
