@@ -133,6 +133,9 @@ def aggregate(
     check_method(method, multilabel=multilabel)
 
     job, values, has_features = with_features(read_job(annotations, **options), features)
+    if values is not None and has_features is not None:
+        job, order = job.with_sorted_items()
+        values, has_features = values[order], has_features[order]
     later = {}
     if earlier is not None:
         job, state = aligned(job, earlier, Spelling(options.get("exact_labels", False)))

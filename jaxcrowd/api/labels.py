@@ -8,7 +8,8 @@ from jaxcrowd.io import names
 
 _TIE = 1e-5
 _DECIMALS = 6
-_SOURCES = pl.Series("source", ["answers", "gold", "predicted", None])
+_WORDS = ["answers", "gold", "predicted"]
+_SOURCES = pl.Series("source", [*_WORDS, None], pl.Enum(_WORDS))
 ANSWERS, GOLD, PREDICTED, NOTHING = range(4)
 
 

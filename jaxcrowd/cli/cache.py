@@ -12,11 +12,11 @@ def enable_compilation_cache() -> None:
     """
     import jax
 
-    if not jax.config.jax_enable_compilation_cache:
+    if not jax.config.values["jax_enable_compilation_cache"]:
         return
     # A cache that is full, read-only or damaged costs time, but is no fault of the run.
     warnings.filterwarnings("ignore", "Error (reading|writing) persistent compilation cache")
-    if not jax.config.jax_compilation_cache_dir:
+    if not jax.config.values["jax_compilation_cache_dir"]:
         try:
             home = os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache"
             folder = Path(home, "jaxcrowd", "compiled")

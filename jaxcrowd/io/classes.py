@@ -27,8 +27,9 @@ class Spelling:
         text = names.as_text(labels)
         if self.exact:
             return text
-        text = text.str.normalize("NFC").str.replace_all("[\u200b\ufeff]", "").str.to_lowercase()
+        text = text.str.normalize("NFKC").str.replace_all("[\u200b\ufeff]", "").str.to_lowercase()
         text = text.str.replace_all(r"\s+", " ").str.strip_chars().str.replace("^\u2212", "-")
+        text = text.str.replace(r"(\pL)\.$", "$1")  # As language models end a one-word verdict.
         return text.str.replace(r"^\+?(-?\d+)(\.0+|,00?)?$", "$1")
 
     def is_missing(self, labels: pl.Series) -> np.ndarray:
@@ -49,8 +50,10 @@ def encode_labels(
 ) -> tuple[np.ndarray, pl.Series]:
     """A class code for each label, -1 for no answer, and the sorted classes."""
     codes, distinct = names.factorize(names.tidy(values) if values.dtype.is_float() else values)
-    uses = np.bincount(codes + 1, minlength=len(distinct) + 1)[1:]
     missing = spelling.is_missing(distinct)
+    is_text = not (distinct.dtype.is_numeric() or distinct.dtype == pl.Boolean)
+    if is_text or missing.any():
+        uses = np.bincount(codes + 1, minlength=len(distinct) + 1)[1:]
     if missing.any():
         notices.append(
             f"{count(uses[missing].sum(), 'label')} spelled "
@@ -58,12 +61,10 @@ def encode_labels(
         )
     blank = names.tidy(distinct).is_null().to_numpy()
     spelled = distinct.scatter(np.flatnonzero(missing | blank), None)
-    if spelled.dtype.is_numeric() or spelled.dtype == pl.Boolean:
+    if not is_text:
         class_of, classes = names.encode(spelled)
     elif spelling.exact:
-        class_of, classes = names.factorize(names.as_text(spelled))
-        order = names.natural_order(classes)
-        class_of, classes = names.recode(class_of, np.argsort(order)), classes.gather(order)
+        class_of, classes = names.in_order(*names.factorize(names.as_text(spelled)))
     else:
         class_of, classes = names.encode(_merged(names.as_text(spelled), uses, spelling, notices))
     return names.recode(codes, class_of), classes

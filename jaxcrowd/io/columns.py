@@ -53,9 +53,19 @@ def by_name(table: Table, role: Role, taken: Collection[str] = ()) -> str | None
     found = candidates(table, role, taken)
     if role == "item" and found and roles.rank(found[0], role) == 1:
         found += _repeating_rivals(table, found[0], [*taken, *found])
+    if role == "label" and len(found) > 1:
+        found = [column for column in found if not is_prose(table.frame[column])] or found
     if len(found) > 1 and not (role in ("item", "annotator") and _group_alike(table, found)):
         raise ambiguous(table, role, found)
     return found[0] if found else None
+
+
+def is_prose(values: pl.Series) -> bool:
+    """Whether a column holds sentences, such as the answer that judges were asked about."""
+    if values.dtype != pl.String or not len(sample := values.drop_nulls().head(2000)):
+        return False
+    is_long = sample.str.count_matches(" ") >= 3
+    return 2 * is_long.sum() > len(sample) and sample.n_unique() > min(len(sample) / 10, 30)
 
 
 def _repeating_rivals(table: Table, column: str, taken: Collection[str]) -> list[str]:
@@ -73,12 +83,13 @@ def _group_alike(table: Table, columns: list[str]) -> bool:
 
 def find_column(table: Table, role: Role, given: Columns = None) -> str:
     """The column for `role`, named by `given` or by its own name."""
-    found = named(table, given, role) or [by_name(table, role)]
+    found = named(table, given, role)
     if len(found) > 1:
         raise table.error(f"--{role} takes one column here, not {listing(found)}")
-    if found[0] is None:
+    column = found[0] if found else by_name(table, role)
+    if column is None:
         raise absent(table, role, table.frame.columns)
-    return found[0]
+    return column
 
 
 def ambiguous(table: Table, role: Role, found: Sequence[str]) -> InputError:

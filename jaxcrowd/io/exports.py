@@ -9,11 +9,13 @@ import polars as pl
 
 from jaxcrowd.io import cells, columns, names
 from jaxcrowd.io.answers import Answers, Reading, from_class_columns, stacked
+from jaxcrowd.io.classes import Spelling
 from jaxcrowd.io.label_studio import RESULT_PREFIX
-from jaxcrowd.io.notices import count, listing
+from jaxcrowd.io.notices import Caution, count, listing
 from jaxcrowd.io.table import Table
 
 UNWANTED = ["rejected", "expired", "cancelled", "canceled", "skipped", "active"]
+_WANTED = ["", "approved", "accepted", "submitted", "pending"]
 _LABEL_STUDIO_FIELDS = [
     "id",
     "annotation_id",
@@ -75,19 +77,20 @@ def read_export(table: Table, reading: Reading) -> Answers | None:
 
 
 def _prefixed(table: Table, prefix: str) -> list[str]:
-    return [column for column in table.frame.columns if column.startswith(prefix)]
+    return [c for c in table.frame.columns if c.casefold().startswith(prefix.casefold())]
 
 
 def _present(table: Table, *titles: str) -> list[str]:
     wanted = [title.casefold() for title in titles]
-    return [column for column in table.frame.columns if column.casefold() in wanted]
+    return [c for c in table.frame.columns if c.casefold().replace(" ", "") in wanted]
 
 
 def _status(table: Table, title: str, word: str | None = None) -> pl.Series | None:
     """A column of statuses, or a column of yes and no in which yes stands for `word`."""
     for column in _present(table, title):
         if word is None:
-            return names.as_text(table.frame[column]).str.strip_chars().str.to_lowercase()
+            codes, words = names.factorize(table.frame[column])
+            return Spelling().key(words).extend_constant("", 1).gather(codes)
         return pl.Series(["", word]).gather(cells.says_yes(table.frame[column]).astype(np.int8))
     return None
 
@@ -114,7 +117,7 @@ def _toloka(table: Table) -> _Export | None:
 
 
 def _crowdflower(table: Table) -> _Export | None:
-    if len(_present(table, "_unit_id", "_worker_id")) < 2:
+    if not set(table.frame.columns) >= {"_unit_id", "_worker_id"}:
         return None
     fields = [c for c in table.frame.columns if not re.search(r"^_|^orig_|_gold(_reason)?$", c)]
     tested = [field for field in fields if f"{field}_gold" in table.frame.columns]
@@ -230,6 +233,9 @@ def _unwanted(table: Table, export: _Export) -> np.ndarray:
     unwanted = export.status.is_in(UNWANTED).fill_null(False)
     for word, number in sorted(export.status.filter(unwanted).value_counts().rows()):
         table.notices.append(f"left out {count(number, f'{word} row')}")
+    if len(odd := export.status.filter(~export.status.is_in(UNWANTED + _WANTED))):
+        statuses = listing(odd.unique().sort())
+        table.notices.append(Caution(f"kept {count(len(odd), 'row')} of unknown status {statuses}"))
     return unwanted.to_numpy()
 
 

@@ -8,6 +8,7 @@ from jaxcrowd.io.notices import Caution, count, listing, quoted
 from jaxcrowd.io.table import Table
 
 _GAPS = ["", "na", "n/a", "#n/a", "<na>", "nan", "null", "none", "?", "-", "."]
+_VECTOR = r"^\s*\[\s*-?\d[\d\s,.eE+-]*\]\s*$"
 
 
 def numeric_table(table: Table, item: str | None) -> tuple[np.ndarray, pl.Series | None, list[str]]:
@@ -20,8 +21,8 @@ def numeric_table(table: Table, item: str | None) -> tuple[np.ndarray, pl.Series
     titles = [title for title in titles if title and not title.startswith("Unnamed: ")]
     if answers := [title for title in titles if _is_an_answer(title)]:
         table.notices.append(f"ignored {listing(answers)}: an answer must not be a feature")
-    parsed = {title: _numbers(table, title) for title in titles if title not in answers}
-    numeric = {title: column for title, column in parsed.items() if column is not None}
+    parsed = {title: _values(table, title) for title in titles if title not in answers}
+    numeric = {title: part for title, part in parsed.items() if part is not None}
     if text := [title for title in parsed if title not in numeric]:
         table.notices.append(
             Caution(f"ignored the text columns {listing(text)}; to use them, make them numbers")
@@ -31,11 +32,44 @@ def numeric_table(table: Table, item: str | None) -> tuple[np.ndarray, pl.Series
             f"no column of numbers among {listing(table.frame.columns)}. Features are numbers: "
             "turn text into embeddings first"
         )
-    values = pl.DataFrame(numeric).to_numpy(order="c")
-    items = None
-    if key is not None:
-        items, values = _one_row_each(table, key, values)
-    return values, items, list(numeric)
+    values = np.column_stack(list(numeric.values()))
+    titles = [
+        title if part.ndim == 1 else f"{title}[{number}]"
+        for title, part in numeric.items()
+        for number in range(part[0].size)
+    ]
+    if key is None:
+        return values, None, titles
+    items, values = _one_row_each(table, key, values)
+    return values, items, titles
+
+
+def _values(table: Table, title: str) -> np.ndarray | None:
+    """A column of numbers as a vector, one of embeddings as a matrix, and None for text."""
+    column = table.frame[title]
+    if title in table.vectors:
+        return table.vectors[title].astype(np.float32, copy=False)
+    if column.dtype == pl.String and column.drop_nulls().head(1).str.contains(_VECTOR).any():
+        return _parsed_vectors(table, title)
+    numbers = _numbers(table, title)
+    return None if numbers is None else numbers.to_numpy()
+
+
+def _parsed_vectors(table: Table, title: str) -> np.ndarray:
+    parts = table.frame[title].str.extract_all(r"[^\s,\[\]]+").drop_nulls()
+    rows = table.frame[title].is_not_null().arg_true().to_numpy()
+    numbers = parts.cast(pl.List(pl.Float32), strict=False)
+    size = len(parts[0])
+    odd = (parts.list.len() != size) | (numbers.list.drop_nulls().list.len() != size)
+    if odd.any():
+        raise table.error(
+            f"the vector in the column {title!r} is not {size} numbers long, as the first is. "
+            "Mend it, or leave the cell empty",
+            int(rows[odd.arg_true()[0]]),
+        )
+    matrix = np.full((table.frame.height, size), np.nan, np.float32)
+    matrix[rows] = numbers.list.to_array(size).to_numpy()
+    return matrix
 
 
 def _is_an_answer(title: str) -> bool:
@@ -54,7 +88,7 @@ def _key_column(table: Table, item: str | None) -> str | None:
     for title in [*found, first]:
         values = frame[title]
         is_id = values.dtype.is_integer() or (
-            values.dtype == pl.String and values.cast(pl.Float64, strict=False).null_count() > 0
+            values.dtype == pl.String and values.str.contains(r"^[^\[]*[a-df-zA-DF-Z]").all()
         )
         vouched = title in found or not title
         likely = vouched or (is_id and not title.isdigit() and frame.height > 20)
@@ -66,7 +100,8 @@ def _key_column(table: Table, item: str | None) -> str | None:
 
 
 def _is_text(values: pl.Series) -> bool:
-    return values.dtype == pl.String and not values.str.contains(r"^\s*[-+]?[\d.,]").any()
+    is_filled_text = values.dtype == pl.String and not values.null_count()
+    return is_filled_text and not values.str.contains(r"^\s*[-+\[]*\s*[\d.,]").any()
 
 
 def _numbers(table: Table, title: str) -> pl.Series | None:

@@ -39,7 +39,7 @@ class Features:
 
 def read_features(source: Source, *, item: str | None = None) -> Features:
     """Reads a table, an `.npy` file or an array. `item` is the key's name, if the table has it."""
-    name = "the features"
+    name = "features"
     if sources.is_path(source) or hasattr(source, "read"):
         data, name = sources.read_bytes(source, name)
         if data.startswith(b"\x93NUMPY"):
@@ -146,7 +146,7 @@ def match_columns(features: Features, wanted: Sequence[str] | None, width: int) 
 
 
 def attach(job: Job, features: Features) -> tuple[Job, np.ndarray, np.ndarray]:
-    """Lines features up with a job's items, and adds the items that have only features.
+    """Lines features up with a job's items, and appends the items that have only features.
 
     Returns:
         The job with the features' notices; `[items, columns]` values with every gap filled; and
@@ -181,7 +181,7 @@ def attach(job: Job, features: Features) -> tuple[Job, np.ndarray, np.ndarray]:
 def _check_row_numbers(job: Job, features: Features) -> list[str]:
     """Without a key, row i is item i: refuses other ids, and doubts those that start at 1."""
     size, ids = len(features.values), names.narrowed(job.items)
-    rule = f"{features.name} has no item column, so its row i is item i, from 0 to {size - 1:,}"
+    rule = f"{features.name}: without an item column, row i is item i, from 0 to {size - 1:,}"
     remedy = "Give the features as a table with a column 'item'"
     if not ids.dtype.is_integer():
         odd = ids.filter(~names.as_text(ids).str.contains(r"^(0|[1-9]\d*)$"))

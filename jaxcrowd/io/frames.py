@@ -29,11 +29,36 @@ def is_frame(source: object) -> bool:
 
 def from_frame(source: Any, name: str) -> Table:
     if is_pandas(source):
-        titles, columns = _pandas_columns(source)
+        parts = _pandas_columns(source)
     else:
         frame = source.collect() if isinstance(source, pl.LazyFrame) else pl.DataFrame(source)
-        titles, columns = list(frame.columns), [_flat(column) for column in frame.iter_columns()]
-    return Table(pl.DataFrame(dict(zip(unique_names(titles), columns, strict=True))), name)
+        parts = [(column.name, column) for column in frame.iter_columns()]
+    columns, vectors = {}, {}
+    for title, (_, column) in zip(unique_names(title for title, _ in parts), parts, strict=True):
+        if (matrix := _vectors(column)) is not None:
+            vectors[title] = matrix
+            columns[title] = pl.repeat(None, len(column), dtype=pl.String, eager=True)
+        else:
+            columns[title] = (
+                _flat(column) if isinstance(column, pl.Series) else _from_pandas(column)
+            )
+    return Table(pl.DataFrame(columns), name, vectors=vectors)
+
+
+def _vectors(column: Any) -> np.ndarray | None:
+    """A column of embeddings as a matrix; they are too large to pass through text."""
+    if isinstance(column, pl.Series):
+        if column.dtype not in (pl.List, pl.Array) or not column.dtype.inner.is_float():  # type: ignore[attr-defined]
+            return None
+    elif column.dtype != object or not isinstance(next(iter(column), None), list | np.ndarray):
+        return None
+    cells = column.to_numpy()
+    try:
+        matrix = cells if cells.ndim == 2 else np.stack(cells)
+    except ValueError:
+        return None
+    is_real = matrix.ndim == 2 and matrix.dtype.kind == "f" and (matrix[:100] % 1 != 0).any()
+    return matrix if is_real else None
 
 
 def from_array(source: Any, name: str) -> Table:
@@ -55,7 +80,7 @@ def from_array(source: Any, name: str) -> Table:
     for number, cells in enumerate(array.reshape(len(array), -1).T):
         column = _from_numpy(np.ma.getdata(cells))
         if np.ma.is_masked(cells):
-            column = column.scatter(np.flatnonzero(cells.mask), None)
+            column = column.scatter(np.flatnonzero(np.ma.getmaskarray(cells)), None)
         columns[str(number)] = column
     return Table(pl.DataFrame(columns), name, is_matrix=True)
 
@@ -122,7 +147,7 @@ def _flat(column: pl.Series) -> pl.Series:
     return column.cast(pl.String)
 
 
-def _pandas_columns(source: Any) -> tuple[list[Any], list[pl.Series]]:
+def _pandas_columns(source: Any) -> list[tuple[Any, Any]]:
     """The index, unless it only counts the rows, and then the columns."""
     pandas = sys.modules["pandas"]
     is_series = isinstance(source, pandas.Series)
@@ -134,8 +159,7 @@ def _pandas_columns(source: Any) -> tuple[list[Any], list[pl.Series]]:
     levels = [] if counts_rows and not is_series else range(index.nlevels)
     parts = [(index.names[n], index.get_level_values(n)) for n in levels]
     parts = [part for part in parts if part[0] is None or part[0] not in frame.columns]
-    parts += [(t[-1] if isinstance(t, tuple) else t, column) for t, column in frame.items()]
-    return [title for title, _ in parts], [_from_pandas(column) for _, column in parts]
+    return parts + [(t[-1] if isinstance(t, tuple) else t, column) for t, column in frame.items()]
 
 
 def _from_pandas(column: Any) -> pl.Series:
@@ -165,7 +189,7 @@ def to_pandas(frame: pl.DataFrame) -> Any:
             masked = pandas.arrays.BooleanArray if column.dtype == pl.Boolean else masked
             values = column.fill_null(strategy="zero").to_numpy(writable=True)
             return masked(values, column.is_null().to_numpy(writable=True))
-        return column.to_numpy()
+        return pandas.Series(column.to_list()) if column.dtype == pl.List else column.to_numpy()
 
     return pandas.DataFrame({column.name: converted(column) for column in frame.iter_columns()})
 

@@ -1,5 +1,6 @@
 """Known answers, from the user's table or from an export's control items."""
 
+import dataclasses
 from collections.abc import Mapping
 from typing import NamedTuple
 
@@ -44,7 +45,8 @@ def read_gold_answers(
         item = [item_column] if item_column in titles else _item_column(table)
         items = table.frame[item[0]]
     label = titles if not item else _label_columns(table, reading, item)
-    value = layouts.value_column(table, Reading(multilabel=reading.multilabel), label, item + label)
+    unflagged = Reading(multilabel=reading.multilabel, spelling=reading.spelling)
+    value = layouts.value_column(table, unflagged, label, item + label)
     table.require_cells(item + label + value)
     notices += prefixed(table.name, table.notices)
     return layouts.with_labels(table, items.to_frame("item"), label, value, reading)
@@ -80,31 +82,14 @@ def encode_gold(
     Gold that contradicts itself is refused if `strict`, and left out otherwise.
     """
     item, items = names.encode(answers.frame["item"])
+    if nameless := np.count_nonzero(item < 0):
+        notices.append(Caution(f"left out {count(nameless, 'row')} of gold without an item"))
+        answers = dataclasses.replace(answers, frame=answers.frame.filter(item >= 0))
+        item = item[item >= 0]
     said: list[str] = []
-    if reading.multilabel:
-        entries = tags.read_entries(answers, reading.spelling, said)
-        row, label, value, own = entries.row, entries.label, entries.value, entries.classes
-    else:
-        labels = singles.unwrapped(_one_choice(answers.frame["label"], strict, said), "gold")
-        label, own = classes.encode_labels(labels, reading.spelling, said)
-        row = np.flatnonzero(label >= 0)
-        label, value = label[row], label[row]
+    encode = _tag_table if reading.multilabel else _class_table
+    table, clashes, found = encode(answers, item, found, reading.spelling, said, strict)
     notices += prefixed("gold", said)
-    code, found = _joined_classes(found, own, reading.spelling, notices, strict=strict)
-    if nameless := np.count_nonzero(item[row] < 0):
-        notices.append(Caution(f"left out {count(nameless, 'gold label')} without an item"))
-    label, value, owner = (part[item[row] >= 0] for part in (code[label], value, item[row]))
-
-    if reading.multilabel:
-        table = np.zeros((len(items), len(found)), np.int8)
-        if entries.complete or not (value < 0).any():
-            table[item[entries.answered & (item >= 0)]] = -1
-        table[owner, label] = value
-        clashes = np.unique(owner[table[owner, label] != value])
-    else:
-        table = np.full(len(items), -1, np.int32)
-        table[owner] = label
-        clashes = np.unique(owner[table[owner] != label])
     known = (table != 0).any(axis=1) if reading.multilabel else table >= 0
     if len(clashes):
         message = f"gold gives different answers for the items {listing(items.gather(clashes))}"
@@ -113,6 +98,43 @@ def encode_gold(
         notices.append(Caution(f"{message}, so they were not taken as known"))
         known[clashes] = False
     return Gold(items.filter(known), table[known]), found
+
+
+def _class_table(
+    answers: Answers,
+    item: np.ndarray,
+    found: pl.Series,
+    spelling: Spelling,
+    notices: list[str],
+    strict: bool,
+) -> tuple[np.ndarray, np.ndarray, pl.Series]:
+    """Each item's class, the items that were given two, and the classes."""
+    labels = singles.unwrapped(_one_choice(answers.frame["label"], strict, notices), "gold")
+    label, own = classes.encode_labels(labels, spelling, notices)
+    code, found = _joined_classes(found, own, spelling, notices, strict=strict)
+    table = np.full(item.max(initial=-1) + 1, -1, np.int32)
+    item, label = item[label >= 0], code[label[label >= 0]]
+    table[item] = label
+    return table, np.unique(item[table[item] != label]), found
+
+
+def _tag_table(
+    answers: Answers,
+    item: np.ndarray,
+    found: pl.Series,
+    spelling: Spelling,
+    notices: list[str],
+    strict: bool,
+) -> tuple[np.ndarray, np.ndarray, pl.Series]:
+    """Each item's yes or no to each class, the items that were given both, and the classes."""
+    entries = tags.read_entries(answers, spelling, notices)
+    code, found = _joined_classes(found, entries.classes, spelling, notices, strict=strict)
+    table = np.zeros((item.max(initial=-1) + 1, len(found)), np.int8)
+    if entries.complete:
+        table[item[entries.answered]] = -1
+    item, label = item[entries.row], code[entries.label]
+    table[item, label] = entries.value
+    return table, np.unique(item[table[item, label] != entries.value]), found
 
 
 def _one_choice(labels: pl.Series, strict: bool, notices: list[str]) -> pl.Series:
@@ -141,6 +163,6 @@ def _joined_classes(
             f"none of the gold labels ({listing(own, limit=4)}) is among the annotators' classes "
             f"({listing(found, limit=4)}); spell them the same way"
         )
-    notices.append(Caution(f"gold adds classes that no annotator chose: {listing(new)}"))
+    notices.append(Caution(f"adds classes that no annotator chose: {listing(new)}"))
     code[code < 0] = len(found) + np.arange(len(new))
     return code, names.concatenated([found, new])

@@ -65,8 +65,9 @@ def _blank_rows(grid: pl.DataFrame) -> np.ndarray:
     blank = np.ones(grid.height, bool)
     for cells in grid.iter_columns():
         if cells.null_count() < len(cells) and blank.any():
-            rest = cells.filter(blank)
-            blank[blank] = (rest.str.strip_chars().str.len_bytes().fill_null(0) == 0).to_numpy()
+            if str(cells.min())[:1].isspace():  # Spaces sort first, and trimming is slow.
+                cells = cells.str.strip_chars().replace("", None)
+            blank &= cells.is_null().to_numpy()
     return blank
 
 
@@ -77,10 +78,10 @@ def _extent(row: Row) -> int:
 def _header_row(rows: list[Row]) -> int:
     """The first row that names known columns, or else the first as full as those below it."""
     top = rows[:MAX_TITLE_ROWS]
-    for number, row in enumerate(top):
-        if roles.is_header(row):
-            return number
     fill = [sum(map(bool, row)) for row in rows]
+    for number, row in enumerate(top):
+        if roles.is_header(row) or (roles.is_known(row[0]) and fill[number] == max(fill)):
+            return number
     for number, row in enumerate(top[:-1]):
         usual = statistics.median_low(fill[number + 1 :])
         names_items = fill[number] > 1 and roles.rank(row[0], "item") is not None
@@ -96,7 +97,9 @@ def _looks_like_data(first: Row, rest: list[Row]) -> bool:
     numbering = [str(number) for number in range(len(cells) + 1)]
     if not rest or not cells[0] or (len(cells) > 1 and cells in (numbering[:-1], numbering[1:])):
         return False
-    if any(roles.is_known(cell) for cell in cells):
+    if any(map(roles.is_known, cells)) or roles.rank(cells[0], "item") is not None:
+        return False
+    if not _has_digit(cells[0]) and all(_has_digit(row[0]) for row in rest):
         return False
     below = [set(column) for column in zip(*rest, strict=True)]
     alike = [
@@ -105,6 +108,10 @@ def _looks_like_data(first: Row, rest: list[Row]) -> bool:
         if cell
     ]
     return 2 * sum(alike) >= len(alike)
+
+
+def _has_digit(text: str) -> bool:
+    return any(map(str.isdigit, text))
 
 
 def _is_number(text: str) -> bool:

@@ -1,6 +1,7 @@
 """A labelling job: a user's answers as integer arrays, with the names that they stand for."""
 
 import dataclasses
+import functools
 import os
 from collections.abc import Sequence
 from pathlib import Path
@@ -78,7 +79,7 @@ class Job:
         """`[items]` classes with -1 for unknown; if multi-label, `[items, classes]` of 1, -1, 0."""
         return None if self.known is None else self.known.of(self.items)
 
-    @property
+    @functools.cached_property
     def num_answers(self) -> np.ndarray:
         """How many annotators answered each item."""
         return np.bincount(self.annotations.item, minlength=len(self.items))
@@ -89,6 +90,15 @@ class Job:
         sizes = {f"num_{role}": len(found) for role, found in joined.items()}
         annotations = dataclasses.replace(self.annotations, **sizes)  # type: ignore[arg-type]
         return dataclasses.replace(self, annotations=annotations, **joined)  # type: ignore[arg-type]
+
+    def with_sorted_items(self) -> tuple["Job", np.ndarray]:
+        """The job with added items in their places, and the old code of each new one."""
+        order = names.natural_order(self.items)
+        item = names.recode(np.asarray(self.annotations.item), np.argsort(order))
+        if (item[1:] < item[:-1]).any():  # Negative numbers that have become text sort anew.
+            return self, np.arange(len(order))
+        annotations = dataclasses.replace(self.annotations, item=item)
+        return dataclasses.replace(self, annotations=annotations, items=self.items[order]), order
 
 
 def read_job(source: Source, **options: Unpack[ReadOptions]) -> Job:
@@ -150,7 +160,11 @@ def _read_all(
             sheet=options.get("sheet"),
             encoding=options.get("encoding"),
         )
-        known = table.frame.drop_in_place(str(gold)) if is_column and gold in table.frame else None
+        known = (
+            table.frame.drop_in_place(str(gold))
+            if is_column and gold in table.frame.columns
+            else None
+        )
         answers = layouts.read_answers(table, dataclasses.replace(reading, annotator_of_file=owner))
         if known is not None:
             golds.append(

@@ -2,6 +2,7 @@
 
 import dataclasses
 import os
+import zlib
 
 import numpy as np
 import polars as pl
@@ -36,17 +37,27 @@ class LabelModel:
             "method": self.state.method,
             "annotators": self.annotators.to_list(),
             "classes": self.classes.to_list(),
+            "checksum": _checksum(self.state.arrays),
         }
         store.save(path, kind=_KIND, version=_VERSION, arrays=self.state.arrays, info=info)
+
+
+def _checksum(arrays: dict[str, np.ndarray]) -> int:
+    total = 0
+    for name in sorted(arrays):
+        total = zlib.crc32(name.encode() + np.asarray(arrays[name]).tobytes(), total)
+    return total
 
 
 def load_label_model(path: str | os.PathLike[str]) -> LabelModel:
     stored = store.load(path, kind=_KIND, version=_VERSION)
     try:
+        if stored.info["checksum"] != _checksum(stored.arrays):
+            raise ValueError("wrong checksum")
         method = stored.info["method"]
         annotators, classes = (pl.Series(stored.info[role]) for role in ("annotators", "classes"))
     except (KeyError, TypeError, ValueError) as error:
-        raise InputError(f"{path} is damaged ({error!r}); save the model again") from error
+        raise InputError(f"{path} is damaged ({error}); save the model again") from error
     if method not in METHODS:
         raise InputError(f"{path} uses the unknown method {method!r}: upgrade jaxcrowd")
     return LabelModel(Model(method, stored.arrays), annotators, classes)

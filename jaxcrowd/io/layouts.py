@@ -66,7 +66,7 @@ def _chosen_columns(table: Table, reading: Reading) -> dict[Role, list[str]]:
 
     unused = [column for column in table.frame.columns if column not in _flat(chosen) + reserved]
     likely = [c for c in unused if not roles.is_aside(c) and roles.rank(c, "gold") is None]
-    likely = [c for c in likely if not (reading.multilabel and roles.rank(c, "value") == 0)]
+    likely = [c for c in likely if not reading.multilabel or roles.rank(c, "value") is None]
     unknown = [role for role in _ROLES if not chosen[role]]
     if unknown == ["annotator"] and reading.annotator_of_file and _once_each(table, chosen):
         table.notices.append(f"read as the answers of one annotator, {reading.annotator_of_file!r}")
@@ -100,9 +100,9 @@ def label_columns(table: Table, reading: Reading, taken: list[str]) -> list[str]
         boxes = [c for c in rest if cells.is_yes_no(table.frame[c], reading.spelling)]
         if len(boxes) > 1 and set(found) <= set(boxes) and (reading.multilabel or not found):
             return boxes
-    if reading.multilabel and len(found) > 1:
-        values = [c for c in found if cells.is_yes_no(table.frame[c], reading.spelling)]
-        taken = [*taken, *(c for c in values if roles.rank(c, "value") is not None)]
+    if reading.multilabel and len(rest) > 1:
+        values = [c for c in found if roles.rank(c, "value") is not None]
+        taken = [*taken, *(c for c in values if cells.is_yes_no(table.frame[c], reading.spelling))]
     label = columns.by_name(table, "label", taken)
     return [label] if label else []
 
@@ -120,7 +120,7 @@ def value_column(table: Table, reading: Reading, label: list[str], taken: list[s
         found = boxes or [c for c in found if roles.rank(c, "value") == 0]
         if len(found) > 1:
             raise columns.ambiguous(table, "value", found)
-        return found or _unnamed_values(table, reading, taken)
+        return found or _unnamed_values(table, reading, label[0], taken)
     if boxes and reading.label is None:
         raise table.error(
             f"{boxes[0]!r} says yes or no to each row's {label[0]!r}, so an item can have several "
@@ -129,16 +129,18 @@ def value_column(table: Table, reading: Reading, label: list[str], taken: list[s
     return []
 
 
-def _unnamed_values(table: Table, reading: Reading, taken: list[str]) -> list[str]:
+def _unnamed_values(table: Table, reading: Reading, label: str, taken: list[str]) -> list[str]:
     """Refuses to read every row as a yes while another column may be saying no."""
     rest = [c for c in table.frame.columns if c not in taken and not roles.is_aside(c)]
-    boxes = [c for c in rest if cells.is_yes_no(table.frame[c], reading.spelling)]
+    boxes = [c for c in [label, *rest] if cells.is_yes_no(table.frame[c], reading.spelling)]
     boxes = [c for c in boxes if table.frame[c].n_unique() > 1]
-    who = [column for column in taken if column not in columns.candidates(table, "label")]
-    if boxes and reading.label is None and table.frame.n_unique(who) < 0.75 * table.frame.height:
+    who = [column for column in taken if column != label]
+    if not rest or not boxes or reading.label is not None:
+        return []
+    if table.frame.n_unique(who) < 0.75 * table.frame.height:
         raise table.error(
-            f"{listing(boxes)} may say yes or no to each row's label. If so, name it with "
-            "--value; if every row is a yes, confirm the label column with --label"
+            f"{listing(boxes)} may say yes or no to each row's class. If so, name the two with "
+            "--label and --value; if every row is a yes, confirm the column with --label alone"
         )
     return []
 
@@ -170,6 +172,8 @@ def _describe(
         f"({listing(spare, limit=4)})"
     )
     for column in spare:
+        if roles.rank(column, "gold") is not None:
+            table.notices.append(f"--gold {column!r} would take that column as known labels")
         if column.casefold() == "status":
             words = names.as_text(table.frame[column]).str.to_lowercase()
             if unwanted := words.is_in(exports.UNWANTED).sum():

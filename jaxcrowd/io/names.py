@@ -72,25 +72,24 @@ def factorize(values: pl.Series) -> tuple[np.ndarray, pl.Series]:
         return codes, distinct
     if values.is_empty():
         return np.zeros(0, np.int32), values
-    keys = _small_keys(values)
+    if values.dtype.is_integer() and (whole := tidy(values)).dtype == pl.Int64:
+        numbers = whole.to_numpy()
+        lowest = int(numbers.min())
+        if (span := int(numbers.max()) - lowest + 1) <= 4 * len(numbers):
+            codes = np.subtract(numbers, lowest, np.empty(len(numbers), np.int32), casting="unsafe")
+            return compacted(codes, pl.Series(values.name, np.arange(span) + lowest))
+    private = pl.Categorical(pl.Categories.random())
+    keys = values.cast(pl.String).cast(private).to_physical().to_numpy()
     row_of_key = np.full(int(keys.max()) + 1, -1, np.int32)
     row_of_key[keys] = np.arange(len(keys), dtype=np.int32)
     used = row_of_key >= 0
-    return (np.cumsum(used, dtype=np.int32) - 1)[keys], values.gather(row_of_key[used])
-
-
-def _small_keys(values: pl.Series) -> np.ndarray:
-    """Integers that are equal where the values are, and small enough to index a table."""
-    if values.dtype.is_integer() and (whole := tidy(values)).dtype == pl.Int64:
-        numbers = whole.to_numpy()
-        if int(numbers.max()) - int(numbers.min()) < 4 * len(numbers):
-            return numbers - numbers.min()
-    private = pl.Categorical(pl.Categories.random())
-    return values.cast(pl.String).cast(private).to_physical().to_numpy()
+    return recode(keys.view(np.int32), used.cumsum() - 1), values.gather(row_of_key[used])
 
 
 def recode(codes: np.ndarray, new_code: np.ndarray) -> np.ndarray:
     """`new_code[codes]`, where -1 stays -1."""
+    if np.array_equal(new_code, np.arange(len(new_code))):
+        return codes
     return np.append(new_code, -1).astype(np.int32)[codes]
 
 
@@ -115,6 +114,11 @@ def encode(values: pl.Series) -> tuple[np.ndarray, pl.Series]:
     if not (names.null_count() == 0 and names.equals(distinct)):
         merged, names = factorize(names)
         codes = recode(codes, merged)
+    return in_order(codes, names)
+
+
+def in_order(codes: np.ndarray, names: pl.Series) -> tuple[np.ndarray, pl.Series]:
+    """The same coding with its names sorted."""
     order = natural_order(names)
     rank = np.empty(len(order), np.int32)
     rank[order] = np.arange(len(order), dtype=np.int32)
@@ -142,18 +146,22 @@ def compacted(codes: np.ndarray, names: pl.Series) -> tuple[np.ndarray, pl.Serie
 
 
 def last_of_each(keys: np.ndarray) -> np.ndarray:
-    """The last row that holds each non-negative key, in the order of the keys."""
+    """The last row that holds each non-negative key, in the order of the keys. Spoils `keys`."""
+    rows: np.ndarray
     bits = len(keys).bit_length()
     if int(keys.max(initial=0)).bit_length() + bits <= 63:
         # Sorting keys with their row packed beneath is several times faster than an argsort.
-        keys = keys << bits
-        keys |= np.arange(len(keys))
-        keys.sort()
-        rows = (keys & ((1 << bits) - 1)).astype(np.int32)
+        rows = np.arange(len(keys), dtype=np.int32)
+        keys <<= bits
+        keys |= rows
+        # On rows that are grouped by item already, a merging sort is faster again.
+        descents = np.count_nonzero(np.diff(keys[::1024]) < 0)
+        keys.sort(kind="stable" if descents < len(keys) / 100_000 else None)
+        np.bitwise_and(keys, (1 << bits) - 1, rows, casting="unsafe")
         keys >>= bits
     else:
         rows = np.argsort(keys, kind="stable")
         keys = keys[rows]
     is_last = np.ones(len(keys), bool)
     is_last[:-1] = keys[1:] != keys[:-1]
-    return rows[is_last]
+    return rows if is_last.all() else rows[is_last]

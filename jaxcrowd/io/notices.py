@@ -3,19 +3,20 @@
 import re
 from collections.abc import Iterable
 from itertools import islice
+from typing import SupportsInt
 
 
 class Caution(str):
     """A notice that may call for action. In Python it is also raised as a `CrowdWarning`."""
 
 
-def count(number: int, noun: str, plural: str | None = None) -> str:
+def count(number: SupportsInt, noun: str, plural: str | None = None) -> str:
     """A number with its noun.
 
     >>> count(1, "row"), count(1200, "class", "classes")
     ('1 row', '1,200 classes')
     """
-    return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
+    return f"{int(number):,} {noun if number == 1 else plural or noun + 's'}"
 
 
 def quoted(value: object) -> str:

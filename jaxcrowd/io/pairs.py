@@ -44,7 +44,7 @@ class Pairs(NamedTuple):
     def named(self) -> np.ndarray:
         return (self.item >= 0) & (self.annotator >= 0)
 
-    def keys(self, rows: np.ndarray) -> np.ndarray:
+    def keys(self, rows: np.ndarray | slice) -> np.ndarray:
         """One integer for each of these rows' pairs, ordered by item and then annotator."""
         keys = self.item[rows].astype(np.int64)
         keys *= len(self.annotators)
@@ -55,10 +55,14 @@ class Pairs(NamedTuple):
         self, answered: np.ndarray, notices: list[str], spare_columns: Sequence[str]
     ) -> np.ndarray:
         """Each pair's last answered row, sorted by item and then annotator."""
-        rows = np.flatnonzero(self.named & answered).astype(np.int32)
-        last = rows[names.last_of_each(self.keys(rows))]
-        if len(last) < len(rows):
-            notices.append(_repeats_notice(len(rows) - len(last), len(rows), spare_columns))
+        usable = self.named & answered
+        if usable.all():
+            last = names.last_of_each(self.keys(slice(None)))
+        else:
+            rows = np.flatnonzero(usable)
+            last = rows[names.last_of_each(self.keys(rows))]
+        if len(last) < (total := int(np.count_nonzero(usable))):
+            notices.append(_repeats_notice(total - len(last), total, spare_columns))
         return last
 
 

@@ -1,5 +1,6 @@
 """JSON and JSON Lines become a table, with a column for each key."""
 
+import dataclasses
 import json
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
@@ -9,7 +10,7 @@ import polars as pl
 
 from jaxcrowd.errors import InputError
 from jaxcrowd.io import grids, label_studio, roles
-from jaxcrowd.io.frames import series_of
+from jaxcrowd.io.frames import from_frame, series_of
 from jaxcrowd.io.notices import listing
 from jaxcrowd.io.table import Table, unique_names
 
@@ -61,8 +62,10 @@ def _flat_lines(data: bytes, name: str) -> Table | None:
     num_lines = data.rstrip().count(b"\n") + 1
     if frame.height != num_lines or any(kind.is_nested() for kind in frame.dtypes):
         return None
-    frame.columns = unique_names(frame.columns)
-    return Table(frame, name, "line", first=1)
+    floats = (column for column in frame.iter_columns() if column.dtype.is_float())
+    if any((column.abs() >= 2.0**53).any() for column in floats):  # Long ids, rounded.
+        return None
+    return dataclasses.replace(from_frame(frame, name), unit="line", first=1)
 
 
 def from_document(document: Any, name: str) -> Table:

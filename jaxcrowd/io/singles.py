@@ -45,7 +45,7 @@ def unwrapped(labels: pl.Series, name: str) -> pl.Series:
     for row, chosen in parsed.items():
         if len(set(chosen)) > 1:
             raise InputError(f"{name}: an answer lists several: {quoted(distinct[row])}. {_HINT}")
-    single = pl.Series([chosen[0] if chosen else None for chosen in parsed.values()], dtype=str)
+    single = pl.Series([next(iter(chosen), None) for chosen in parsed.values()], dtype=pl.String)
     distinct = distinct.scatter(list(parsed), single) if parsed else distinct
     return distinct.extend_constant(None, 1).gather(codes)
 

@@ -18,6 +18,8 @@ from jaxcrowd.io.table import Table
 # A path ("-" is standard input), an open file, a data frame, records, or a matrix.
 Source: TypeAlias = Any
 
+_JSON_START = re.compile(rb'((?:(?:#|//).*\n)*)\s*(\{\s*["}]|\[\s*[\[\]{"]|[\[{]\s*$)')
+
 
 def is_path(source: object) -> bool:
     return isinstance(source, str | os.PathLike)
@@ -84,10 +86,15 @@ def parse(data: bytes, name: str, *, sheet: str | None, encoding: str | None) ->
         return _read_columnar(data, name)
     notices: list[str] = []
     data = text.as_utf8(data, name, encoding, notices)
-    if not data or data.isspace():
+    if re.fullmatch(rb"[\s,;]*", data):
         raise InputError(f"{name} is empty")
-    is_json = re.match(rb'\s*(\{|\[\s*[\[\]{"]|\[\s*$)', data)
-    table = records.read_json(data, name) if is_json else delimited.read_delimited(data, name)
+    if start := _JSON_START.match(data):
+        if comments := start[1]:
+            notices.append("skipped the comment above the JSON")
+            data = b"\n" * comments.count(b"\n") + data[len(comments) :]
+        table = records.read_json(data, name)
+    else:
+        table = delimited.read_delimited(data, name)
     table.notices[:0] = notices
     return table
 

@@ -20,6 +20,7 @@ class Table:
         widths: How many cells each line of a text file had, where some had too few.
         has_header: False if the column names are our own numbering.
         is_matrix: Whether the input was a bare array, all of whose columns are alike.
+        vectors: `[rows, size]` values of the columns of embeddings, which are empty in `frame`.
     """
 
     frame: pl.DataFrame
@@ -30,6 +31,7 @@ class Table:
     widths: np.ndarray | None = None
     has_header: bool = True
     is_matrix: bool = False
+    vectors: dict[str, np.ndarray] = dataclasses.field(default_factory=dict)
     notices: list[str] = dataclasses.field(default_factory=list)
 
     def place(self, row: int) -> str:

@@ -62,11 +62,21 @@ def as_utf8(data: bytes, name: str, encoding: str | None, notices: list[str]) ->
                 f"{name}, line {line}: not valid {encoding}. Save the file as UTF-8, or name its "
                 "encoding with --encoding"
             ) from error
-    if b"\0" in data[:4096]:
-        raise InputError(f"{name} is not a table: use CSV, TSV, JSON, JSON Lines, Parquet or xlsx")
+    if (position := data.find(b"\0")) >= 0:
+        line = data.count(b"\n", 0, position) + 1
+        raise InputError(
+            f"{name}, line {line}: a NUL byte, so the file is damaged or is not text. Tables are "
+            "read from CSV, TSV, JSON, JSON Lines, Parquet and xlsx"
+        )
     if b"\r" in data:
         data = data.replace(b"\r\r\n", b"\n").replace(b"\r\n", b"\n").replace(b"\r", b"\n")
-    return data.removeprefix(codecs.BOM_UTF8).removesuffix(b"\x1a")
+    return _unfenced(data.removeprefix(codecs.BOM_UTF8).removesuffix(b"\x1a"))
+
+
+def _unfenced(data: bytes) -> bytes:
+    """Without the Markdown fence that a chat model puts around a table."""
+    fenced = re.fullmatch(rb"(?s)\s*?```\w*(\n.*\n)```\s*", data)
+    return fenced[1] if fenced else data
 
 
 def _detected(data: bytes, name: str, notices: list[str]) -> str:

@@ -1,5 +1,7 @@
 """Wide tables: a row for each item and a column for each annotator, or the other way round."""
 
+import re
+
 import numpy as np
 import polars as pl
 
@@ -27,7 +29,8 @@ def read_wide(table: Table, reading: Reading) -> Answers | None:
     if not table.has_header and table.frame.width == 3:
         return None  # As likely item, annotator and label as three annotators.
     who = annotators or columns.candidates(table, "annotator", item)
-    label = columns.candidates(table, "label", item)
+    prose = [c for c in columns.candidates(table, "label") if columns.is_prose(table.frame[c])]
+    label = columns.candidates(table, "label", item + prose)
     if label and (who or roles.rank(label[0], "label") == 0):
         return None
     itemless = not item and not columns.candidates(table, "item")
@@ -43,7 +46,10 @@ def _detected(table: Table, item: list[str], who: list[str], reading: Reading) -
         return None
     rest = [column for column in rest if column not in item]
     annotators = _answer_columns(table, rest, reading)
-    if len(annotators) < 2 or not set(who) <= set(annotators):
+    sure = {column for column in who if roles.rank(column, "annotator") != 2}
+    if len(annotators) < 2 or not sure <= set(annotators):
+        return None
+    if reading.multilabel and _are_boxes(table, annotators, reading):
         return None
     key = listing(item) if any(item) else "the unnamed column"
     where = f"{key} names the items" if item else "items are the rows, numbered from 0"
@@ -61,13 +67,21 @@ def _transposed(table: Table, annotator: str, reading: Reading) -> Answers | Non
     items = _answer_columns(table, [annotator, *rest], reading)
     if annotator in items or len(items) < 2 or not _mostly_distinct(table.frame[annotator]):
         return None
+    if reading.multilabel and _are_boxes(table, items, reading):
+        return None
     table.notices.append(
         f"read as a wide table: {annotator!r} names the annotators, and "
         f"{count(len(items), 'column')} ({listing(items, limit=4)}) are items"
     )
     _name_the_rest(table, rest, items, "their values are not like the other columns'")
-    frame, titles = _cells(table, table.frame[annotator], items)
+    frame = _cells(table, table.frame[annotator], items)
+    titles = names.narrowed(pl.Series(items))
     return _as_answers(table, frame.rename({"row": "annotator", "column": "item"}), titles, None)
+
+
+def _are_boxes(table: Table, titles: list[str], reading: Reading) -> bool:
+    """Columns of yes and no in a multi-label table are classes, not annotators or items."""
+    return all(cells.is_yes_no(table.frame[title], reading.spelling) for title in titles)
 
 
 def _name_the_rest(table: Table, rest: list[str], used: list[str], remedy: str) -> None:
@@ -114,32 +128,39 @@ def _answer_columns(table: Table, candidates: list[str], reading: Reading) -> li
     seen = pl.DataFrame({"owner": owner, "word": lists.gather(codes)}).explode("word")
     seen = seen.filter(pl.col("word") != "")
     shared = pl.col("owner").n_unique().over("word") > 1
-    share = seen.with_columns(shared=shared).group_by("owner").agg(pl.col("shared").mean())
-    alike = set(share.filter(pl.col("shared") >= 0.5)["owner"])
-    return [column for number, column in enumerate(candidates) if number in alike]
+    # In a few cells, one label in common is all the evidence that there can be.
+    enough = (pl.col("shared").mean() >= 0.5) | (pl.col("shared").any() & (pl.len() <= 10))
+    verdicts = seen.with_columns(shared=shared).group_by("owner").agg(alike=enough)
+    alike = {candidates[number] for number in verdicts.filter("alike")["owner"]}
+    return [c for c in candidates if c in alike or _is_numbered_annotator(c)]
 
 
-def _cells(table: Table, rows: pl.Series, titles: list[str]) -> tuple[pl.DataFrame, pl.Series]:
-    """The filled cells with the names of their row and column, and the columns' names."""
+def _is_numbered_annotator(title: str) -> bool:
+    """Whether the name is like `rater 2` or `judge_b`."""
+    stem = re.sub(r"[\W_]*\d+$|[\W_]+[a-zA-Z]$", "", title)
+    return stem != title and roles.rank(stem, "annotator") is not None
+
+
+def _cells(table: Table, rows: pl.Series, titles: list[str]) -> pl.DataFrame:
+    """The filled cells, each with the names of its row and its column."""
     filled = [table.frame[title].is_not_null().arg_true() for title in titles]
     labels = [table.frame[title].drop_nulls() for title in titles]
     named = names.narrowed(pl.Series(titles))
     owner = np.repeat(np.arange(len(titles), dtype=np.int32), [len(part) for part in filled])
-    frame = pl.DataFrame(
+    return pl.DataFrame(
         {
             "row": rows.gather(pl.concat(filled)),
             "column": named.gather(owner),
             "label": names.concatenated(labels),
         }
     )
-    return frame, named
 
 
 def _unpivoted(table: Table, item: list[str], annotators: list[str]) -> Answers:
     if item:
         table.require_cells(item)
     rows = columns.joined(table, item) if item else pl.int_range(table.frame.height, eager=True)
-    frame, _ = _cells(table, rows, annotators)
+    frame = _cells(table, rows, annotators)
     frame = frame.rename({"row": "item", "column": "annotator"})
     answers = _as_answers(table, frame, rows, item[0] if item else None)
     answers.gapless = frame.height == table.frame.height * len(annotators)

@@ -94,7 +94,9 @@ def _print(frame: pl.DataFrame) -> None:
         sys.stdout.flush()
         for chunk in _text(frame, ".csv"):
             if sys.stdout.isatty() or not hasattr(sys.stdout, "buffer"):
-                sys.stdout.write(printable(chunk.decode()))
+                encoding = sys.stdout.encoding or "utf-8"
+                shown = printable(chunk.decode()).encode(encoding, "backslashreplace")
+                sys.stdout.write(shown.decode(encoding))
             else:
                 sys.stdout.buffer.write(chunk)
         sys.stdout.flush()

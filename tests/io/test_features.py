@@ -1,0 +1,102 @@
+"""Reading features, and lining them up with a job."""
+
+import numpy as np
+import pandas as pd
+import polars as pl
+import pytest
+
+from jaxcrowd import InputError
+from jaxcrowd.io.features import attach, match_columns, read_features, usable
+from jaxcrowd.io.jobs import read_job
+
+
+def job_of(*items, **options):
+    return read_job(pd.DataFrame({"task": items, "worker": "a", "label": "x"}), **options)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "task,u,v\nt2,2.5,-1\nt1,0.5,3\n",
+        "u,v,Item ID\n2.5,-1,t2\n0.5,3,t1\n",
+        "name;u;v\nt2;2,5;-1\nt1;0,5;3\n",
+        ",task,u,v\n0,t2,2.5,-1\n1,t1,0.5,3\n",
+        "task,u,v,label,title\nt2,2.5,-1,0,A\nt1,0.5,3,1,B\nt1,0.5,3,1,B\n",
+        '{"id": "t2", "u": 2.5, "v": -1}\n{"id": "t1", "u": 0.5, "v": 3}\n',
+    ],
+)
+def test_tables_are_matched_by_key(file, text):
+    features = read_features(file(text))
+    assert features.columns == ["u", "v"]
+    assert attach(job_of("t1", "t2"), features)[1].tolist() == [[0.5, 3], [2.5, -1]]
+
+
+def test_a_column_of_vectors(file):
+    frame = pd.DataFrame(
+        {"id": ["t2", "t1"], "embedding": [np.array([2.5, -1]), np.array([0.5, 3])]}
+    )
+    lines = file(frame.to_json(orient="records", lines=True), "x.jsonl")
+    for source in (frame, lines, file(frame.to_csv(index=False)), pl.read_ndjson(lines)):
+        values = attach(job_of("t1", "t2"), read_features(source))[1]
+        assert values.tolist() == [[0.5, 3], [2.5, -1]]
+
+
+def test_gaps_text_and_constants_are_named(file):
+    text = "task,u,same,note\nt1,1,5,A\nt2,NA,5,B\nt9,3,5,C\nt4,inf,5,D\n"
+    features = read_features(file(text.replace("note", "v,note").replace(",5,", ",5,7,")))
+    job, values, has_features = attach(job_of("t1", "t2", "t3"), features)
+    assert job.items.to_list() == ["t1", "t2", "t3", "t4", "t9"]
+    assert values[:, 0].tolist() == [1, 2, 0, 2, 3]
+    assert has_features.tolist() == [True, True, False, True, True]
+    said = " ".join(job.notices)
+    assert all(part in said for part in ("'note'", "2 missing values", "no features ('t3')"))
+    assert usable(features).columns == ["u"]
+    assert "'same'" in usable(features).notices[-1]
+
+
+def test_gold_reaches_items_that_have_only_features():
+    job = attach(job_of(0, gold={0: "x", 1: "x"}), read_features(np.eye(3)))[0]
+    assert job.gold.tolist() == [0, 0, -1]
+
+
+def test_row_i_is_item_i(tmp_path):
+    np.save(tmp_path / "x.npy", np.arange(8.0).reshape(4, 2))
+    features = read_features(tmp_path / "x.npy")
+    job, values, _ = attach(job_of(2, 0), features)
+    assert dict(zip(job.items, values[:, 0], strict=True)) == {0: 0, 1: 2, 2: 4, 3: 6}
+    assert not any("start at 1" in notice for notice in job.notices)
+    assert "start at 1" in attach(job_of(1, 2), features)[0].notices[-1]
+    for ids, message in [((1, 4), "start at 1"), ((0, -1), "'-1'"), (("0", "t1"), "'t1'")]:
+        with pytest.raises(InputError, match=message):
+            attach(job_of(*ids), features)
+
+
+def test_columns_are_matched_by_name(file):
+    features = read_features(file("task,v,extra,u\nt1,1,2,3\n"))
+    assert match_columns(features, ["u", "v"], 2).values.tolist() == [[3, 1]]
+    with pytest.raises(InputError, match="'w'"):
+        match_columns(features, ["u", "w"], 2)
+    with pytest.raises(InputError, match="needs 2"):
+        match_columns(read_features(np.ones((1, 3))), ["u", "v"], 2)
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("task,u\nt1,1\nt1,2\n", "line 3"),
+        ("task,u\nt1,1\nt2,2\nt3,3x\n", "line 4"),
+        ("task,u,v\nt1,1,2\nt2,1\n", "line 3"),
+        ("task,text\nt1,hello\n", "no column of numbers"),
+        ("task,u\nx1,1\nx2,2\n", "same ids"),
+        ("task,u\nt1,1\nt2,1\n", "constant"),
+    ],
+)
+def test_refused(file, text, message):
+    with pytest.raises(InputError, match=message):
+        attach(job_of("t1", "t2"), usable(read_features(file(text))))
+
+
+def test_pickles_are_not_loaded(tmp_path):
+    np.save(tmp_path / "x.npy", np.array([{}], object))
+    with pytest.raises(InputError, match="not a plain array"):
+        read_features(tmp_path / "x.npy")
