@@ -9,16 +9,26 @@ if TYPE_CHECKING:
     from jaxcrowd.annotations import Annotations as Annotations
     from jaxcrowd.annotations import MultiLabelAnnotations as MultiLabelAnnotations
     from jaxcrowd.api.aggregate import aggregate as aggregate
+    from jaxcrowd.api.estimator import CrowdClassifier as CrowdClassifier
     from jaxcrowd.api.example import example as example
+    from jaxcrowd.api.fit import fit as fit
+    from jaxcrowd.api.predict import Classifier as Classifier
+    from jaxcrowd.api.predict import load_classifier as load_classifier
+    from jaxcrowd.api.predict import predict as predict
     from jaxcrowd.api.report import report as report
     from jaxcrowd.api.suggest import suggest as suggest
 
 # Each name is imported on first use, so that `import jaxcrowd` loads neither JAX nor polars.
 _MODULE_OF = {
     "Annotations": "annotations",
+    "Classifier": "api.predict",
+    "CrowdClassifier": "api.estimator",
     "MultiLabelAnnotations": "annotations",
     "aggregate": "api.aggregate",
     "example": "api.example",
+    "fit": "api.fit",
+    "load_classifier": "api.predict",
+    "predict": "api.predict",
     "report": "api.report",
     "suggest": "api.suggest",
 }

@@ -17,7 +17,7 @@ from jaxcrowd.cli import terminal
 from jaxcrowd.cli.cache import enable_compilation_cache
 from jaxcrowd.errors import InputError
 
-VERBS = ("aggregate", "report", "suggest", "example")
+VERBS = ("aggregate", "fit", "predict", "report", "suggest", "example")
 
 
 class _Parser(argparse.ArgumentParser):
@@ -32,7 +32,7 @@ class _Version(argparse.Action):
         parser.exit()
 
 
-def _parsers() -> tuple[argparse.ArgumentParser, dict[str, argparse.ArgumentParser]]:
+def _parsers() -> tuple[_Parser, dict[str, _Parser]]:
     parser = _Parser(prog="jaxcrowd", description=jaxcrowd.__doc__, allow_abbrev=False)
     parser.add_argument("--version", action=_Version, nargs=0, help="show the version and exit")
     verbs = parser.add_subparsers(title="verbs", metavar="VERB", required=True)
@@ -54,15 +54,23 @@ def _parse(words: Sequence[str]) -> argparse.Namespace:
     return parser.parse_args(words)
 
 
+def _run(words: Sequence[str]) -> int:
+    try:
+        args = _parse(words)
+    except SystemExit as stop:
+        return int(stop.code or 0)
+    enable_compilation_cache()
+    with terminal.plain_warnings():
+        args.run(args)
+    return 0
+
+
 def main(argv: Sequence[str] | None = None) -> int:
     """Runs the command, and returns its exit status: 0, or 2 for bad input."""
     try:
-        args = _parse(sys.argv[1:] if argv is None else argv)
-        enable_compilation_cache()
-        with terminal.plain_warnings():
-            args.run(args)
-    except SystemExit as stop:
-        return int(stop.code or 0)
+        status = _run(sys.argv[1:] if argv is None else argv)
+        if sys.stdout is not None:
+            sys.stdout.flush()
     except InputError as error:
         terminal.say(f"jaxcrowd: error: {error}")
         return 2
@@ -78,4 +86,4 @@ def main(argv: Sequence[str] | None = None) -> int:
             signal.signal(signal.SIGINT, signal.SIG_DFL)
             signal.raise_signal(signal.SIGINT)
         return 130
-    return 0
+    return status

@@ -1,8 +1,11 @@
 """The registry of crowd methods. A new method is one file here and one line below."""
 
 from jaxcrowd.learning.method import Method
+from jaxcrowd.learning.methods.aggregate_mixup import AggregateMixup
+from jaxcrowd.learning.methods.annot_mix import AnnotMix
 from jaxcrowd.learning.methods.crowd_layer import CrowdLayer, DiagonalCrowdLayer
 from jaxcrowd.learning.methods.doctor_net import DoctorNet, WeightedDoctorNet
+from jaxcrowd.learning.methods.geo_crowd_net import GeoCrowdNet
 from jaxcrowd.learning.methods.speelfc import SpeeLFC
 from jaxcrowd.learning.methods.supervised import MajorityVote, Standard
 from jaxcrowd.learning.methods.union import UnionA, UnionB
@@ -19,6 +22,9 @@ METHODS: dict[str, Method] = {
     "speelfc": SpeeLFC(),
     "doctor_net": DoctorNet(),
     "wdn": WeightedDoctorNet(),
+    "annot_mix": AnnotMix(),
+    "geo_crowd_net": GeoCrowdNet(),
+    "aggregate_mixup": AggregateMixup(),
     "majority_vote": MajorityVote(),
     "standard": Standard(),
 }

@@ -1,0 +1,102 @@
+"""The verb `fit`: from annotations and features to a classifier."""
+
+import numbers
+from collections.abc import Callable
+from typing import Unpack
+
+import flax.linen as nn
+import polars as pl
+
+from jaxcrowd.api.inference import warn
+from jaxcrowd.api.predict import Classifier
+from jaxcrowd.errors import InputError
+from jaxcrowd.io import sources
+from jaxcrowd.io.classifiers import Fitted
+from jaxcrowd.io.jobs import ReadOptions, read_job
+from jaxcrowd.io.model_inputs import read_task
+from jaxcrowd.io.notices import Caution, count, listing
+from jaxcrowd.io.sources import Source
+from jaxcrowd.learning.method import Method
+from jaxcrowd.learning.selection import Verdict, check_method, fit_ensemble
+
+
+def fit(
+    annotations: Source,
+    features: Source,
+    *,
+    method: str | Method = "auto",
+    network: nn.Module | None = None,
+    seed: int = 0,
+    num_epochs: int | None = None,
+    image_size: int = 32,
+    progress_fn: Callable[[str], None] | None = None,
+    **options: Unpack[ReadOptions],
+) -> Classifier:
+    """Trains a classifier on several annotators' answers. It needs no gold labels.
+
+    Args:
+        annotations: As for `aggregate`.
+        features: A table keyed by item, an array or `.npy` file whose row i is item i, or a
+            folder of images named after the items.
+        method: "auto" tries several and keeps the mixture that best predicts held-out answers.
+            Otherwise a name in `jaxcrowd.learning.METHODS`, or a `Method`.
+        network: Your own Flax module, in place of the built-in models. It maps a batch of
+            standardised features to logits, and is passed `train` if it takes that.
+        seed: The same seed and data give the same classifier.
+        num_epochs: Passes over the items; by default chosen from their number.
+        image_size: The side of the square that a folder's images are resized to.
+        progress_fn: Called with a few words as each stage starts.
+        **options: How to read the annotations, as for `aggregate`.
+
+    Raises:
+        InputError: If the input cannot be used as it stands; the message gives the remedy.
+    """
+    check_method(method, multilabel=options.get("multilabel", False))
+    _check_at_least(seed=(seed, 0), image_size=(image_size, 16))
+    if num_epochs is not None:
+        _check_at_least(num_epochs=(num_epochs, 1))
+    job = read_job(annotations, **options)
+    task, schema, notices = read_task(job, features, image_size=image_size)
+    warn(notices)
+    ensemble, verdict = fit_ensemble(
+        task,
+        method=method,
+        network=network,
+        num_epochs=num_epochs,
+        seed=seed,
+        progress_fn=progress_fn or (lambda _: None),
+    )
+    remarks = _remarks(verdict, job.classes, job.multilabel)
+    warn(remarks)
+    inputs = [*sources.several(annotations), features, options.get("gold")]
+    paths = [source for source in inputs if sources.is_path(source)]
+    return Classifier(Fitted(ensemble, job.classes, schema, verdict), notices + remarks, paths)
+
+
+def _check_at_least(**bounds: tuple[object, int]) -> None:
+    for name, (value, least) in bounds.items():
+        if not isinstance(value, numbers.Integral) or int(value) < least:
+            raise InputError(f"{name} must be a whole number of at least {least}, not {value!r}")
+
+
+def _remarks(verdict: Verdict, classes: pl.Series, multilabel: bool) -> list[str]:
+    kept = [trial for trial in verdict.trials if trial.weight]
+    shares = "; ".join(f"{trial.weight:.0%} {trial.candidate}" for trial in kept)
+    remarks = [f"kept {len(kept)} of {count(len(verdict.trials), 'candidate')}: {shares}"]
+    gain = (verdict.estimate - verdict.baseline) / max(1 - verdict.baseline, 1e-9)
+    if gain < 0.05:
+        remarks.append(
+            Caution(
+                "the classifier does little or no better than one that ignores the features "
+                f"(an estimated {verdict.baseline:.1%}); check that they belong to these items"
+            )
+        )
+    elif verdict.vanished:
+        shown = listing(classes.gather(verdict.vanished))
+        remarks.append(Caution(f"classes that the classifier hardly ever predicts: {shown}"))
+    remarks.append(
+        f"estimated accuracy{' of each yes or no' * multilabel}: {verdict.estimate:.1%}. This "
+        f"estimate rests on the consensus on {count(verdict.num_held_out, 'held-out item')}, not "
+        f"on the truth; the classifier agrees with {verdict.agreement:.1%} of their answers"
+    )
+    return remarks

@@ -1,0 +1,118 @@
+"""A fitted classifier, and the verb `predict`."""
+
+import os
+from typing import Any
+
+import flax.linen as nn
+import numpy as np
+import polars as pl
+
+from jaxcrowd.api import labels
+from jaxcrowd.api.inference import warn
+from jaxcrowd.errors import InputError
+from jaxcrowd.io import frames, writing
+from jaxcrowd.io.classifiers import Fitted, load_fitted, save_fitted
+from jaxcrowd.io.model_inputs import read_inputs
+from jaxcrowd.io.notices import count
+from jaxcrowd.io.sources import Source
+
+
+class Classifier:
+    """What `fit` and `load_classifier` return.
+
+    Attributes:
+        notices: What `fit` read, left out and chose, in sentences; empty after loading.
+    """
+
+    def __init__(self, fitted: Fitted, notices: list[str], inputs: list[object]) -> None:
+        self._fitted, self.notices, self._inputs = fitted, notices, inputs
+
+    @property
+    def classes(self) -> list[Any]:
+        """The classes, in the order of the columns of `predict_proba`."""
+        return self._fitted.classes.to_list()
+
+    @property
+    def estimated_accuracy(self) -> float:
+        """An estimate from held-out items, in 0..1; if multi-label, of each yes or no."""
+        return self._fitted.verdict.estimate
+
+    @property
+    def candidates(self) -> list[dict[str, Any]]:
+        """Each `candidate` tried: its `weight`, held-out `answer_loss`, and accuracy `estimate`."""
+        return [trial._asdict() for trial in self._fitted.verdict.trials]
+
+    def predict(self, features: Source, *, probabilities: bool = False) -> Any:
+        """The table that `aggregate` would give: pandas for pandas features, otherwise polars.
+
+        With `probabilities` it has a column `p_CLASS` for each class.
+        """
+        table, notices = prediction(self, features, probabilities)
+        warn(notices)
+        return frames.like(features, table)
+
+    def predict_proba(self, features: Source) -> np.ndarray:
+        """`[items, classes]`, unrounded, for the items in the order of `predict`."""
+        inputs = read_inputs(self._fitted.schema, features)
+        warn(inputs.notices)
+        return self._fitted.ensemble.predict(inputs.values)
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Writes one safetensors file, whole or not at all."""
+        path = os.path.expanduser(path)
+        check_model_target(path, self._inputs)
+        save_fitted(path, self._fitted)
+
+    def __repr__(self) -> str:
+        classes = count(len(self.classes), "class", "classes")
+        members = count(len(self._fitted.ensemble.members), "member")
+        return (
+            f"<Classifier: {classes}, {members}, estimated accuracy {self.estimated_accuracy:.1%}>"
+        )
+
+
+def check_model_target(path: str | os.PathLike[str], inputs: list[Any]) -> None:
+    if writing.is_standard_output(path):
+        raise InputError("a model cannot go to standard output; name a file")
+    writing.check_target(path, inputs)
+
+
+def prediction(
+    classifier: Classifier, features: Source, all_probabilities: bool
+) -> tuple[pl.DataFrame, list[str]]:
+    """The table of labels, blank for items without features, and what was noticed."""
+    ensemble, classes, schema, _ = classifier._fitted
+    inputs = read_inputs(schema, features)
+    table = labels.prediction_table(
+        inputs.items,
+        classes,
+        ensemble.predict(inputs.values),
+        multilabel=ensemble.multilabel,
+        all_probabilities=all_probabilities,
+    )
+    if inputs.empty.any():
+        known = pl.Series(np.repeat(~inputs.empty, len(table) // len(inputs.empty)))
+        keys = ["item", "label"] if ensemble.multilabel else ["item", "num_answers"]
+        table = table.with_columns(pl.when(known).then(pl.exclude(keys)).name.keep())
+    return table, inputs.notices
+
+
+def load_classifier(
+    path: str | os.PathLike[str], *, network: nn.Module | None = None
+) -> Classifier:
+    """Reads a saved classifier. One fitted with your own `network` needs that module again.
+
+    Raises:
+        InputError: If the file is missing, truncated, of another kind or of a newer format.
+    """
+    return Classifier(load_fitted(path, network), [], [])
+
+
+def predict(
+    model: Classifier | str | os.PathLike[str], features: Source, *, probabilities: bool = False
+) -> Any:
+    """Labels items from their features, as `Classifier.predict` does; `model` may be a file."""
+    classifier = model if isinstance(model, Classifier) else load_classifier(model)
+    table, notices = prediction(classifier, features, probabilities)
+    warn(notices)
+    return frames.like(features, table)

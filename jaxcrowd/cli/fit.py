@@ -1,0 +1,60 @@
+"""`jaxcrowd fit`."""
+
+import argparse
+
+from jaxcrowd.cli import flags, terminal
+
+HELP = "train a classifier on several annotators' answers, with no gold labels needed"
+FEATURES_HELP = (
+    "a table keyed by item, an .npy whose row i is item i, or a folder of images named after "
+    "the items"
+)
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("--features", required=True, metavar="PATH", help=FEATURES_HELP)
+    add("-o", "--out", required=True, metavar="MODEL", help="the safetensors file to write")
+    add(
+        "--method",
+        default="auto",
+        type=lambda name: name.lower().replace("-", "_"),
+        metavar="NAME",
+        help="auto (the default) chooses from held-out answers; or aggregate_mixup, annot_mix, "
+        "geo_crowd_net, union_a, union_b, crowd_layer, speelfc, doctor_net, wdn, majority_vote, "
+        "or standard (gold labels alone)",
+    )
+    add("--seed", type=int, default=0, metavar="N", help="the random seed (default: 0)")
+    add(
+        "--num-epochs",
+        type=int,
+        metavar="N",
+        help="passes over the items (default: chosen from their number)",
+    )
+    add(
+        "--image-size",
+        type=int,
+        default=32,
+        metavar="PIXELS",
+        help="the side of the square that images are resized to (default: 32)",
+    )
+    flags.add_input_flags(parser)
+
+
+def run(args: argparse.Namespace) -> None:
+    from jaxcrowd.api.fit import fit
+    from jaxcrowd.api.predict import check_model_target
+
+    check_model_target(args.out, flags.input_paths(args))
+    classifier = fit(
+        flags.source(args),
+        args.features,
+        method=args.method,
+        seed=args.seed,
+        num_epochs=args.num_epochs,
+        image_size=args.image_size,
+        progress_fn=lambda stage: terminal.say(f"{stage} ..."),
+        **flags.read_options(args),
+    )
+    classifier.save(args.out)
+    terminal.tell([*classifier.notices, f"saved the classifier as {args.out}"])

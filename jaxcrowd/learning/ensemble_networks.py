@@ -1,0 +1,101 @@
+"""The networks of `fit`, and the adapter for a caller's own."""
+
+import inspect
+from typing import Any
+
+import flax.errors
+import flax.linen as nn
+import jax
+import jax.numpy as jnp
+
+from jaxcrowd.errors import InputError
+from jaxcrowd.learning.method import Output
+
+
+class TableNet(nn.Module):
+    """Dense layers with layer norm, ReLU and dropout of one half."""
+
+    num_outputs: int
+    hidden_sizes: tuple[int, ...] = (256, 128)
+
+    @nn.compact
+    def __call__(self, features: jax.Array, *, train: bool) -> Output:
+        x = features
+        for size in self.hidden_sizes:
+            x = nn.relu(nn.LayerNorm()(nn.Dense(size)(x)))
+            if train:
+                x = _drop_half(self.make_rng("dropout"), x)
+        return Output(nn.Dense(self.num_outputs)(x), x)
+
+
+def _drop_half(key: jax.Array, x: jax.Array) -> jax.Array:
+    """Dropout from one random bit a unit; 32 of them a unit cost as much as the layer itself."""
+    rows, size = x.shape
+    words = jax.random.bits(key, (rows, -(-size // 32), 1), jnp.uint32)
+    kept = (words >> jnp.arange(32, dtype=jnp.uint32)) & 1
+    return x * (2.0 * kept.reshape(rows, -1)[:, :size])
+
+
+class Held:
+    """Holds a module as a static argument of `jit`, though its fields may be lists or arrays."""
+
+    def __init__(self, module: nn.Module) -> None:
+        self.module = module
+
+    def __hash__(self) -> int:
+        return hash(type(self.module))
+
+    def __eq__(self, other: object) -> bool:
+        if not isinstance(other, Held):
+            return False
+        try:
+            return self.module is other.module or bool(self.module == other.module)
+        except ValueError:  # Arrays among the fields have no single truth value.
+            return False
+
+
+class OwnNetwork(nn.Module):
+    """A caller's module, which returns logits or an `Output`, with or without a `train` flag."""
+
+    held: Held
+    convolutional: bool = False
+
+    @nn.compact
+    def __call__(self, features: jax.Array, *, train: bool) -> Output:
+        module = self.held.module
+        flags = {"train": train, "training": train, "is_training": train}
+        flags |= {"deterministic": not train, "use_running_average": not train}
+        accepted = inspect.signature(module.__call__).parameters
+        options: Any = {name: value for name, value in flags.items() if name in accepted}
+        output = module.clone(parent=self, name="network")(features, **options)
+        if isinstance(output, Output):
+            return output
+        logits = jnp.asarray(output, jnp.float32)
+        return Output(logits, logits)
+
+
+def own_network(module: nn.Module, item_shape: tuple[int, ...], num_classes: int) -> OwnNetwork:
+    """Wraps a caller's module, having checked that it maps a batch to a logit for each class."""
+    if not isinstance(module, nn.Module):
+        raise InputError(f"network must be an instance of a flax.linen.Module, not {module!r}")
+    network = OwnNetwork(Held(module), convolutional=len(item_shape) > 1)
+    batch = jax.ShapeDtypeStruct((2, *item_shape), jnp.float32)
+
+    def logits_fn(batch: jax.Array) -> jax.Array:
+        variables = network.init(jax.random.key(0), batch, train=False)
+        output: Any = network.apply(variables, batch, train=False)
+        return output.logits
+
+    try:
+        shape = jax.eval_shape(logits_fn, batch).shape
+    except (TypeError, ValueError, flax.errors.FlaxError) as error:
+        raise InputError(
+            f"the network cannot be called on a batch of shape {batch.shape}: {error}. It must "
+            "take the features, and `train` if it has dropout or batch norm, and return logits"
+        ) from error
+    if shape != (2, num_classes):
+        raise InputError(
+            f"the network must return a logit for each of the {num_classes} classes, but maps a "
+            f"batch of shape {batch.shape} to {shape}"
+        )
+    return network

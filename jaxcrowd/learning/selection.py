@@ -1,0 +1,174 @@
+"""Fitting a classifier to a crowd: which candidates are tried, and which of them are kept."""
+
+import dataclasses
+from collections.abc import Callable
+from typing import NamedTuple
+
+import flax.linen as nn
+import numpy as np
+
+from jaxcrowd.errors import InputError
+from jaxcrowd.learning import views
+from jaxcrowd.learning.ensemble import Ensemble, to_probabilities
+from jaxcrowd.learning.ensemble_networks import TableNet, own_network
+from jaxcrowd.learning.held_out import HeldOut
+from jaxcrowd.learning.method import Method
+from jaxcrowd.learning.methods import METHODS
+from jaxcrowd.learning.networks import CNN
+from jaxcrowd.learning.search import Candidate, Search
+from jaxcrowd.learning.task import Task
+
+MULTI_LABEL_METHODS = ("auto", "aggregate_mixup", "majority_vote")
+_MIN_ITEMS, _MIN_GOLD = 4, 20
+_MAX_THOROUGH_ITEMS = 4096
+# Annot-Mix forms a confusion matrix for every answer that it draws, and needs many answers.
+_ANNOT_MIX_MIN_ITEMS, _ANNOT_MIX_MAX_CLASSES = 257, 32
+
+
+class Trial(NamedTuple):
+    """How a candidate did on the held-out items, and its weight in the ensemble."""
+
+    candidate: str
+    weight: float
+    answer_loss: float
+    estimate: float
+
+
+class Verdict(NamedTuple):
+    """What the held-out items say about the ensemble. No figure here is measured against truth.
+
+    Attributes:
+        estimate: The chance, under the consensus of answers and features, that a prediction is
+            right; for multi-label data, that a yes or no is.
+        agreement: The share of held-out answers that equal the prediction.
+        baseline: The estimate for a classifier that ignores the features.
+        vanished: The classes that the consensus has and the ensemble hardly predicts.
+    """
+
+    estimate: float
+    agreement: float
+    baseline: float
+    num_held_out: int
+    vanished: list[int]
+    trials: list[Trial]
+
+
+def check_method(method: str | Method, *, multilabel: bool) -> None:
+    if multilabel and method not in MULTI_LABEL_METHODS:
+        raise InputError(
+            f"{method!r} is not a method for multi-label answers; choose among "
+            f"{', '.join(MULTI_LABEL_METHODS)}"
+        )
+    if not isinstance(method, Method) and method not in ("auto", *METHODS):
+        raise InputError(f"unknown method {method!r}; choose among auto, {', '.join(METHODS)}")
+
+
+def fit_ensemble(
+    task: Task,
+    *,
+    method: str | Method = "auto",
+    network: nn.Module | None = None,
+    num_epochs: int | None = None,
+    seed: int = 0,
+    progress_fn: Callable[[str], None] = lambda _: None,
+) -> tuple[Ensemble, Verdict]:
+    """Fits candidates, and keeps the mixture of them that best predicts held-out answers."""
+    check_method(method, multilabel=task.multilabel)
+    chosen = _network(task, network)
+    slow = getattr(chosen, "convolutional", False)
+    methods = _methods(task, method, slow)
+    _check_task(task, methods)
+    thorough = len(task.examples) <= _MAX_THOROUGH_ITEMS and not slow
+    search = Search(task, thorough=thorough, seed=seed)
+
+    progress_fn("scaling the features and aggregating the answers")
+    held_out = HeldOut.of(task, search.held_out, search.consensus[search.held_out])
+    view = search.views[0][1] if isinstance(chosen, TableNet) else search.channels()
+    found = list(search.kernels()) if method == "auto" and network is None else []
+    for name, each in methods.items():
+        progress_fn(f"training {name}")
+        found += search.networks(name, each, chosen, view, num_epochs)
+    if not found:
+        raise InputError("training diverged with every setting; try another method or network")
+    return _combine(found, held_out, search.consensus[search.held_out])
+
+
+def _network(task: Task, own: nn.Module | None) -> nn.Module:
+    shape, num_classes = task.values.shape[1:], task.annotations.num_classes
+    if own is not None:
+        return own_network(own, shape, num_classes)
+    return CNN(num_classes) if views.is_images(shape) else TableNet(num_classes)
+
+
+def _methods(task: Task, method: str | Method, slow: bool) -> dict[str, Method]:
+    if isinstance(method, Method):
+        return {type(method).__name__: method}
+    if method != "auto":
+        return {method: METHODS[method]}
+    suits_annot_mix = (
+        not (task.multilabel or slow)
+        and len(task.examples) >= _ANNOT_MIX_MIN_ITEMS
+        and task.annotations.num_classes <= _ANNOT_MIX_MAX_CLASSES
+    )
+    return {name: METHODS[name] for name in ["aggregate_mixup"] + ["annot_mix"] * suits_annot_mix}
+
+
+def _check_task(task: Task, methods: dict[str, Method]) -> None:
+    examples = task.examples
+    if len(examples) < _MIN_ITEMS:
+        raise InputError(
+            f"a classifier needs at least {_MIN_ITEMS} items with both features and answers, "
+            f"and there are {len(examples)}"
+        )
+    if task.annotations.num_classes < 2 and not task.multilabel:
+        raise InputError("all answers name the same class, so there is nothing to learn")
+    for name, method in methods.items():
+        if method.needs_truth and task.has_gold[examples].sum() < _MIN_GOLD:
+            raise InputError(
+                f"the method {name} learns from gold labels alone; give at least {_MIN_GOLD} "
+                "with --gold, or choose another method"
+            )
+
+
+def _combine(
+    found: list[Candidate], held_out: HeldOut, consensus: np.ndarray
+) -> tuple[Ensemble, Verdict]:
+    multilabel = held_out.multilabel
+    sharpness = [held_out.calibrate(candidate.logits) for candidate in found]
+    probabilities = [
+        to_probabilities(factor * candidate.logits, multilabel=multilabel)
+        for factor, candidate in zip(sharpness, found, strict=True)
+    ]
+    weights = held_out.weigh(probabilities)
+    members, trials = [], []
+    for n in np.argsort(-weights, kind="stable"):
+        member, weight, own = found[n].member, float(weights[n]), probabilities[n]
+        estimate = _expected_accuracy(own, consensus, multilabel)
+        trials.append(Trial(member.name, weight, held_out.loss(own), estimate))
+        if weight:
+            members.append(dataclasses.replace(member, weight=weight, sharpness=sharpness[n]))
+    mixed = np.tensordot(weights, probabilities, 1)
+    usual = np.broadcast_to(consensus.mean(0), consensus.shape)
+    predicted, expected = _decisions(mixed, multilabel).sum(0), consensus.sum(0)
+    verdict = Verdict(
+        estimate=_expected_accuracy(mixed, consensus, multilabel),
+        agreement=held_out.agreement(mixed),
+        baseline=_expected_accuracy(usual, consensus, multilabel),
+        num_held_out=len(consensus),
+        vanished=np.flatnonzero((predicted < 0.05 * expected) & (expected >= 5)).tolist(),
+        trials=trials,
+    )
+    return Ensemble(tuple(members), multilabel), verdict
+
+
+def _decisions(probabilities: np.ndarray, multilabel: bool) -> np.ndarray:
+    if multilabel:
+        return probabilities > 0.5
+    return probabilities.argmax(1)[:, None] == np.arange(probabilities.shape[1])
+
+
+def _expected_accuracy(probabilities: np.ndarray, consensus: np.ndarray, multilabel: bool) -> float:
+    chosen = _decisions(probabilities, multilabel)
+    if multilabel:
+        return float(np.where(chosen, consensus, 1 - consensus).mean())
+    return float(consensus[chosen].mean())
