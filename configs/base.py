@@ -15,11 +15,18 @@ _TUNED = {
     "start": "log_identity",
     "hidden_size": 128,
     "dropout": 0.0,
+    "input_dropout": 0.0,
+}
+_GRID = {
+    "learning_rate": (1e-3, 3e-3),
+    "start+crowd_learning_rate": (("sharpened", 1e-2), ("identity", 1e-3)),
 }
 
 
-def make_config(*, tuned: dict[str, Any], paper: dict[str, Any], **keys: Any) -> ConfigDict:
-    """`tuned` and `paper` state how each recipe differs from the base; `keys`, how the rest does."""
+def make_config(
+    *, tuned: dict[str, Any], paper: dict[str, Any], grid: dict[str, Any] | None = None, **keys: Any
+) -> ConfigDict:
+    """`tuned` and `paper` give what differs in each recipe, and `keys` what else differs."""
     config = ConfigDict(
         {
             "experiment": "unionnet",
@@ -42,6 +49,7 @@ def make_config(*, tuned: dict[str, Any], paper: dict[str, Any], **keys: Any) ->
             "group_size": 0,
             "checkpoint_seconds": 10.0,
             "save_confusion": False,
+            "grid_repeats": 1,
         }
     )
     # Unset, these take the recipe's value; set, they override it for every method.
@@ -56,5 +64,6 @@ def make_config(*, tuned: dict[str, Any], paper: dict[str, Any], **keys: Any) ->
         "tuned": _TUNED | {"by_method": {}} | tuned,
         "paper": _TUNED | as_published | paper,
     }
+    config.grid = grid or _GRID
     config.lock().update(keys)
     return config

@@ -12,7 +12,7 @@ def get_config() -> ConfigDict:
         dataset="digits",
         crowd="ind_h",
         methods="union_b,majority_vote",
-        tuned={"num_epochs": 30, "batch_size": 64, "learning_rate": 3e-3},
+        tuned={"num_epochs": 30, "batch_size": 64, "learning_rate": 3e-3, "start": "sharpened"},
         # The paper has no such experiment: this is its MNIST recipe.
         paper={"num_epochs": 100, "batch_size": 64, "learning_rate": 1e-5},
     )

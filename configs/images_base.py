@@ -10,6 +10,7 @@ from jaxcrowd.configs.base import make_config
 from ml_collections import ConfigDict
 
 _CNN = {"num_epochs": 20, "batch_size": 16, "learning_rate": 1e-4}
+_START: dict[str, Any] = {"start": "sharpened"}
 
 
 def cifar10_config(crowd: str) -> ConfigDict:
@@ -18,7 +19,7 @@ def cifar10_config(crowd: str) -> ConfigDict:
         dataset="tfds:cifar10",
         crowd=crowd,
         network="vgg16",
-        tuned=schedule,
+        tuned=schedule | _START,
         paper=schedule | {"start": "confusion"},
     )
 
@@ -32,4 +33,6 @@ def luna16_config(crowd: str) -> ConfigDict:
 
 
 def _cnn_config(dataset: str, crowd: str, **keys: Any) -> ConfigDict:
-    return make_config(dataset=dataset, crowd=crowd, network="cnn", tuned=_CNN, paper=_CNN, **keys)
+    return make_config(
+        dataset=dataset, crowd=crowd, network="cnn", tuned=_CNN | _START, paper=_CNN, **keys
+    )

@@ -11,6 +11,15 @@ def get_config() -> ConfigDict:
     return make_config(
         dataset="labelme",
         standardize=False,
-        tuned={"batch_size": 64, "dropout": 0.5},
+        tuned={"batch_size": 64, "dropout": 0.5, "input_dropout": 0.3},
+        grid={
+            "learning_rate": (1e-3, 3e-3),
+            "start+crowd_learning_rate": (
+                ("log_identity", 1e-2),
+                ("log_identity", 1e-3),
+                ("identity", 1e-3),
+            ),
+        },
+        grid_repeats=2,
         paper={"batch_size": 64, "learning_rate": 1e-4, "dropout": 0.5},
     )

@@ -11,6 +11,22 @@ def get_config() -> ConfigDict:
     return make_config(
         dataset="mgc",
         network="linear",
-        tuned={"num_epochs": 500, "batch_size": 100},
+        tuned={
+            "num_epochs": 200,
+            "batch_size": 100,
+            "learning_rate": 3e-3,
+            "crowd_learning_rate": 1e-2,
+            "weight_decay": 0.3,
+        },
+        grid={
+            "learning_rate": (3e-3, 1e-2),
+            "weight_decay": (0.3, 1.0),
+            "start+crowd_learning_rate": (
+                ("log_identity", 1e-2),
+                ("confusion", 1e-2),
+                ("confusion", 1e-3),
+            ),
+        },
+        grid_repeats=5,
         paper={"num_epochs": 5000, "batch_size": 100, "learning_rate": 1e-3, "start": "confusion"},
     )

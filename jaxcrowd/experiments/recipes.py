@@ -64,11 +64,13 @@ def _network(config: ConfigDict, settings: dict[str, Any], num_classes: int) -> 
     if config.network == "vgg16":
         return networks.VGG16(num_classes, dtype)
     hidden_sizes = (settings["hidden_size"],) if config.network == "mlp" else ()
-    return networks.MLP(num_classes, hidden_sizes, settings["dropout"], dtype)
+    return networks.MLP(
+        num_classes, hidden_sizes, settings["dropout"], dtype, settings["input_dropout"]
+    )
 
 
 def _check(values: dict[str, Any]) -> None:
-    below = {"dropout": 1, "fold": values["num_folds"], "seed": 2**31}
+    below = {"dropout": 1, "input_dropout": 1, "fold": values["num_folds"], "seed": 2**31}
     for key, value in values.items():
         if key in _CHOICES and value not in _CHOICES[key]:
             raise InputError(f"unknown {key} {value!r}; choose from {', '.join(_CHOICES[key])}")

@@ -16,7 +16,7 @@ from jaxcrowd.experiments import crowds, processes, recipes, results
 from jaxcrowd.experiments.dataset import Dataset
 from jaxcrowd.experiments.datasets import load_dataset
 from jaxcrowd.experiments.training import train_and_test
-from jaxcrowd.learning import Crowd, Features, placement
+from jaxcrowd.learning import Crowd, Features, Rates, placement
 from jaxcrowd.learning.trainer import Trainer
 
 
@@ -84,21 +84,29 @@ def _simulate(seeds: jax.Array, model: crowds.SimulatedCrowd, truth: jax.Array) 
     return jax.vmap(lambda key: crowds.simulate(key, model, truth))(keys)
 
 
-def make_trainer(config: ConfigDict, data: Dataset, name: str, seeds: list[int]) -> Trainer:
-    plan, rates = recipes.make_plan(config, name, data.num_classes)
+def make_trainer(
+    config: ConfigDict, data: Dataset, name: str, seeds: list[int], *, rates: Rates | None = None
+) -> Trainer:
+    plan, own_rates = recipes.make_plan(config, name, data.num_classes)
     crowd = make_crowd(config, data, seeds)
     if plan.method.needs_truth:
         crowd = dataclasses.replace(crowd, targets=data.train.labels[crowd.item].astype(np.int32))
     features = scaled_features(config, data)
-    return Trainer(seeds, plan, features, crowd, rates=rates, stream=config.stream or None)
+    return Trainer(
+        seeds, plan, features, crowd, rates=rates or own_rates, stream=config.stream or None
+    )
+
+
+def group_size(config: ConfigDict, data: Dataset, name: str) -> int:
+    plan, _ = recipes.make_plan(config, name, data.num_classes)
+    return config.group_size or placement.runs_that_fit(plan, data.train.features.shape[1:])
 
 
 def _run_method(
     config: ConfigDict, data: Dataset, name: str, workdir: Path | None
 ) -> dict[str, list[Any]]:
     """Runs the seeds in as few groups as fit, and joins their results."""
-    plan, _ = recipes.make_plan(config, name, data.num_classes)
-    size = config.group_size or placement.runs_that_fit(plan, data.train.features.shape[1:])
+    size = group_size(config, data, name)
     seeds = list(range(config.seed, config.seed + config.num_seeds))
     groups = [
         _run_group(config, data, name, seeds[first : first + size], workdir)

@@ -19,10 +19,12 @@ class MLP(nn.Module):
     hidden_sizes: tuple[int, ...] = ()
     dropout: float = 0.0
     dtype: Any = jnp.float32
+    input_dropout: float = 0.0
 
     @nn.compact
     def __call__(self, features: jax.Array, *, train: bool) -> Output:
         x = features.reshape(len(features), -1)
+        x = nn.Dropout(self.input_dropout, deterministic=not train)(x)
         for size in self.hidden_sizes:
             x = nn.relu(nn.Dense(size, dtype=self.dtype)(x))
             x = nn.Dropout(self.dropout, deterministic=not train)(x)

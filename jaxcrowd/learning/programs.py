@@ -15,6 +15,11 @@ from jaxcrowd.learning.steps import Features, Model, Plan, Rates, Run, State
 
 T = TypeVar("T")
 
+# Optimising a program that runs once takes far longer than it saves.
+_jit_for_one_call = functools.partial(
+    jax.jit, static_argnums=(0, 1), compiler_options={"xla_backend_optimization_level": 0}
+)
+
 
 def _over_runs(fn: Callable[..., T], mesh: Mesh, *args: Any) -> T:
     result = jax.vmap(fn, spmd_axis_name=placement.RUNS)(*args)
@@ -30,7 +35,7 @@ def _batch_sharding(mesh: Mesh) -> NamedSharding | None:
 votes = jax.jit(jax.vmap(Crowd.votes))
 
 
-@functools.partial(jax.jit, static_argnums=(0, 1))
+@_jit_for_one_call
 def prepare(plan: Plan, mesh: Mesh, seeds: jax.Array, rates: Rates, crowd: Crowd) -> Run:
     def one(seed: jax.Array, rates: Rates, crowd: Crowd) -> Run:
         return steps.prepare(plan, Run(jax.random.key(seed), rates, crowd))
@@ -38,7 +43,7 @@ def prepare(plan: Plan, mesh: Mesh, seeds: jax.Array, rates: Rates, crowd: Crowd
     return _over_runs(one, mesh, seeds, rates, crowd)
 
 
-@functools.partial(jax.jit, static_argnums=(0, 1))
+@_jit_for_one_call
 def init(plan: Plan, mesh: Mesh, runs: Run, features: Features) -> State:
     example = features.scaled(features.values[:1])
     return _over_runs(lambda run: steps.init(plan, run, example), mesh, runs)

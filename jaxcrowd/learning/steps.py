@@ -14,6 +14,7 @@ from jax.typing import ArrayLike
 from jaxcrowd.annotations import Array
 from jaxcrowd.learning.crowd import Crowd
 from jaxcrowd.learning.method import Batch, Method, Output, Params
+from jaxcrowd.numerics.shuffle import shuffled_indices
 
 _INIT, _PREPARE, _ORDER, _STEP = range(4)
 
@@ -104,7 +105,7 @@ def epoch_rows(plan: Plan, run: Run, epoch: ArrayLike) -> jax.Array:
     num_rows = len(run.crowd.item)
     batch_size = min(plan.batch_size, num_rows)
     key = jax.random.fold_in(jax.random.fold_in(run.key, _ORDER), epoch)
-    order = jax.random.permutation(key, num_rows)
+    order = shuffled_indices(key, num_rows)
     filler = order[: -num_rows % batch_size] + num_rows
     return jnp.concatenate([order, filler]).reshape(-1, batch_size)
 

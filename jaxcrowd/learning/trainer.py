@@ -105,11 +105,17 @@ class Trainer:
         resident = features._replace(values=features.values[:1]) if stream else features
         self._resident = placement.place(resident, self._mesh)
 
+    def run(self) -> Trained:
+        """Trains from start to end."""
+        return self.finish(self.advance(self.init(), 0, self.plan.total_epochs))
+
     def init(self) -> State:
         return programs.init(self.plan, self._mesh, self._runs, self._resident)
 
     def advance(self, state: State, start: int, stop: int) -> State:
         """Trains epochs `start` to `stop - 1`. The old state is consumed."""
+        if stop > self.plan.total_epochs:
+            raise ValueError(f"the plan has {self.plan.total_epochs} epochs, not {stop}")
         plan, mesh, split = self.plan, self._mesh, self.plan.num_epochs
         stages = ((False, start, min(stop, split)), (True, max(start, split), stop))
         for second_stage, first, last in stages:
@@ -181,8 +187,7 @@ def train(
 ) -> Trained:
     """Trains one run a seed, all in one compiled program; warns of any that went wrong."""
     seeds = list(seeds)
-    trainer = Trainer(seeds, plan, features, crowd, rates=rates, stream=stream)
-    trained = trainer.finish(trainer.advance(trainer.init(), 0, plan.total_epochs))
+    trained = Trainer(seeds, plan, features, crowd, rates=rates, stream=stream).run()
     for run, problem in trained.problems():
         warnings.warn(f"seed {seeds[run]}: {problem}", CrowdWarning, stacklevel=2)
     return trained

@@ -59,7 +59,7 @@ def speelfc(
     True
     """
     logits, transition, answers = check_arguments(logits, transition, labels, annotators)
-    return mixture_loss(logits, answers.pick(jax.nn.log_softmax(transition, axis=1)), answers)
+    return mixture_loss(logits, jax.nn.log_softmax(transition, axis=1), answers)
 
 
 def doctor_net(

@@ -15,11 +15,6 @@ class Answers(NamedTuple):
     valid: jax.Array
     out_of_range: jax.Array
 
-    def pick(self, table: jax.Array) -> jax.Array:
-        """Each answer's entry or row of `table[annotator, label, ...]`."""
-        flat = table.reshape(-1, *table.shape[2:])
-        return flat.at[self.annotator * table.shape[1] + self.label].get(mode="promise_in_bounds")
-
     def total(self, losses: jax.Array) -> jax.Array:
         """Sums `[B, R]` losses over each item's answers."""
         return jnp.where(self.valid, losses, jnp.where(self.out_of_range, jnp.nan, 0)).sum(-1)
@@ -92,12 +87,20 @@ def check_arguments(
     return logits, transition, answers
 
 
-def mixture_loss(logits: jax.Array, log_rows: jax.Array, answers: Answers) -> jax.Array:
-    """`-log sum_k P(answer | k) P(k)`, from each answer's `log_rows [B, R, K]`."""
-    joint = log_rows + jax.nn.log_softmax(logits)[:, None, :]
+def mixture_loss(
+    logits: jax.Array, log_matrix: jax.Array, answers: Answers, log_scale: ArrayLike = 0.0
+) -> jax.Array:
+    """`-log sum_k P(answer | k) P(k)`, where `log P(answer | k) = log_matrix - log_scale [K, 1]`.
+
+    Classes go on the first axis and items on the last: a CPU vectorises only the last axis.
+    """
+    num_classes = logits.shape[1]
+    index = (answers.annotator * num_classes + answers.label).T
+    rows = log_matrix.reshape(-1, num_classes).at[index].get(mode="promise_in_bounds")
+    log_prior = jax.nn.log_softmax(logits.T, axis=0) - log_scale
     # An empty slot may point at a row of -inf, whose gradient would be NaN.
-    joint = jnp.where(answers.valid[..., None], joint, 0)
-    return answers.total(-jax.nn.logsumexp(joint, axis=-1))
+    joint = jnp.where(answers.valid.T, rows.transpose(2, 0, 1) + log_prior[:, None, :], 0)
+    return answers.total(-jax.nn.logsumexp(joint, axis=0).T)
 
 
 def _as_index(name: str, values: ArrayLike) -> jax.Array:

@@ -81,5 +81,6 @@ def union_b(
     True
     """
     logits, transition, answers = check_arguments(logits, transition, labels, annotators)
-    log_rows = answers.pick(transition) - jax.nn.logsumexp(transition, axis=(0, 1))
-    return mixture_loss(logits, log_rows, answers)
+    columns = transition.reshape(-1, logits.shape[1]).T
+    log_scale = jax.nn.logsumexp(columns, axis=1, keepdims=True)
+    return mixture_loss(logits, transition, answers, log_scale)

@@ -9,7 +9,7 @@ from jaxcrowd import losses
 from jaxcrowd.learning.crowd import Crowd
 from jaxcrowd.learning.method import Method, Params
 
-STARTS = ("log_identity", "identity", "confusion", "speelfc")
+STARTS = ("log_identity", "identity", "confusion", "sharpened", "speelfc")
 
 
 @dataclasses.dataclass(frozen=True)
@@ -18,8 +18,8 @@ class TransitionMethod(Method):
 
     Attributes:
         start: `identity` (Eq. 7), `log_identity` (its log at epsilon 0.2, scaled by each
-            annotator's share of the answers), `confusion` (Eq. 8) or `speelfc` (4.7 on the
-            diagonal, 1 elsewhere).
+            annotator's share of the answers), `confusion` (Eq. 8), `sharpened` (Eq. 8 with its
+            diagonal raised) or `speelfc` (4.7 on the diagonal, 1 elsewhere).
     """
 
     start: str = "log_identity"
@@ -34,6 +34,14 @@ class TransitionMethod(Method):
                 return losses.identity_init(*shape)
             case "confusion":
                 return losses.confusion_init(crowd.labels, crowd.annotators, **sizes)
+            case "sharpened":
+                # From an identity, a class that annotators rarely name can die before the network
+                # tells it apart; from Eq. 8 alone, two confused classes start almost alike.
+                seen = losses.confusion_init(crowd.labels, crowd.annotators, **sizes)
+                sharp = jax.nn.log_softmax(seen + 2.5 * jnp.eye(crowd.num_classes), axis=1)
+                return (
+                    sharp + jnp.log(jnp.maximum(crowd.answers_by_annotator(), 1e-3))[:, None, None]
+                )
             case "speelfc":
                 return 1 + 3.7 * losses.identity_init(*shape, epsilon=0)
         raise ValueError(f"unknown start {self.start!r}; choose from {', '.join(STARTS)}")

@@ -1,0 +1,107 @@
+"""What the UnionNet paper's tables and figures share: flags, cells, and writing the outcome."""
+
+import argparse
+import sys
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import redirect_stdout
+from pathlib import Path
+from typing import Any
+
+from matplotlib.figure import Figure
+
+from jaxcrowd.cli.cache import enable_compilation_cache
+from jaxcrowd.errors import InputError
+from jaxcrowd.experiments import command, processes, recipes, results, tuning
+from jaxcrowd.experiments.config import load_config
+from jaxcrowd.experiments.sweep import run_cell
+from jaxcrowd.io.atomic import atomic_path
+
+TITLES = {
+    "majority_vote": "MajorVote",
+    "crowd_layer": "CrowdLayer",
+    "doctor_net": "DoctorNet",
+    "wdn": "WDN",
+    "speelfc": "SpeeLFC",
+    "union_a": "UnionNet-A",
+    "union_b": "UnionNet-B",
+}
+REAL_CROWDS = {"labelme": "LabelMe", "mgc": "MGC"}
+
+
+class Sweep:
+    """A sweep's flags, and its cells: one config and one method each, skipped once finished."""
+
+    def __init__(self, args: argparse.Namespace, overrides: dict[str, str]) -> None:
+        self.args, self.overrides = args, overrides
+
+    def chosen(self, flag: str, known: Sequence[str]) -> list[str]:
+        names = getattr(self.args, flag).split(",")
+        if unknown := [name for name in names if name not in known]:
+            raise InputError(f"unknown --{flag} {unknown[0]!r}; choose from {', '.join(known)}")
+        return names
+
+    def cell(self, name: str, method: str, **overrides: Any) -> dict[str, Any]:
+        """The method's entry of `results.json`."""
+        folder = self.args.workdir / name / method
+        overrides = {**self.overrides, **overrides, "methods": method}
+        if self.args.tune:
+            overrides |= _best_settings(name, folder / "tuning", overrides)
+        with redirect_stdout(sys.stderr):
+            return run_cell(name, folder, overrides)["methods"][method]
+
+    def write_table(self, name: str, text: str) -> None:
+        if processes.is_first():
+            with atomic_path(self.args.workdir / name) as scratch:
+                scratch.write_text(text + "\n", encoding="utf-8")
+            print(text)
+
+    def write_figure(self, name: str, figure: Figure) -> None:
+        if processes.is_first():
+            with atomic_path(self.args.workdir / name) as scratch:
+                scratch.parent.mkdir(parents=True, exist_ok=True)
+                figure.savefig(scratch, dpi=100)
+            print(f"wrote {self.args.workdir / name}", file=sys.stderr)
+
+
+def launch(
+    name: str,
+    description: str | None,
+    sweep_fn: Callable[[Sweep], None],
+    argv: Sequence[str] | None,
+    **lists: Sequence[str],
+) -> int:
+    """Runs `sweep_fn`; each of `lists` becomes a comma-separated flag with that default."""
+    parser = argparse.ArgumentParser(f"python -m launch.{name}", description=description)
+    parser.add_argument("--workdir", type=Path, default=Path("runs", name))
+    parser.add_argument("--tune", action="store_true", help="first search each config's grid")
+    for flag, default in lists.items():
+        parser.add_argument(f"--{flag}", default=",".join(default), help="default: %(default)s")
+    args, overrides = command.parse_flags(parser, argv)
+
+    def run() -> None:
+        if "methods" in overrides and "methods" in lists:
+            args.methods = overrides["methods"]
+        enable_compilation_cache()
+        seeds = overrides.get("num_seeds", "5")
+        command.start_devices(args.distributed, num_seeds=int(seeds) if seeds.isdigit() else 1)
+        sweep_fn(Sweep(args, overrides))
+
+    return command.exit_status(run)
+
+
+def beside_paper(outcome: Mapping[str, Any], paper: float | None) -> str:
+    ours = results.mean_and_spread(outcome["test_accuracy"])
+    diverged = f", {sum(outcome['diverged'])} diverged" if any(outcome["diverged"]) else ""
+    return ours + diverged + ("" if paper is None else f" ({paper:.2f})")
+
+
+def _best_settings(name: str, folder: Path, overrides: Mapping[str, Any]) -> dict[str, Any]:
+    config = load_config(name, overrides)
+    (method,) = recipes.method_names(config)
+    processes.on_first(lambda: results.claim_workdir(folder, config.to_dict()))
+    stored = processes.on_first(lambda: results.read_json(folder / "search.json"))
+    if stored is None:
+        print(f"{name}, {method}: searching the grid", file=sys.stderr)
+        found = stored = {"candidates": tuning.search(config, method)}
+        processes.on_first(lambda: results.write_json(folder / "search.json", found))
+    return stored["candidates"][0]["settings"]

@@ -1,0 +1,166 @@
+import functools
+import gzip
+import hashlib
+import http.server
+import shutil
+import socket
+import tarfile
+import threading
+
+import numpy as np
+import pytest
+from PIL import Image
+
+from jaxcrowd.errors import InputError
+from jaxcrowd.experiments import datasets
+from jaxcrowd.experiments.datasets import load_dataset
+from jaxcrowd.io import download, images
+
+
+@pytest.fixture
+def root(tmp_path, monkeypatch):
+    monkeypatch.setenv("JAXCROWD_DATA", str(tmp_path / "data"))
+    monkeypatch.setenv("no_proxy", "127.0.0.1")
+    return tmp_path / "data"
+
+
+@pytest.fixture
+def server(tmp_path):
+    """A folder, and the loopback address that serves it."""
+    folder = tmp_path / "served"
+    folder.mkdir()
+    handler = functools.partial(http.server.SimpleHTTPRequestHandler, directory=folder)
+    with http.server.HTTPServer(("127.0.0.1", 0), handler) as httpd:
+        threading.Thread(target=httpd.serve_forever, args=(0.01,), daemon=True).start()
+        yield folder, f"http://127.0.0.1:{httpd.server_port}/"
+        httpd.shutdown()
+
+
+@pytest.fixture
+def mnist_files(server, monkeypatch):
+    folder, url = server
+    monkeypatch.setattr(datasets, "MNIST_URL", url)
+    for name in datasets.MNIST_MD5:
+        shape = (3, 28, 28) if "images" in name else (3,)
+        values = (np.arange(np.prod(shape)) % 10).astype(np.uint8)
+        content = bytes([0, 0, 8, len(shape)]) + np.array(shape, ">u4").tobytes() + values.tobytes()
+        (folder / name).write_bytes(gzip.compress(content))
+        monkeypatch.setitem(datasets.MNIST_MD5, name, hashlib.md5(content).hexdigest())
+    return sorted(folder.iterdir())
+
+
+def test_downloads_once_and_names_a_corrupt_file(root, mnist_files):
+    assert load_dataset("mnist").train.labels.tolist() == [0, 1, 2]
+    for path in mnist_files:
+        path.unlink()
+    assert load_dataset("mnist").test.features.shape == (3, 28, 28, 1)
+    damaged = root / "mnist" / mnist_files[0].name
+    damaged.write_bytes(damaged.read_bytes()[:30])
+    with pytest.raises(InputError, match=f"{damaged} is corrupt"):
+        load_dataset("mnist")
+
+
+def test_a_wrong_checksum_leaves_nothing(root, mnist_files):
+    for path in mnist_files:
+        path.write_bytes(gzip.compress(b"other"))
+    with pytest.raises(InputError, match=f"checksum.*put it at {root}/mnist/train-images"):
+        load_dataset("mnist")
+    assert not list((root / "mnist").iterdir())
+
+
+def test_a_silent_server_times_out(root, monkeypatch):
+    monkeypatch.setattr(download, "TIMEOUT_SECONDS", 0.05)
+    with socket.create_server(("127.0.0.1", 0)) as silent, pytest.raises(InputError, match="timed"):
+        download.download(f"http://127.0.0.1:{silent.getsockname()[1]}/x", root / "x")
+    assert not list(root.iterdir())
+
+
+def test_labelme_from_the_publishers_archive(root, server, monkeypatch):
+    folder, url = server
+    prepared = folder / "LabelMe" / "prepared"
+    prepared.mkdir(parents=True)
+    for split in ("train", "test"):
+        np.save(prepared / f"data_{split}_vgg16.npy", np.ones((2, 4, 4, 512)))
+        np.save(prepared / f"labels_{split}.npy", [0, 7])
+    np.save(prepared / "answers.npy", [[0, -1, -1], [6, -1, 7]])
+    shutil.make_archive(folder / "all", "gztar", folder, "LabelMe")
+    monkeypatch.setattr(datasets, "LABELME_URL", url + "missing.tar.gz")
+    with pytest.raises(InputError, match=f"404.*to {root}/LabelMe"):
+        load_dataset("labelme")
+    monkeypatch.setattr(datasets, "LABELME_URL", url + "all.tar.gz")
+    data = load_dataset("labelme")
+    assert data.train.features.shape == (2, 8192) and data.answers.tolist() == [[0, -1], [6, 7]]
+    assert [path.name for path in root.iterdir()] == ["LabelMe"]
+
+
+@pytest.mark.parametrize(
+    ("name", "shape", "answers", "accuracy"),
+    [("mgc", (700, 44), 2945, 0.56), ("labelme", (1000, 59), 2547, 0.74)],
+)
+def test_the_real_crowds(data_dir, name, shape, answers, accuracy):
+    data = load_dataset(name)
+    assert data.answers.shape == shape and (data.answers >= 0).sum() == answers
+    right = (data.answers == data.train.labels[:, None]).sum()
+    assert right / answers == pytest.approx(accuracy, abs=0.01)
+
+
+def test_validation_folds_partition_the_training_set():
+    data = load_dataset("digits")
+    folds = [data.for_validation(fold, 3) for fold in (2, 1, 0)]
+    joined = np.concatenate([fold.test.features for fold in folds])
+    np.testing.assert_array_equal(joined, data.train.features)
+    np.testing.assert_array_equal(folds[0].train.labels[:449], folds[1].test.labels)
+
+
+def test_image_folder(root, monkeypatch):
+    monkeypatch.setattr(images, "_MEMORY_BYTES", 0)
+    for split in ("train", "test"):
+        for name, pixels in (("b", np.uint16([[200 << 8]])), ("a", np.full((5, 9, 3), 9, "u1"))):
+            (root / "set" / split / name).mkdir(parents=True)
+            Image.fromarray(pixels).save(root / "set" / split / name / "x.PNG")
+            (root / "set" / split / name / "._x.png").write_text("metadata")
+    features, labels = load_dataset("set", image_size=4).train
+    assert features.dtype == np.uint8 and features.shape == (2, 4, 4, 3)
+    assert dict(zip(labels, features.mean((1, 2, 3)), strict=True)) == {0: 9, 1: 200}
+    (root / "set/test/a/broken.jpg").write_text("no image")
+    with pytest.raises(InputError, match=r"broken\.jpg is not a readable image"):
+        load_dataset("set")
+
+
+def test_cifar_slice_is_an_image_folder(data_dir, tmp_path):
+    with tarfile.open(data_dir / "cifar10_slice/images.tar.gz") as tar:
+        tar.extractall(tmp_path, tar.getmembers()[::20], filter="data")
+    assert np.bincount(load_dataset(str(tmp_path)).test.labels).tolist() == [5] * 10
+
+
+def test_a_tfds_set_built_here(root):
+    tfds = pytest.importorskip("tensorflow_datasets")
+
+    class Shades(tfds.core.GeneratorBasedBuilder):
+        VERSION = tfds.core.Version("1.0.0")
+        pkg_dir_path = root.parent
+
+        def _info(self):
+            label = tfds.features.ClassLabel(num_classes=3)
+            features = {"picture": tfds.features.Image(shape=(None, None, 1)), "shade": label}
+            return tfds.core.DatasetInfo(
+                builder=self,
+                features=tfds.features.FeaturesDict(features),
+                supervised_keys=("picture", "shade"),
+            )
+
+        def _split_generators(self, dl_manager):
+            return {"train": self._generate_examples()}
+
+        def _generate_examples(self):
+            for index in range(12):
+                picture = root.parent / f"{index}.png"
+                Image.new("L", (6 + index, 5), 50 * (index % 3)).save(picture)
+                yield index, {"picture": picture, "shade": index % 3}
+
+    data = load_dataset("tfds:shades", image_size=4)
+    for features, labels in (data.train, data.test):
+        assert features.shape == (6, 4, 4, 3) and features.dtype == np.uint8
+        np.testing.assert_array_equal(features.mean((1, 2, 3)), 50 * labels)
+    with pytest.raises(InputError, match="tfds:shades/none"):
+        load_dataset("tfds:shades/none")
