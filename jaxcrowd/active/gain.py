@@ -1,10 +1,8 @@
 """How much doubt one more answer is expected to take off an item."""
 
 import numpy as np
-import scipy.special
 
-from jaxcrowd.quality.habits import Habits, fit_habits, log_posterior
-from jaxcrowd.quality.questions import Question, checkable, independent
+from jaxcrowd.quality.habits import Habits
 
 
 def doubt(beliefs: np.ndarray) -> np.ndarray:
@@ -37,16 +35,3 @@ class Channels:
 
         after = (joint_summed_over_truth(2) / joint_summed_over_truth(1)).sum(axis=1)
         return np.maximum(after - belief @ belief, 0)
-
-
-def beliefs_and_channels(question: Question, groups: np.ndarray) -> tuple[np.ndarray, Channels]:
-    """`[I, K]` beliefs to act on, and the annotators as channels.
-
-    The consensus is averaged with the annotator model's own posterior. A vote is sure of an item
-    with one answer, and an item that seems sure is never asked about again.
-    """
-    if question.num_classes == 1:  # The next answer may name a class that nobody has used yet.
-        question = question._replace(probabilities=np.pad(question.probabilities, [(0, 0), (0, 1)]))
-    habits = fit_habits(checkable(question, groups))
-    own = scipy.special.softmax(log_posterior(independent(question, groups), habits), axis=1)
-    return (question.probabilities + own) / 2, Channels(habits)

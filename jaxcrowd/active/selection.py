@@ -7,16 +7,20 @@ from typing import NamedTuple
 
 import numpy as np
 
+from jaxcrowd.active.beliefs import cautious_beliefs
 from jaxcrowd.active.candidates import Candidates
-from jaxcrowd.active.gain import Channels, beliefs_and_channels, doubt
+from jaxcrowd.active.gain import Channels, doubt
 from jaxcrowd.quality.questions import Question
 
 # Only this many annotators, the most informative in general, are compared on each item.
 _POOL = 64
 # What is left of an answer's worth when a member of the same copying group has given one.
 _ECHO = 0.01
-# An annotator's worth halves at this many times an even share of the batch.
-_LOAD = 4.0
+# An annotator's worth halves at this many times an even share of the batch. That is slow on
+# purpose: work spread thinly never shows who is good.
+_LOAD = 20.0
+# Past this share of the batch, or twice an even one, an annotator keeps only a part of their worth.
+_FULL_SHARE, _OVERLOADED = 1 / 6, 0.1
 
 
 class Queries(NamedTuple):
@@ -82,9 +86,9 @@ def _topics(
     """The open questions of all items, the most doubtful first."""
     models, doubts = [], []
     for question in questions:
-        beliefs, channels = beliefs_and_channels(question, groups)
+        beliefs, habits = cautious_beliefs(question, groups)
         is_open = (question.gold < 0) & (candidates.num_open(question.item, question.annotator) > 0)
-        models.append((beliefs, channels))
+        models.append((beliefs, Channels(habits)))
         doubts.append(np.where(is_open, doubt(beliefs), -1))
     table = np.stack(doubts, axis=1)
     for cell in np.argsort(-table, axis=None, kind="stable")[: np.count_nonzero(table >= 0)]:
@@ -103,7 +107,8 @@ class _Batch:
 
     def __init__(self, candidates: Candidates, groups: np.ndarray, budget: int, cap: int) -> None:
         self._candidates, self._groups, self._cap = candidates, groups, cap
-        self._scale = max(_LOAD * budget / max(candidates.available.sum(), 1), 1)
+        even = budget / max(candidates.available.sum(), 1)
+        self._scale, self._full = max(_LOAD * even, 1), max(_FULL_SHARE * budget, 2 * even)
         self._load = np.zeros(len(groups), int)
         self._discount = np.ones(len(groups))
         self._room = candidates.available.copy()
@@ -140,6 +145,8 @@ class _Batch:
         self._asked[self._key(topic)].append(annotator)
         self._load[annotator] += 1
         self._discount[annotator] = 1 / (1 + self._load[annotator] / self._scale)
+        if self._load[annotator] >= self._full:
+            self._discount[annotator] *= _OVERLOADED
         self._room[annotator] = self._load[annotator] < self._cap
 
     def _key(self, topic: _Topic) -> tuple[int, int]:

@@ -74,7 +74,7 @@ def _crowd(random: np.random.RandomState, pixels: np.ndarray, truth: np.ndarray)
     """
     shape = (len(truth), _NUM_ANNOTATORS)
     averages = np.stack([pixels[truth == digit].mean(axis=0) for digit in range(10)])
-    seen = 0.6 * pixels + 0.4 * averages[truth]
+    seen = 0.25 * pixels + 0.75 * averages[truth]
     blur = random.uniform(7, 14, _NUM_ANNOTATORS)
     views = seen[:, None] + blur[:, None] * random.randn(*shape, pixels.shape[1])
     answers = (views @ averages.T - (averages**2).sum(axis=1) / 2).argmax(axis=2)

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any, Unpack
 
 from jaxcrowd.api import labels
-from jaxcrowd.api.inference import infer, warn
+from jaxcrowd.api.inference import Inferred, infer, infer_job, warn
 from jaxcrowd.errors import InputError
 from jaxcrowd.io import frames, sources, writing
 from jaxcrowd.io.atomic import atomic_path
@@ -134,10 +134,7 @@ def report(
         _check_folder(tables, inputs)
     inferred = infer(annotations, method=method, features=features, **options)
     warn(inferred.notices)
-    labelled = labels.label_sources(inferred) != labels.NOTHING
-    job = inferred.job
-    groups = copying_groups(job.annotations, gold=job.gold, consensus=inferred.result)
-    case = Case(job, inferred.probabilities, labelled, groups)
+    case = _case(inferred, method)
     names = [Path(part).name for part in parts if sources.is_path(part) and part != "-"]
     title = title or ", ".join(names[:3] + ["…"] * (len(names) > 3)) or "Annotations"
     result = Report(inferred.notices, case, audit(case), title, frames.is_pandas(parts[0]), inputs)
@@ -146,6 +143,20 @@ def report(
     if tables is not None:
         result.write_tables(tables)
     return result
+
+
+def _case(inferred: Inferred, method: str) -> Case:
+    job, without_gold = inferred.job, None
+    if job.known is not None:
+        without_gold = infer_job(
+            dataclasses.replace(job, known=None),
+            method=method,
+            features=inferred.features,
+            has_features=inferred.has_features,
+        ).probabilities
+    labelled = labels.label_sources(inferred) != labels.NOTHING
+    groups = copying_groups(job.annotations, gold=job.gold, consensus=inferred.result)
+    return Case(job, inferred.probabilities, labelled, groups, without_gold)
 
 
 def _check_page(path: Target, inputs: list[object]) -> None:

@@ -204,8 +204,16 @@ def _cria(
     has_features: np.ndarray | None,
 ) -> Queries:
     from jaxcrowd.active import cria
+    from jaxcrowd.multilabel.problem import pose
 
     assert isinstance(job.annotations, MultiLabelAnnotations)
+    sizes = {
+        "items": len(job.items),
+        "classes": len(job.classes),
+        "annotators": len(job.annotators),
+    }
+    # Before the table of allowed pairs is made, which is dense too.
+    pose("the cria strategy", job.annotations, job.gold, None, None).require_room(**sizes)
     item, annotator, label = cria.suggest(
         job.annotations,
         budget=request.budget,

@@ -17,16 +17,19 @@ _SPAM_PROBABILITY = 0.6
 # Nobody is accused on fewer disagreements with the consensus than this.
 _MIN_DISAGREEMENTS = 5
 _CONTRARY_Z = 4.0
+# How far the consensus's errors may move an accuracy, as a share of them; set on real crowds.
+_SHARED_ERROR = 0.75
 
 
 class Verdict(enum.IntEnum):
-    """In the order in which they deserve attention."""
+    """In the order in which they deserve attention. Those before `WEAK` are flagged."""
 
     SPAMMER = 0
     CONTRARY = 1
     COPIER = 2
-    OK = 3
-    TOO_FEW = 4
+    WEAK = 3
+    OK = 4
+    TOO_FEW = 5
 
 
 class Records(NamedTuple):
@@ -80,15 +83,17 @@ def records(questions: Iterable[Question], annotator: np.ndarray, groups: np.nda
     )
     score, probability = spam(total.evidence)
     judged = num_checked >= MIN_ANSWERS
+    accuracy, (low, high) = share(total.right, total.count), _interval(total)
     return Records(
         answers,
         num_checked,
-        share(total.right, total.count),
-        *_interval(total),
-        np.where(judged & (total.chance_variance > 0), score, np.nan),
+        accuracy,
+        low,
+        high,
+        np.where(judged & total.evidence.any(axis=1), score, np.nan),
         num_gold,
         share(total.gold_right, total.gold),
-        _verdicts(total, probability, judged, groups),
+        _verdicts(total, probability, judged, _weak(accuracy, high, judged), groups),
     )
 
 
@@ -107,7 +112,7 @@ def _tally(checked: Question, groups: np.ndarray) -> _Tally:
         agreed=checked.by_annotator(agreed),
         chance=chance,
         chance_variance=chance * (1 - chance / np.maximum(count, 1)),
-        doubt=checked.by_annotator(agreed - right),
+        doubt=checked.by_annotator(1 - checked.probabilities.max(axis=1)[checked.item]),
         gold=checked.by_annotator(gold >= 0),
         gold_right=checked.by_annotator(gold == checked.label),
         evidence=skill_evidence(checked, groups),
@@ -117,12 +122,11 @@ def _tally(checked: Question, groups: np.ndarray) -> _Tally:
 def _interval(total: _Tally) -> tuple[np.ndarray, np.ndarray]:
     """Jeffreys' interval, widened for the errors that the whole crowd may share.
 
-    The estimate takes `doubt` off the agreement with the consensus, for the times that both are
-    wrong. More answers do not make that correction surer, so it is allowed to be off by its own
-    size, and the two margins are added in quadrature.
+    The yardstick is a consensus that is itself wrong on a share `doubt` of the annotator's items.
+    More answers do not mend that, so it adds a margin of its own, in quadrature.
     """
     accuracy = share(total.right, total.count)
-    shared = np.abs(share(total.doubt, total.count))
+    shared = _SHARED_ERROR * share(total.doubt, total.count)
     wrong = np.maximum(total.count - total.right, 0)
     low, high = (
         scipy.special.betaincinv(total.right + 0.5, wrong + 0.5, tail)
@@ -133,8 +137,20 @@ def _interval(total: _Tally) -> tuple[np.ndarray, np.ndarray]:
     return np.maximum(accuracy - below, 0), np.minimum(accuracy + above, 1)
 
 
+def _weak(accuracy: np.ndarray, high: np.ndarray, judged: np.ndarray) -> np.ndarray:
+    """Surely wrong twice as often as the median annotator, within a gap of 5 to 20 points."""
+    if not judged.any():
+        return judged
+    typical = np.median(accuracy[judged])
+    return high < typical - np.clip(1 - typical, 0.05, 0.2)
+
+
 def _verdicts(
-    total: _Tally, spam_probability: np.ndarray, judged: np.ndarray, groups: np.ndarray
+    total: _Tally,
+    spam_probability: np.ndarray,
+    judged: np.ndarray,
+    weak: np.ndarray,
+    groups: np.ndarray,
 ) -> np.ndarray:
     accusable = judged & (total.count - total.agreed >= _MIN_DISAGREEMENTS)
     contrary = total.chance - total.agreed > _CONTRARY_Z * np.sqrt(total.chance_variance)
@@ -143,5 +159,6 @@ def _verdicts(
         Verdict.SPAMMER: accusable & (spam_probability > _SPAM_PROBABILITY),
         Verdict.COPIER: groups >= 0,
         Verdict.TOO_FEW: ~judged,
+        Verdict.WEAK: weak,
     }
     return np.select(list(cases.values()), list(cases), Verdict.OK)

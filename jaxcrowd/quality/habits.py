@@ -1,5 +1,6 @@
 """A small model of each annotator, and what the rest of the crowd says of each answer."""
 
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -8,7 +9,7 @@ from jaxcrowd.quality.questions import Question, voices
 
 # Strengths of the priors, in answers: the crowd's skill for an annotator, the annotator's skill
 # for each class, and a modest skill for the crowd itself, which rules until answers overlap.
-_ANNOTATOR_PRIOR = 3.0
+_ANNOTATOR_PRIOR = 10.0
 _CLASS_PRIOR = 3.0
 _CROWD_PRIOR = 20.0
 _MODEST_SKILL = 0.5
@@ -24,12 +25,14 @@ class Habits(NamedTuple):
     Attributes:
         recall, usage: `[M, K]`.
         exposure: `[M, K]`, the shares of the true classes among the annotator's items.
+        weight: `[M, K]`, how many answers each recall rests on, its prior's included.
         prior: `[K]`, the shares of the true classes.
     """
 
     recall: np.ndarray
     usage: np.ndarray
     exposure: np.ndarray
+    weight: np.ndarray
     prior: np.ndarray
 
     @property
@@ -38,12 +41,12 @@ class Habits(NamedTuple):
         return (1 - self.recall) / (1 - self.usage)
 
 
-def fit_habits(checked: Question) -> Habits:
-    """Soft counts of checkable answers against the consensus, for two classes or more."""
-    num_classes = checked.num_classes
-    given = checked.by_annotator_and_label()
-    met = checked.incidence().T @ checked.probabilities
-    right = checked.by_annotator_and_label(checked.probabilities[checked.item, checked.label])
+def fit_habits(question: Question) -> Habits:
+    """Soft counts of the answers against the consensus, for two classes or more."""
+    num_classes = question.num_classes
+    given = question.by_annotator_and_label()
+    met = question.incidence().T @ question.probabilities
+    right = question.by_annotator_and_label(question.probabilities[question.item, question.label])
     count = given.sum(axis=1, keepdims=True)
 
     def smoothed(counts: np.ndarray) -> np.ndarray:
@@ -56,12 +59,19 @@ def fit_habits(checked: Question) -> Habits:
     gained, possible = right.sum(axis=1, keepdims=True) - chance, count - chance
     crowd = (gained.sum() + _CROWD_PRIOR * _MODEST_SKILL) / (possible.sum() + _CROWD_PRIOR)
     skill = np.clip((gained + _ANNOTATOR_PRIOR * crowd) / (possible + _ANNOTATOR_PRIOR), 0, 1)
-    recall = (right + _CLASS_PRIOR * (skill + (1 - skill) * usage)) / (met + _CLASS_PRIOR)
-    prior = (met.sum(axis=0) + _CROWD_PRIOR) / (met.sum() + _CROWD_PRIOR * num_classes)
-    return Habits(np.clip(recall, 1e-3 / num_classes, 0.999), usage, exposure, prior)
+    prior = (given.sum(axis=0) + _CROWD_PRIOR) / (given.sum() + _CROWD_PRIOR * num_classes)
+    weight = met + _CLASS_PRIOR
+    recall = (right + _CLASS_PRIOR * (skill + (1 - skill) * prior)) / weight
+    return Habits(np.minimum(recall, 1 - 1e-6), usage, exposure, weight, prior)
 
 
-def log_posterior(question: Question, habits: Habits) -> np.ndarray:
+def chunks(question: Question) -> Iterator[slice]:
+    """Runs of answers short enough to hold a row of K numbers for each."""
+    step = max(_CHUNK // question.num_classes, 1)
+    return (slice(start, start + step) for start in range(0, len(question.item), step))
+
+
+def _log_posterior(question: Question, habits: Habits) -> np.ndarray:
     """`[I, K]`, up to a constant an item, taking the answers as independent."""
     scores = question.incidence() @ np.log(habits.slip) + np.log(habits.prior)
     np.add.at(scores, (question.item, question.label), _log_bonus(question, habits))
@@ -74,12 +84,10 @@ def peer_support(question: Question, habits: Habits, groups: np.ndarray) -> np.n
     The annotator's own answer is left out, and so are those of the annotator's copying group.
     """
     voice = voices(question, groups)
-    scores = log_posterior(question.where(voice == np.arange(len(voice))), habits)
+    scores = _log_posterior(question.where(voice == np.arange(len(voice))), habits)
     log_slip, bonus = np.log(habits.slip), _log_bonus(question, habits)
     support = np.empty(len(voice))
-    step = max(_CHUNK // question.num_classes, 1)
-    for start in range(0, len(voice), step):
-        chunk = slice(start, start + step)
+    for chunk in chunks(question):
         own = voice[chunk]
         rows = np.arange(len(own))
         rest = scores[question.item[own]] - log_slip[question.annotator[own]]

@@ -13,6 +13,7 @@ VERDICTS = {
     Verdict.SPAMMER: "spammer",
     Verdict.CONTRARY: "worse than chance",
     Verdict.COPIER: "copying group",
+    Verdict.WEAK: "low accuracy",
     Verdict.OK: "ok",
     Verdict.TOO_FEW: "too few answers to judge",
 }
@@ -28,7 +29,7 @@ def annotator_table(case: Case, cells: pl.DataFrame) -> pl.DataFrame:
         {
             "annotator": case.job.annotators,
             "verdict": pl.Series([VERDICTS[v] for v in Verdict]).gather(record.verdict),
-            "flagged": record.verdict < Verdict.OK,
+            "flagged": record.verdict < Verdict.WEAK,
             "answers": record.answers,
             "checked_answers": record.checked,
             "accuracy": record.accuracy,

@@ -12,7 +12,7 @@ from jaxcrowd.reporting.annotator_tables import (
     copier_table,
 )
 from jaxcrowd.reporting.case import Case
-from jaxcrowd.reporting.label_tables import confused_table, label_tables
+from jaxcrowd.reporting.label_tables import confused_table, gold_check, label_tables
 
 TABLES = ("annotators", "confusion", "copiers", "classes", "confused", "doubtful", "changed")
 NAME_COLUMNS = (
@@ -50,7 +50,7 @@ def audit(case: Case) -> Audit:
     confused = confused_table(case, cells)
     blind = not annotators["checked_answers"].sum()
     found = [
-        findings.wrong_labels(labels, multilabel=case.multilabel, blind=blind),
+        findings.wrong_labels(labels, gold_check(case), multilabel=case.multilabel, blind=blind),
         findings.whom_to_look_at(annotators, copiers),
         findings.confused_classes(confused, multilabel=case.multilabel, blind=blind),
         findings.agreement(labels),

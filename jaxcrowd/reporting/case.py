@@ -18,12 +18,14 @@ class Case:
         probabilities: `[I, K]`.
         labelled: `[I]` bool, the items that got a label.
         groups: `[M]`, each annotator's copying group or -1.
+        without_gold: The probabilities that the job has with its gold hidden; None if it has none.
     """
 
     job: Job
     probabilities: np.ndarray
     labelled: np.ndarray
     groups: np.ndarray
+    without_gold: np.ndarray | None
 
     @property
     def multilabel(self) -> bool:

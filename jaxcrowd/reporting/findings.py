@@ -9,7 +9,7 @@ import polars as pl
 from jaxcrowd.io.names import as_text
 from jaxcrowd.quality.annotators import MIN_ANSWERS, Verdict
 from jaxcrowd.reporting.annotator_tables import VERDICTS
-from jaxcrowd.reporting.label_tables import Labels
+from jaxcrowd.reporting.label_tables import GoldCheck, Labels
 
 _MAX_NAMES = 4
 _MAX_NAME_LENGTH = 40
@@ -24,7 +24,9 @@ class Finding(NamedTuple):
     sentences: list[str]
 
 
-def wrong_labels(labels: Labels, *, multilabel: bool, blind: bool) -> Finding:
+def wrong_labels(
+    labels: Labels, gold: GoldCheck | None, *, multilabel: bool, blind: bool
+) -> Finding:
     """`blind` says that no answer could be checked against anything."""
     noun = "yes-or-no label" if multilabel else "label"
     if blind:
@@ -44,10 +46,10 @@ def wrong_labels(labels: Labels, *, multilabel: bool, blind: bool) -> Finding:
     sentences.append(
         f"{_count(len(labels.changed), 'label differs', 'labels differ')} from the vote."
     )
-    if labels.num_gold:
+    if gold:
         sentences.append(
-            f"A wrong answer won the vote on {labels.gold_missed_by_vote:,} of "
-            f"{_count(labels.num_gold, 'gold label')}."
+            f"With gold hidden, {gold.wrong:,} of {_count(gold.size, 'gold label')} "
+            f"({gold.wrong / gold.size:.0%}) came out wrong, against {gold.expected:,.0f} expected."
         )
     return Finding("doubtful", "Wrong labels", f"{amount} of {total:,}", sentences)
 
@@ -69,11 +71,12 @@ def whom_to_look_at(annotators: pl.DataFrame, copiers: pl.DataFrame) -> Finding:
     ]
     if len(groups) > 2:
         sentences.append(f"{_count(len(groups) - 2, 'more group copies', 'more groups copy')} too.")
-    flagged, fine, unjudged = annotators["flagged"].sum(), given(Verdict.OK), given(Verdict.TOO_FEW)
+    flagged, unjudged = annotators["flagged"].sum(), given(Verdict.TOO_FEW)
+    fine = pl.concat([given(Verdict.WEAK), given(Verdict.OK)])
     if len(fine) and not flagged:
         sentences.append("No spammers or copiers were found.")
     if len(fine) >= 3:
-        typical = fine["accuracy"].median()
+        typical = np.median(fine["accuracy"].to_numpy())
         weak = fine.filter(pl.col("accuracy_high") < typical).head(3)
         names = [
             f"{n} ({a:.0%})"

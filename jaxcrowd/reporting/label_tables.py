@@ -7,7 +7,7 @@ import polars as pl
 
 from jaxcrowd.quality.agreement import alpha, disagreement, share
 from jaxcrowd.quality.confusion import swapped_tags
-from jaxcrowd.quality.questions import Question
+from jaxcrowd.quality.questions import Question, questions
 from jaxcrowd.reporting.case import Case
 
 # Labels at least this sure are left out of the table of doubtful items.
@@ -24,19 +24,16 @@ class Labels(NamedTuple):
     expected_wrong: float
     alpha: float | None
     num_paired: int
-    num_gold: int
-    gold_missed_by_vote: int
 
 
 def label_tables(case: Case) -> Labels:
     """Goes once through the job's questions."""
     doubtful, changed, classes = [], [], []
-    num_labels = num_paired = num_gold = gold_missed = 0
+    num_labels = num_paired = 0
     for k, question in enumerate(case.questions()):
         rows = _decisions(question, k).filter(case.labelled)
-        overruled = pl.col("votes") < pl.col("top_votes")
         doubtful.append(rows.filter(pl.col("confidence") < SURE))
-        changed.append(rows.filter(overruled))
+        changed.append(rows.filter(pl.col("votes") < pl.col("top_votes")))
         terms = disagreement(question.item, question.label, num_classes=question.num_classes)
         by_class = _by_class(question, rows).with_columns(
             observed=terms.observed, expected=terms.expected
@@ -44,9 +41,7 @@ def label_tables(case: Case) -> Labels:
         if case.multilabel:
             by_class = by_class.with_columns(pl.col("expected_wrong").sum())[1]
         classes.append(by_class)
-        gold = rows.filter(pl.col("gold") & (pl.col("answers") > 0))
         num_labels, num_paired = num_labels + len(rows), num_paired + terms.num_answers
-        num_gold, gold_missed = num_gold + len(gold), gold_missed + len(gold.filter(overruled))
     table = pl.concat(classes)
     observed, expected = table["observed"].to_numpy(), table["expected"].to_numpy()
     overall = float(alpha(observed.sum(), expected.sum()))
@@ -54,13 +49,13 @@ def label_tables(case: Case) -> Labels:
     return Labels(
         _doubtful_table(case, pl.concat(doubtful)),
         _changed_table(case, pl.concat(changed)),
-        table.insert_column(0, case.job.classes.alias("label")).fill_nan(None),
+        table.insert_column(0, case.job.classes.alias("label"))
+        .fill_nan(None)
+        .sort(-pl.col("expected_wrong").round(4), maintain_order=True),
         num_labels,
         float(table["expected_wrong"].sum()),
         None if np.isnan(overall) else overall,
         num_paired,
-        num_gold,
-        gold_missed,
     )
 
 
@@ -84,7 +79,6 @@ def _decisions(question: Question, number: int) -> pl.DataFrame:
             "answers": votes.sum(axis=1),
             "vote": votes.argmax(axis=1),
             "top_votes": votes.max(axis=1),
-            "gold": question.gold >= 0,
         }
     )
 
@@ -131,6 +125,27 @@ def _doubtful_table(case: Case, rows: pl.DataFrame) -> pl.DataFrame:
 def _changed_table(case: Case, rows: pl.DataFrame) -> pl.DataFrame:
     rows = rows.sort(-pl.col("confidence").round(6), "item", "question")
     return _named(case, rows, vote="vote").with_columns(vote_count=rows["top_votes"])
+
+
+class GoldCheck(NamedTuple):
+    """Of `size` answered gold labels, how many the consensus gets wrong, and expects to."""
+
+    size: int
+    wrong: int
+    expected: float
+
+
+def gold_check(case: Case) -> GoldCheck | None:
+    """Scores the consensus that was formed without gold on that gold."""
+    if case.without_gold is None:
+        return None
+    size, wrong, expected = 0, 0, 0.0
+    for question in questions(case.job.annotations, case.without_gold, case.job.gold):
+        items = np.unique(question.item[question.gold[question.item] >= 0])
+        size += len(items)
+        wrong += int(np.count_nonzero(question.consensus()[items] != question.gold[items]))
+        expected += float(np.sum(1 - question.probabilities[items].max(axis=1)))
+    return GoldCheck(size, wrong, expected) if size else None
 
 
 def confused_table(case: Case, cells: pl.DataFrame) -> pl.DataFrame:

@@ -34,8 +34,11 @@ function addShare(row, count, total, right, title) {
   cell.classList.toggle("strong", opacity > 0.7);
 }
 
+// A long name keeps both ends, as names often differ only in one of them.
 function addHeading(row, text, scope) {
-  add(add(row, "th", { scope, title: text }), "bdi", { textContent: text });
+  const letters = [...text];
+  const short = letters.length > 20 ? [...letters.slice(0, 10), "…", ...letters.slice(-9)] : letters;
+  add(add(row, "th", { scope, title: text }), "bdi", { textContent: short.join("") });
 }
 
 function drawMatrix(parent, flat) {
@@ -44,7 +47,7 @@ function drawMatrix(parent, flat) {
   const names = shown.map((k) => data.classes[k]);
   const partial = shown.length < data.classes.length;
   const columns = data.multilabel
-    ? ["absent, left", "absent, ticked", "present, missed", "present, ticked"]
+    ? ["absent, not ticked", "absent, ticked", "present, missed", "present, ticked"]
     : [...names, ...(partial ? ["(others)"] : [])];
   const counts = zeros(shown.length, columns.length);
   for (const [row, column, count] of cells) {

@@ -3,11 +3,12 @@ import tracemalloc
 import numpy as np
 import pytest
 
+from jaxcrowd.active.beliefs import _posterior_by_other_items
 from jaxcrowd.active.candidates import Candidates
 from jaxcrowd.active.gain import Channels
 from jaxcrowd.active.selection import most_informative
 from jaxcrowd.annotations import Annotations, MultiLabelAnnotations
-from jaxcrowd.quality.habits import Habits
+from jaxcrowd.quality.habits import Habits, fit_habits
 from jaxcrowd.quality.questions import questions
 
 
@@ -43,7 +44,7 @@ def pairs_of(queries):
 def test_gain_equals_the_literal_sum():
     rng = np.random.default_rng(0)
     usage, belief = rng.dirichlet(np.ones(4), 5), rng.dirichlet(np.ones(4))
-    habits = Habits(rng.uniform(0.1, 0.9, (5, 4)), usage, usage, belief)
+    habits = Habits(rng.uniform(0.1, 0.9, (5, 4)), usage, usage, usage, belief)
     confusion = usage[:, :, None] * habits.slip[:, None, :]
     confusion[:, range(4), range(4)] = habits.recall
     joint = confusion * belief
@@ -51,6 +52,21 @@ def test_gain_equals_the_literal_sum():
     doubt_after = 1 - ((joint / answer[..., None]) ** 2).sum(axis=2)
     literal = 1 - belief @ belief - (answer * doubt_after).sum(axis=1)
     np.testing.assert_allclose(Channels(habits).gain(belief, np.arange(5)), literal)
+
+
+def test_each_answer_is_weighed_by_the_record_on_other_items():
+    annotations = Annotations.from_matrix(crowd(0, num_items=15, num_annotators=4, density=0.7))
+    (question,) = questions(annotations, beliefs := vote(annotations))
+    habits = fit_habits(question)
+    literal = np.tile(habits.prior, (15, 1))
+    for item, who, label in zip(question.item, question.annotator, question.label, strict=True):
+        for true, own in enumerate(beliefs[item]):
+            weight, usage = habits.weight[who, true], habits.usage[who]
+            recall = (habits.recall[who, true] * weight - own * (label == true)) / (weight - own)
+            slip = (1 - recall) * usage[label] / (1 - usage[true])
+            literal[item, true] *= recall if label == true else slip
+    literal /= literal.sum(axis=1, keepdims=True)
+    np.testing.assert_allclose(_posterior_by_other_items(question, habits), literal)
 
 
 @pytest.mark.parametrize("seed", range(6))
@@ -73,7 +89,7 @@ def test_the_batch_goes_to_doubtful_items_and_is_spread_over_good_annotators():
     assert confidence[queries.item].mean() < confidence.mean() - 0.15
     assert len(set(queries.item)) > 45
     load = np.bincount(queries.annotator, minlength=10)
-    assert load[0] == 0 and load[1:].min() > 0 and load.max() < 25
+    assert load[0] == 0 and np.count_nonzero(load) >= 6 and load.max() <= 2 * 90 / 10
 
 
 def test_the_cap_on_an_annotator_holds():

@@ -45,6 +45,17 @@ def test_a_spammers_copies_do_not_vouch_for_it():
     ).all()
 
 
+def test_low_accuracy_is_told_from_spam():
+    _, truth, matrix = crowd(8, accuracy=(0.5, 0.75, *[0.85] * 6))
+    assert list(judge(matrix, truth).verdict[:2]) == [Verdict.WEAK, Verdict.OK]
+
+
+def test_a_spammer_who_is_never_right_by_chance_still_has_a_score():
+    _, truth, matrix = crowd(9)
+    matrix[:, 0] = 4
+    assert judge(matrix, truth).spam_score[0] > 0.99
+
+
 def test_swapped_classes_are_worse_than_chance():
     _, truth, matrix = crowd(2, num_classes=2)
     matrix[:, 0] = 1 - matrix[:, 0]
