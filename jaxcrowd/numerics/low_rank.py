@@ -37,6 +37,13 @@ def fold(matrix: ArrayLike, mode: int, shape: Sequence[int]) -> jax.Array:
     return jnp.moveaxis(jnp.asarray(matrix).reshape(size, *others), 0, mode)
 
 
+# On a CPU a batched LAPACK call waits for the thread pool from inside it (jaxlib 0.10), so as many
+# such calls at once as there are cores never return. One matrix at a time does not wait.
+@jax.custom_batching.sequential_vmap
+def _eigh(gram: jax.Array) -> tuple[jax.Array, jax.Array]:
+    return jnp.linalg.eigh(gram, symmetrize_input=False)
+
+
 def svt(matrix: ArrayLike, threshold: ArrayLike) -> Thresholded:
     """Singular value thresholding: the `M` that minimises `|A - M|² / 2 + threshold |M|_*`.
 
@@ -48,7 +55,7 @@ def svt(matrix: ArrayLike, threshold: ArrayLike) -> Thresholded:
     matrix, threshold = jnp.asarray(matrix, float), jnp.asarray(threshold, float)
     wide = matrix.shape[0] <= matrix.shape[1]
     gram = exact_matmul(matrix, matrix.T) if wide else exact_matmul(matrix.T, matrix)
-    eigenvalues, vectors = jnp.linalg.eigh(gram, symmetrize_input=False)
+    eigenvalues, vectors = _eigh(gram)
     singular = jnp.sqrt(jnp.maximum(eigenvalues, 0))
     cut = jnp.minimum(singular, threshold)
     # Subtracting what is cut, rather than adding up what stays, keeps small thresholds accurate.

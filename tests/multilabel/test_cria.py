@@ -1,3 +1,5 @@
+import re
+
 import jax
 import numpy as np
 import pytest
@@ -78,6 +80,15 @@ def test_vmaps_over_masks_and_penalties():
         alone = solve(None, beta=betas[run], tolerance=0.01, answers=answers[run])
         assert together.num_iterations[run] == alone.num_iterations
         np.testing.assert_allclose(together.value.tensor[run], alone.value.tensor, atol=1e-4)
+
+
+def test_vmapping_batches_no_lapack_call_for_those_can_deadlock():
+    program = str(jax.make_jaxpr(jax.vmap(cria))(np.stack([ANSWERS] * 7)))
+    assert sorted(re.findall(r"f32\[([\d,]+)\] \w+:f32\[[\d,]+\] = eigh", program)) == [
+        "20,20",
+        "4,4",
+        "5,5",
+    ]
 
 
 def test_prediction_is_the_papers_w_or_a_ridge_with_a_free_intercept():
