@@ -47,7 +47,7 @@ def bwa(
     def residuals(z: jax.Array) -> Statistics:
         # (y - z)^2 = z^2 + y (1 - 2z), and y is 1 on the given label alone.
         given = sums.per_label(1 - 2 * at_label(z, annotations.item, annotations), annotations)
-        squares = sums.sum_to_annotators(z**2, annotations) + given
+        squares = given + sums.route(z**2, lambda r: (r.item, r.annotator), len(given), annotations)
         batch = {"squares": jnp.maximum(squares, 0), "answers": answers, "spread": spread}
         return combine({**batch, "classes": answered @ z, "items": answered.sum()}, history, learn)
 
@@ -60,7 +60,8 @@ def bwa(
         )
         mean = statistics["classes"] / num_items if log_prior is None else jnp.exp(log_prior)
         weighted = sums.votes(annotations, at_label(precision, who, annotations))
-        new = clamp((mean + weighted) / (1 + _total_precision(precision, annotations)), gold)
+        total = sums.route(precision, lambda r: (r.annotator, r.item), len(old), annotations)
+        new = clamp((mean + weighted) / (1 + total), gold)
         return new, -statistics["squares"].sum(), mean_change(new, old, answered)
 
     solution = iterate(step, initial, max_iterations=max_iterations, tolerance=tolerance)
@@ -68,13 +69,3 @@ def bwa(
     agreement = combine(vote.agreement(probabilities, annotations), history, learn)
     statistics = residuals(solution.value) | agreement
     return conclude(solution, probabilities, vote.accuracy(statistics), statistics)
-
-
-def _total_precision(precision: jax.Array, annotations: Annotations) -> jax.Array:
-    """`[I, K]`: the sum of `precision[annotator]` over each item's answers."""
-
-    def add(totals: jax.Array, rows: Annotations) -> jax.Array:
-        return sums.add_at(totals, rows.item, sums.take(precision, rows.annotator), rows)
-
-    zeros = jnp.zeros((annotations.num_items, annotations.num_classes))
-    return sums.fold_answers(add, zeros, annotations, width=annotations.num_classes)

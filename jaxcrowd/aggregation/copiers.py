@@ -14,6 +14,7 @@ from jaxcrowd.annotations import Annotations
 
 _MIN_KAPPA = 0.2
 _SUSPECT_SHARE = 0.3
+_WORTH_TESTING = 0.2
 # Evidence needed beyond the log of the number of partners tried.
 _MARGIN = 1.8
 
@@ -59,11 +60,14 @@ def search(job: Placed) -> Copiers:
     }
     # A copier inflates the model's opinion of their source, and so hides the next copier.
     for _ in range(3):
-        apart = Pairs(*(column[leader[pairs.first] != leader[pairs.second]] for column in pairs))
+        apart = pairs.take(leader[pairs.first] != leader[pairs.second])
         group = numbered(leader)
         label = count_once(annotations, group, _standing(overlap, group))
         label = _with_suspects_once(overlap, apart, label)
         fit, seen = job.fit(layered, label=label, **options), label >= 0
+        accuracy = np.asarray(fit.accuracy)
+        usual = _if_independent(accuracy[apart.first], accuracy[apart.second], overlap.num_classes)
+        apart = apart.take(apart.agreement > usual + _WORTH_TESTING * (1 - usual))
         tests = zip(apart.first, apart.second, np.log(apart.tried) + _MARGIN, strict=True)
         copying = np.array([copies(fit, overlap, seen, (a, b), bar) for a, b, bar in tests], bool)
         if not copying.any():
@@ -118,6 +122,11 @@ def _with_suspects_once(overlap: Overlap, pairs: Pairs, label: np.ndarray) -> np
     return label
 
 
+def _if_independent(first: np.ndarray, second: np.ndarray, num_classes: int) -> np.ndarray:
+    """How often annotators with these accuracies agree, if their errors are spread evenly."""
+    return first * second + (1 - first) * (1 - second) / max(num_classes - 1, 1)
+
+
 def _standing(overlap: Overlap, group: np.ndarray) -> np.ndarray:
     standing = np.zeros(len(group), np.float32)
     for member in np.flatnonzero(group >= 0):
@@ -138,7 +147,7 @@ def _describe(
         rows = np.stack(overlap.shared(first, second))
         label = overlap.label[rows]
         right = probabilities[overlap.item[rows], label].mean(1)
-        expected = right.prod() + (1 - right).prod() / max(overlap.num_classes - 1, 1)
+        expected = _if_independent(right[0], right[1], overlap.num_classes)
         figures[:, index] = rows.shape[1], np.mean(label[0] == label[1]), expected
     group = numbered(leader)
     return Copiers(group, _standing(overlap, group), members, figures[0].astype(int), *figures[1:])

@@ -1,7 +1,10 @@
 """Dawid and Skene's model (1979), with a confusion matrix or one coin for each annotator."""
 
+from typing import NamedTuple
+
 import jax
 import jax.numpy as jnp
+import numpy as np
 from jax.typing import ArrayLike
 
 from jaxcrowd.aggregation import sums, vote
@@ -18,7 +21,13 @@ from jaxcrowd.aggregation.consensus import (
 from jaxcrowd.annotations import Annotations
 from jaxcrowd.numerics import iterate
 
-_FLOOR = 1e-10
+_FLOOR, _TRACE = 1e-10, 1e-15
+
+
+class _State(NamedTuple):
+    probabilities: jax.Array
+    model: jax.Array
+    statistics: Statistics
 
 
 def dawid_skene(
@@ -31,7 +40,7 @@ def dawid_skene(
     one_coin: bool = False,
     shrinkage: ArrayLike = 5.0,
     max_iterations: int = 100,
-    tolerance: ArrayLike = 1e-5,
+    tolerance: ArrayLike = 1e-4,
 ) -> Consensus:
     """EM from the vote for P(annotator m gives label g | true class t) = confusion[m, g, t].
 
@@ -55,52 +64,47 @@ def dawid_skene(
     [0, 1, 0]
     """
     initial, answered = vote.start(annotations, gold)
-    answers = sums.per_annotator(1.0, annotations)
+    size, num_classes = annotations.num_annotators, annotations.num_classes
     watched = "right" if one_coin else "counts"
 
-    def expected_counts(probabilities: jax.Array) -> Statistics:
+    def step(old: _State) -> tuple[_State, jax.Array, jax.Array]:
         if one_coin:
-            counts = vote.agreement(probabilities, annotations)
+            batch = vote.agreement(old.probabilities, annotations)
         else:
-            counts = {"counts": sums.sum_to_cells(probabilities, annotations)}
-        return combine({**counts, "classes": answered @ probabilities}, history, learn)
-
-    def step(
-        state: tuple[jax.Array, Statistics],
-    ) -> tuple[tuple[jax.Array, Statistics], jax.Array, jax.Array]:
-        old = state[1]
+            batch = {"counts": sums.sum_to_cells(old.probabilities, annotations)}
+        statistics = combine({**batch, "classes": answered @ old.probabilities}, history, learn)
         if one_coin:
-            scores = coin_scores(vote.accuracy(old, shrinkage), annotations)
+            model = vote.accuracy(statistics, shrinkage)
+            scores = coin_scores(model, annotations)
         else:
-            scores = sums.sum_to_items(jnp.log(confusion(old["counts"], shrinkage)), annotations)
-        scores += log_class_prior(old["classes"], log_prior)
+            model = confusion(statistics["counts"], shrinkage)
+            scores = sums.sum_to_items(jnp.log(model), annotations)
+        scores += log_class_prior(statistics["classes"], log_prior)
         probabilities, log_likelihood = posterior(scores, gold)
-        new = expected_counts(probabilities)
-        change = jnp.abs(new[watched] - old[watched]).sum() / jnp.maximum(answers.sum(), 1)
-        return (probabilities, new), answered @ log_likelihood, change
+        moved = jnp.abs(statistics[watched] - old.statistics[watched]).sum()
+        change = moved / jnp.maximum(batch[watched].sum(), 1)
+        return _State(probabilities, model, statistics), answered @ log_likelihood, change
 
-    state = initial, expected_counts(initial)
+    # The loop makes the first M-step too: one copy of it compiles faster than two.
+    zeros = jnp.zeros(size if one_coin else (size, num_classes, num_classes))
+    nothing = dict.fromkeys(("right", "answers") if one_coin else ("counts",), zeros)
+    state = _State(initial, zeros, {**nothing, "classes": jnp.zeros(num_classes)})
     solution = iterate(step, state, max_iterations=max_iterations, tolerance=tolerance)
-    probabilities, statistics = solution.value
+    probabilities, model, statistics = solution.value
     if one_coin:
-        return conclude(solution, probabilities, vote.accuracy(statistics, shrinkage), statistics)
-    matrices = confusion(statistics["counts"], shrinkage)
-    accuracy = jnp.einsum("mkk,k->m", matrices, shares(statistics["classes"]))
-    return conclude(solution, probabilities, accuracy, statistics, matrices)
-
-
-def pooled_confusion(counts: jax.Array) -> jax.Array:
-    """`[given, true]` for the whole crowd; a class never seen is taken to be mostly got right."""
-    num_classes = counts.shape[-1]
-    return shares(counts.sum(0) + jnp.eye(num_classes) + 1 / num_classes, axis=0)
+        return conclude(solution, probabilities, model, statistics)
+    accuracy = jnp.einsum("mkk,k->m", model, shares(statistics["classes"]))
+    return conclude(solution, probabilities, accuracy, statistics, model)
 
 
 def confusion(counts: jax.Array, shrinkage: ArrayLike) -> jax.Array:
     """`[M, given, true]` from expected counts of the same shape."""
-    pooled = pooled_confusion(counts)
-    unseen = counts.sum((1, 2), keepdims=True) == 0
+    num_classes = counts.shape[-1]
+    # A class that nobody has met yet is taken to be mostly got right.
+    pooled = shares(counts.sum(0) + (np.eye(num_classes) + 1 / num_classes), axis=0)
+    # Even without shrinkage, a trace of it gives an annotator with no answers the pooled matrix.
+    smoothed = counts + (shrinkage + _TRACE) * pooled
     used = counts.sum(2, keepdims=True) > 0
-    smoothed = counts + jnp.where(unseen, 1.0, shrinkage) * pooled
     return shares(jnp.maximum(smoothed, _FLOOR * used), axis=1)
 
 

@@ -75,9 +75,7 @@ def ebcc(
         return new, bound, change
 
     def restart(key: jax.Array) -> Consensus:
-        # A key for each item keeps its draw the same whatever the padding.
-        keys = jax.vmap(jax.random.fold_in, (None, 0))(key, jnp.arange(num_items))
-        split = jax.vmap(lambda key: jax.random.exponential(key, (num_classes, num_subtypes)))(keys)
+        split = jax.random.exponential(key, (num_items, num_classes, num_subtypes))
         joint = initial[:, :, None] * shares(split)
         solution = iterate(step, joint, max_iterations=max_iterations, tolerance=tolerance)
         statistics = expected_counts(solution.value)

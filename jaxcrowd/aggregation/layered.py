@@ -15,7 +15,7 @@ import jax.numpy as jnp
 from jax.typing import ArrayLike
 
 from jaxcrowd.aggregation import sums, vote
-from jaxcrowd.aggregation.consensus import Statistics, combine, posterior, shares
+from jaxcrowd.aggregation.consensus import Statistics, combine, mean_change, posterior, shares
 from jaxcrowd.aggregation.dawid_skene import coin_scores
 from jaxcrowd.annotations import Annotations
 from jaxcrowd.numerics import iterate
@@ -68,12 +68,13 @@ def layered(
             batch["counts"] = sums.sum_to_cells(probabilities, annotations)
             batch["certainty"] = answered @ probabilities**2
         else:
-            counted = probabilities.sum(1)[annotations.item]
             batch["right"] = vote.agreement(probabilities, annotations)["right"]
+            counted = probabilities.sum(1)[annotations.item]
             batch["answers"] = sums.per_annotator(counted, annotations)
         return combine(batch, history, learn)
 
-    def expect(statistics: Statistics) -> tuple[Layered, jax.Array]:
+    def step(old: Layered) -> tuple[Layered, jax.Array, jax.Array]:
+        statistics = expected_counts(old.probabilities)
         own, voted = (jnp.log(shares(statistics[name] + 1)) for name in ("classes", "winners"))
         log_shares = jax.nn.log_softmax(own + anchor * (voted - own))
         if matrices:
@@ -86,21 +87,23 @@ def layered(
         prior = log_shares if log_prior is None else log_prior
         probabilities, log_likelihood = posterior(evidence + prior, gold)
         fit = Layered(probabilities, evidence, log_shares, accuracy, matrix, statistics)
-        return fit, answered @ log_likelihood
+        return (
+            fit,
+            answered @ log_likelihood,
+            mean_change(probabilities, old.probabilities, answered),
+        )
 
-    def step(old: Layered) -> tuple[Layered, jax.Array, jax.Array]:
-        fit, objective = expect(old.statistics)
-        new = expected_counts(fit.probabilities)
-        watched = "counts" if matrices else "right"
-        moved = jnp.abs(new[watched] - old.statistics[watched]).sum()
-        return fit._replace(statistics=new), objective, moved / num_answers
-
-    num_answers = jnp.maximum(jnp.sum(annotations.label >= 0), 1)
-    statistics = expected_counts(initial * checked[:, None])
-    # The loop fills the other fields; tracing `expect` once, not twice, halves the compilation.
+    # The loop makes the first M-step too: one copy of it compiles faster than two.
     size, classes = annotations.num_annotators, annotations.num_classes
-    matrix = jnp.zeros((size, classes, classes)) if matrices else None
-    state = Layered(initial, initial, initial[0], jnp.zeros(size), matrix, statistics)
+    by_class, by_annotator = jnp.zeros(classes), jnp.zeros(size)
+    matrix = jnp.zeros((size, classes, classes))
+    nothing = {"classes": by_class, "winners": by_class} | (
+        {"counts": matrix, "certainty": by_class}
+        if matrices
+        else {"right": by_annotator, "answers": by_annotator}
+    )
+    first = initial * checked[:, None]
+    state = Layered(first, first, by_class, by_annotator, matrix if matrices else None, nothing)
     return iterate(step, state, max_iterations=max_iterations, tolerance=tolerance).value
 
 

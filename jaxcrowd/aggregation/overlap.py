@@ -16,13 +16,17 @@ _PER_ANSWER, _TOTAL, _CAP = 20, 20_000_000, 200_000
 class Pairs(NamedTuple):
     """Annotators `first[p]` and `second[p]`; `kappa` is a lower bound on their Cohen's kappa.
 
-    `tried` is the number of partners from which the pair was picked.
+    `agreement` is the share of equal answers, and `tried` the number of partners from which the pair was picked.
     """
 
     first: np.ndarray
     second: np.ndarray
     kappa: np.ndarray
+    agreement: np.ndarray
     tried: np.ndarray
+
+    def take(self, index: np.ndarray) -> "Pairs":
+        return Pairs(*(column[index] for column in self))
 
 
 class Overlap:
@@ -65,31 +69,33 @@ class Overlap:
 
     def closest_pairs(self, min_kappa: float) -> Pairs:
         """For each annotator, the few others who agree with them most beyond chance."""
-        found = [(np.zeros(0, int), np.zeros(0, int), np.zeros(0), np.zeros(0))]
+        none = np.zeros(0, int)
+        found = [Pairs(none, none, none, none, none)]
         for annotator in np.flatnonzero(self.num_answers >= _MIN_SHARED):
-            partners, kappa = self._kappas(annotator)
+            partners, kappa, agreement = self._kappas(annotator)
             best = np.argsort(-kappa, kind="stable")[:_MAX_PARTNERS]
             best = best[kappa[best] >= min_kappa]
-            ones = np.ones(len(best), int)
-            found.append((annotator * ones, partners[best], kappa[best], len(partners) * ones))
-        first, second, kappa, tried = (
-            np.concatenate(column) for column in zip(*found, strict=True)
-        )
-        first, second = np.minimum(first, second), np.maximum(first, second)
-        _, distinct = np.unique(first * self.num_annotators + second, return_index=True)
-        return Pairs(first[distinct], second[distinct], kappa[distinct], tried[distinct])
+            if len(best):
+                ends = np.minimum(annotator, partners[best]), np.maximum(annotator, partners[best])
+                tried = np.full(len(best), len(partners))
+                found.append(Pairs(*ends, kappa[best], agreement[best], tried))
+        pairs = Pairs(*(np.concatenate(column) for column in zip(*found, strict=True)))
+        keys = pairs.first * self.num_annotators + pairs.second
+        return pairs.take(np.unique(keys, return_index=True)[1])
 
-    def _kappas(self, annotator: int) -> tuple[np.ndarray, np.ndarray]:
+    def _kappas(self, annotator: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         own, others = self.meetings(annotator)
         who = self.annotator[others]
         often = np.bincount(who)[who] >= _MIN_SHARED
+        if not often.any():
+            return who[often], np.zeros(0), np.zeros(0)
         mine, theirs = self.label[own[often]], self.label[others[often]]
         partners, slot, shared = np.unique(who[often], return_inverse=True, return_counts=True)
-        habit = np.bincount(mine, minlength=self.num_classes) / max(len(mine), 1)
+        habit = np.bincount(mine, minlength=self.num_classes) / len(mine)
         chance = np.minimum(np.bincount(slot, habit[theirs]) / shared, 1 - 1e-6)
         agreement = (np.bincount(slot, mine == theirs) + chance) / (shared + 1)
         error = np.sqrt(agreement * (1 - agreement) / shared)
-        return partners, (agreement - error - chance) / (1 - chance)
+        return partners, (agreement - error - chance) / (1 - chance), agreement
 
     def _within(self, items: np.ndarray, limit: int) -> np.ndarray | slice:
         sizes = self._by_item.sizes[items]

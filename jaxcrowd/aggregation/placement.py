@@ -37,7 +37,8 @@ class Placed:
             self._put(annotations.annotator, 0),
             self._put(annotations.label, -1),
             bucket(max(annotations.num_items, _LEAST_ITEMS)),
-            bucket(max(annotations.num_annotators, _LEAST_ANNOTATORS)),
+            # Each annotator has a table, so their ladder turns fine sooner.
+            bucket(8 * max(annotations.num_annotators, _LEAST_ANNOTATORS)) // 8,
             annotations.num_classes,
         )
 
@@ -54,7 +55,9 @@ class Placed:
         rows = self.padded
         if label is not None:
             rows = dataclasses.replace(rows, label=self._put(label, -1))
-        gold = _pad(self.gold.astype(np.int32), rows.num_items, -1)
+        gold = None
+        if self.gold.max(initial=-1) >= 0:
+            gold = _pad(self.gold.astype(np.int32), rows.num_items, -1)
         if log_prior is not None:
             log_prior = _pad(log_prior.astype(np.float32), rows.num_items, 0)
         if history is not None:

@@ -77,35 +77,35 @@ def cell(annotations: Annotations) -> jax.Array:
 
 def sum_to_items(table: jax.Array, annotations: Annotations) -> jax.Array:
     """`[I, W]`: the sum of `table[annotator, label]` over each item's answers."""
-    width = table.shape[-1]
-    flat = table.reshape(-1, width)
-    return fold_answers(
-        lambda totals, rows: add_at(totals, rows.item, take(flat, cell(rows)), rows),
-        jnp.zeros((annotations.num_items, width), table.dtype),
-        annotations,
-        width=width,
-    )
+    flat = table.reshape(-1, table.shape[-1])
+    return route(flat, lambda rows: (cell(rows), rows.item), annotations.num_items, annotations)
 
 
 def sum_to_cells(values: jax.Array, annotations: Annotations) -> jax.Array:
     """`[M, given, W]`: the sum of `values[item]` over each annotator's uses of each label."""
-    shape = (annotations.num_annotators, annotations.num_classes, values.shape[-1])
-    return fold_answers(
-        lambda totals, rows: add_at(totals, cell(rows), take(values, rows.item), rows),
-        jnp.zeros((shape[0] * shape[1], shape[2]), values.dtype),
-        annotations,
-        width=shape[2],
-    ).reshape(shape)
+    shape = (annotations.num_annotators, annotations.num_classes)
+    totals = route(values, lambda rows: (rows.item, cell(rows)), shape[0] * shape[1], annotations)
+    return totals.reshape(*shape, -1)
 
 
-def sum_to_annotators(values: jax.Array, annotations: Annotations) -> jax.Array:
-    """`[M, W]`: the sum of `values[item]` over each annotator's answers."""
-    return fold_answers(
-        lambda totals, rows: add_at(totals, rows.annotator, take(values, rows.item), rows),
-        jnp.zeros((annotations.num_annotators, values.shape[-1]), values.dtype),
-        annotations,
-        width=values.shape[-1],
-    )
+def route(
+    table: jax.Array,
+    ends_fn: Callable[[Annotations], tuple[ArrayLike, ArrayLike]],
+    size: int,
+    annotations: Annotations,
+) -> jax.Array:
+    """`[size, W]`: `totals[target] += table[source]`, with both ends given for each answer."""
+    width = table.shape[1]
+    # A CPU adds rows whose length is a multiple of four nearly twice as fast.
+    extra = -width % 4 if width > 2 else 0
+
+    def add(totals: jax.Array, rows: Annotations) -> jax.Array:
+        source, target = ends_fn(rows)
+        return add_at(totals, target, take(padded, source), rows)
+
+    padded = jnp.pad(table, ((0, 0), (0, extra)))
+    zeros = jnp.zeros((size, width + extra), table.dtype)
+    return fold_answers(add, zeros, annotations, width=width + extra)[:, :width]
 
 
 def per_annotator(values: ArrayLike, annotations: Annotations) -> jax.Array:
