@@ -5,6 +5,7 @@ inside `run`, so that help and usage errors need no JAX.
 """
 
 import argparse
+import gc
 import importlib
 import os
 import signal
@@ -86,4 +87,6 @@ def main(argv: Sequence[str] | None = None) -> int:
             signal.signal(signal.SIGINT, signal.SIG_DFL)
             signal.raise_signal(signal.SIGINT)
         return 130
+    if argv is None:
+        gc.freeze()  # Spares the exiting interpreter its walks over all of JAX's objects.
     return status

@@ -51,7 +51,7 @@ class Answers:
 
     frame: pl.DataFrame
     form: Form = "labels"
-    item_column: str | None = None
+    item_columns: Sequence[str] = ()
     control: pl.DataFrame | None = None
     gapless: bool = False
     guessed_label: Sequence[str] = ()

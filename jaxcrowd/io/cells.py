@@ -103,7 +103,8 @@ def example_of_a_list(classes: pl.Series) -> str | None:
         return None
     parts = pl.DataFrame({"whole": classes, "part": split_lists(classes)[0]})
     parts = parts.with_columns(size=pl.col("part").list.len()).explode("part")
-    shared = parts.filter((pl.len().over("part") > 1).all().over("whole"), pl.col("size") > 1)
+    parts = parts.with_columns(recurs=pl.len().over("part") > 1)
+    shared = parts.filter(pl.col("recurs").all().over("whole"), pl.col("size") > 1)
     if shared.is_empty():
         shared = parts.filter(pl.col("whole").str.contains(r"\S[|\n]\S"))
     return shared["whole"][0] if shared.height else None

@@ -113,7 +113,9 @@ def absent(table: Table, role: Role, unused: Sequence[str], advice: str = "") ->
 
 
 def joined(table: Table, columns: Sequence[str]) -> pl.Series:
-    """One column, or a key made of several."""
+    """One column, a key made of several, or the rows' numbers if there is none."""
+    if not columns:
+        return pl.int_range(table.frame.height, eager=True)
     if len(columns) == 1:
         return table.frame[columns[0]]
     parts = pl.DataFrame(

@@ -29,6 +29,9 @@ _LABEL_STUDIO_FIELDS = [
     "predictions",
 ]
 
+# The item's columns and the label's columns, for one question in a row.
+_Slot = tuple[list[str], list[str]]
+
 
 @dataclasses.dataclass
 class _Export:
@@ -56,7 +59,8 @@ def read_export(table: Table, reading: Reading) -> Answers | None:
     who = pl.DataFrame({"annotator": columns.joined(table, annotator)})
     unwanted = _unwanted(table, export)
     parts, controls = [], []
-    for item, label in slots:
+    for key, label in slots:
+        item = columns.joined(table, key)
         table.require_cells([*annotator, *label])
         part = _labelled(table, who.with_columns(item=item), label, reading)
         if (control := _control(table, export, label[0])) is not None:
@@ -66,11 +70,15 @@ def read_export(table: Table, reading: Reading) -> Answers | None:
         kept = pl.when(~gone).then(pl.exclude("item")).name.keep()
         parts.append(part.frame.with_columns(kept).select("item", pl.exclude("item")))
     labels = [column for _, label in slots for column in label]
-    table.notices.append(f"read as an export of {export.tool}, with the label in {listing(labels)}")
+    keys = [column for key, _ in slots for column in key]
+    table.notices.append(
+        f"read as an export of {export.tool}, with the item in {listing(keys)} and the label in "
+        f"{listing(labels)}"
+    )
     return Answers(
         stacked(parts),
         part.form,
-        item_column=slots[0][0].name,
+        item_columns=slots[0][0],
         control=stacked(controls) if controls else None,
         guessed_label=labels if reading.label is None else (),
     )
@@ -100,7 +108,10 @@ def _mturk(table: Table) -> _Export | None:
     if not worker or not answers:
         return None
     inputs = _prefixed(table, "Input.")
-    items = inputs if len(inputs) == 1 else _present(table, "HITId") or inputs
+    items = _present(table, "HITId") or inputs
+    # The input says more than the HIT's id, unless many HITs share it.
+    if len(inputs) == 1 and 2 * table.frame.n_unique(inputs) > table.frame.n_unique(items):
+        items = inputs
     status = _status(table, "AssignmentStatus")
     if status is not None and "Reject" in table.frame.columns:  # Marked for the next upload.
         marked = names.tidy(table.frame["Reject"]).is_not_null()
@@ -161,8 +172,7 @@ def _given(table: Table, given: columns.Columns, prefixes: str) -> columns.Colum
     return given
 
 
-def _slots(table: Table, export: _Export, reading: Reading) -> list[tuple[pl.Series, list[str]]]:
-    """The item and the label columns of each question in a row."""
+def _slots(table: Table, export: _Export, reading: Reading) -> list[_Slot]:
     if export.tool == "MTurk" and (slots := _numbered_slots(table, export, reading)):
         return slots
     item = columns.named(table, _given(table, reading.item, "Input|INPUT|data"), "item")
@@ -179,7 +189,7 @@ def _slots(table: Table, export: _Export, reading: Reading) -> list[tuple[pl.Ser
         )
         if len(label) != 1 and not (export.tool == "MTurk" and len(stems) == 1 and boxes):
             raise columns.ambiguous(table, "label", label or table.frame.columns)
-    return [(columns.joined(table, item or export.items), label)]
+    return [(item or export.items, label)]
 
 
 def _is_remark(column: str) -> bool:
@@ -195,9 +205,7 @@ def _numbered(titles: list[str]) -> dict[str, dict[str, str]]:
     return {stem: numbers for stem, numbers in stems.items() if len(numbers) > 1}
 
 
-def _numbered_slots(
-    table: Table, export: _Export, reading: Reading
-) -> list[tuple[pl.Series, list[str]]]:
+def _numbered_slots(table: Table, export: _Export, reading: Reading) -> list[_Slot]:
     """Several items in one HIT: `Answer.kind2` is about `Input.url2`."""
     inputs, answers = _numbered(_prefixed(table, "Input.")), _numbered(export.labels)
     numbered = {column for numbers in answers.values() for column in numbers.values()}
@@ -212,12 +220,10 @@ def _numbered_slots(
         return []
     labels = answers[matched[0]]
     stems = [stem for stem, numbers in inputs.items() if set(numbers) == set(labels)]
-    if reading.item is not None:
-        chosen = [stem for stem in stems if reading.item in (stem, stem.split(".", 1)[1])]
-        stems = chosen or stems * 2
-    if len(stems) > 1:
-        raise columns.ambiguous(table, "item", sorted(set(stems)))
-    return [(table.frame[inputs[stems[0]][number]], [labels[number]]) for number in labels]
+    chosen = [stem for stem in stems if reading.item in (None, stem, stem.split(".", 1)[1])]
+    if len(chosen) != 1:
+        raise table.error(f"each HIT has several items; give --item one of {listing(stems)}")
+    return [([inputs[chosen[0]][number]], [labels[number]]) for number in labels]
 
 
 def _labelled(table: Table, who: pl.DataFrame, label: list[str], reading: Reading) -> Answers:

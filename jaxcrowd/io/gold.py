@@ -1,7 +1,7 @@
 """Known answers, from the user's table or from an export's control items."""
 
 import dataclasses
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -9,7 +9,7 @@ import polars as pl
 
 from jaxcrowd.errors import InputError
 from jaxcrowd.io import cells, classes, columns, frames, layouts, names, roles, singles, tags
-from jaxcrowd.io.answers import Answers, Reading
+from jaxcrowd.io.answers import Answers, Reading, stacked
 from jaxcrowd.io.classes import Spelling
 from jaxcrowd.io.notices import Caution, count, listing, prefixed
 from jaxcrowd.io.sources import Source, read_table
@@ -30,20 +30,21 @@ class Gold(NamedTuple):
 
 
 def read_gold_answers(
-    source: Source, item_column: str | None, reading: Reading, notices: list[str]
+    source: Source,
+    item_columns: Sequence[str],
+    found: pl.Series,
+    reading: Reading,
+    notices: list[str],
 ) -> Answers:
     """Reads a table of items and labels, a mapping, or a vector whose entry i is item i's."""
     if isinstance(source, Mapping) and not roles.is_header(map(str, source)):
         cells_of = {"item": list(source), "label": list(source.values())}
         table = Table(pl.DataFrame({k: frames.series_of(v) for k, v in cells_of.items()}), "gold")
     else:
-        table = read_table(source, name="gold")
+        table = _with_first_row(read_table(source, name="gold"), found, reading.spelling)
     titles = table.frame.columns
-    if table.is_matrix or len(titles) == 1:
-        item, items = [], pl.int_range(table.frame.height, eager=True)
-    else:
-        item = [item_column] if item_column in titles else _item_column(table)
-        items = table.frame[item[0]]
+    item = _item_columns(table, item_columns)
+    items = columns.joined(table, item)
     label = titles if not item else _label_columns(table, reading, item)
     unflagged = Reading(multilabel=reading.multilabel, spelling=reading.spelling)
     value = layouts.value_column(table, unflagged, label, item + label)
@@ -52,7 +53,24 @@ def read_gold_answers(
     return layouts.with_labels(table, items.to_frame("item"), label, value, reading)
 
 
-def _item_column(table: Table) -> list[str]:
+def _with_first_row(table: Table, found: pl.Series, spelling: Spelling) -> Table:
+    """Takes back a first line that passed for a header, but ends in one of the classes."""
+    titles = table.frame.columns
+    if table.positions is None or not table.has_header or len(titles) > 2:
+        return table
+    if any(map(roles.is_known, titles)) or spelling.find(found, pl.Series(titles[-1:]))[0] < 0:
+        return table
+    first = pl.DataFrame({title: [title] for title in titles})
+    frame = stacked([first, table.frame]).rename({t: str(n + 1) for n, t in enumerate(titles)})
+    positions = np.append(table.positions[0] - 1, table.positions)
+    return Table(frame, table.name, table.unit, positions=positions, has_header=False)
+
+
+def _item_columns(table: Table, usual: Sequence[str]) -> list[str]:
+    if table.is_matrix or table.frame.width == 1:
+        return []
+    if usual and set(usual) < set(table.frame.columns):
+        return list(usual)
     return [columns.by_name(table, "item") or table.frame.columns[0]]
 
 

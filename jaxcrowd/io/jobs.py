@@ -118,12 +118,13 @@ def read_job(source: Source, **options: Unpack[ReadOptions]) -> Job:
         )
     if not reading.spelling.missing:
         classes.doubt_gap_words(found, notices)
-    job = Job(annotations, pairs.items, annotators, found, notices, None, answers.item_column)
+    item_column = answers.item_columns[0] if len(answers.item_columns) == 1 else None
+    job = Job(annotations, pairs.items, annotators, found, notices, item_column=item_column)
     _describe(job)
 
     given = gold_column
     if given is None and options.get("gold") is not None:
-        given = read_gold_answers(options["gold"], answers.item_column, reading, notices)
+        given = read_gold_answers(options["gold"], answers.item_columns, found, reading, notices)
     control = None if answers.control is None else Answers(answers.control)
     return _with_gold(job, given, control, reading)
 
@@ -151,34 +152,26 @@ def _read_all(
 ) -> tuple[Answers, Answers | None, str]:
     """All inputs' answers, the gold in a column of theirs if `gold` names one, and their name."""
     gold = options.get("gold")
-    is_column = isinstance(gold, str) and gold != "-" and not os.path.lexists(gold)
-    read, golds, owners = [], [], _owners(parts)
-    for number, (part, owner) in enumerate(zip(parts, owners, strict=True)):
+    column = gold if isinstance(gold, str) and not sources.exists(gold) else None
+    read, golds = [], []
+    for number, (part, owner) in enumerate(zip(parts, _owners(parts), strict=True)):
         table = sources.read_table(
             part,
-            name=f"table {number + 1}" if len(parts) > 1 else "the annotations",
+            name=f"table {number + 1}" if len(parts) > 1 else "the input",
             sheet=options.get("sheet"),
             encoding=options.get("encoding"),
         )
-        known = (
-            table.frame.drop_in_place(str(gold))
-            if is_column and gold in table.frame.columns
-            else None
-        )
+        known = table.take(column) if column and column in table.frame.columns else None
         answers = layouts.read_answers(table, dataclasses.replace(reading, annotator_of_file=owner))
         if known is not None:
-            golds.append(
-                pl.DataFrame({"item": _items_by_row(table, answers, reading), "label": known})
-            )
+            items = columns.joined(table, answers.item_columns)
+            golds.append(pl.DataFrame({"item": items, "label": known}).drop_nulls())
         read.append(answers)
         notices += prefixed(table.name, table.notices) if len(parts) > 1 else table.notices
     name = table.name if len(parts) == 1 else f"the {len(parts)} inputs"
-    return combined(read), Answers(stacked(golds).drop_nulls()) if golds else None, name
-
-
-def _items_by_row(table: sources.Table, answers: Answers, reading: Reading) -> pl.Series:
-    item = columns.named(table, reading.item or answers.item_column, "item")
-    return columns.joined(table, item) if item else pl.int_range(table.frame.height, eager=True)
+    if column and not golds:
+        raise InputError(f"--gold {column}: no such file, and no such column in {name}")
+    return combined(read), Answers(stacked(golds)) if golds else None, name
 
 
 def _owners(parts: Sequence[Source]) -> Sequence[str | None]:

@@ -32,7 +32,7 @@ def _read_long(table: Table, reading: Reading) -> Answers:
     else:
         who = who.with_columns(annotator=pl.lit(reading.annotator_of_file))
     answers = with_labels(table, who, chosen["label"], value, reading)
-    answers.item_column = chosen["item"][0]
+    answers.item_columns = chosen["item"]
     answers.spare_columns = [column for column in spare if not roles.is_aside(column)]
     return answers
 

@@ -2,6 +2,7 @@
 
 import dataclasses
 import json
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
@@ -16,8 +17,7 @@ from jaxcrowd.io.table import Table, unique_names
 
 
 def read_json(data: bytes, name: str) -> Table:
-    lines = data.lstrip().split(b"\n", 1)
-    is_lines = len(lines) == 2 and bool(lines[1].strip()) and _is_json(lines[0])
+    is_lines = _is_lines(data)
     if is_lines and (table := _flat_lines(data, name)):
         return table
     try:
@@ -30,6 +30,14 @@ def read_json(data: bytes, name: str) -> Table:
         raise _broken(f"{name}, line {error.lineno}", error) from error
     except RecursionError as error:
         raise InputError(f"{name}: the JSON is nested too deeply to be a table") from error
+
+
+def _is_lines(data: bytes) -> bool:
+    """Whether there are several lines, of which the first or the last is JSON by itself."""
+    start, end = re.match(rb"\s*(.*)\s*", data), data[-(1 << 20) :].rstrip()
+    assert start is not None
+    last = end.rpartition(b"\n")[2]
+    return start.end() < len(data) and (_is_json(start[1]) or _is_json(last))
 
 
 def _is_json(line: bytes) -> bool:
@@ -122,6 +130,11 @@ def _from_records(records: Sequence[Any], name: str, unit: str, numbers: Sequenc
         pairs = zip(numbers, records, strict=True)
         numbered = [(number, row) for number, record in pairs for row in _flattened(record)]
     keys = dict.fromkeys(key for _, row in numbered for key in row)
+    # Where an object is null in some records, its fields are the columns.
+    parents = {key.rpartition(".")[0] for key in keys}
+    for key in parents & set(keys):
+        if series_of([row.get(key) for _, row in numbered]).is_null().all():
+            del keys[key]
     columns = [series_of([row.get(key) for _, row in numbered]) for key in keys]
     frame = pl.DataFrame(dict(zip(unique_names(keys), columns, strict=True)))
     return Table(frame, name, unit, positions=np.array([number for number, _ in numbered]))

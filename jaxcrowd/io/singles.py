@@ -1,6 +1,5 @@
 """Single-label answers by name become `Annotations`."""
 
-import numpy as np
 import polars as pl
 
 from jaxcrowd.annotations import Annotations
@@ -20,7 +19,7 @@ def encode_singles(
     """The annotations, the annotators who answered, and the classes."""
     labels = unwrapped(answers.frame["label"], name)
     label, found = classes.encode_labels(labels, spelling, notices)
-    if empty := np.count_nonzero(pairs.named & (label < 0)):
+    if empty := names.tidy(labels.filter(pairs.named & (label < 0))).null_count():
         notices.append(f"{count(empty, 'row')} without a label counted as no answer")
     rows = pairs.last_rows(label >= 0, notices, answers.spare_columns)
     if not len(rows):

@@ -25,6 +25,10 @@ def is_path(source: object) -> bool:
     return isinstance(source, str | os.PathLike)
 
 
+def exists(path: str) -> bool:
+    return path == "-" or os.path.lexists(os.path.expanduser(path))
+
+
 def several(source: Source) -> list[Source]:
     """The inputs in `source`, which may be one or a list of paths or frames."""
     parts = list(source) if isinstance(source, list | tuple) else []

@@ -42,6 +42,12 @@ class Table:
         where = self.name if row is None else f"{self.name}, {self.place(row)}"
         return InputError(f"{where}: {message}")
 
+    def take(self, column: str) -> pl.Series:
+        """Removes a column, and returns it."""
+        if self.widths is not None:
+            self.widths = self.widths - (self.widths > self.frame.get_column_index(column))
+        return self.frame.drop_in_place(column)
+
     def require_cells(self, columns: Iterable[str]) -> None:
         """Refuses a line that ends before one of `columns`: which cell it lost is unknowable."""
         if self.widths is None:

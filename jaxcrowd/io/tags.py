@@ -10,7 +10,7 @@ from jaxcrowd.errors import InputError
 from jaxcrowd.io import cells, classes, names
 from jaxcrowd.io.answers import Answers
 from jaxcrowd.io.classes import Spelling
-from jaxcrowd.io.notices import Caution, count
+from jaxcrowd.io.notices import Caution, count, listing
 from jaxcrowd.io.pairs import Pairs, repeats_notice
 
 
@@ -52,6 +52,10 @@ def encode_tags(
     else:
         rows = np.flatnonzero(answered)
     keys, pair_of_kept = np.unique(pairs.keys(rows), return_inverse=True)
+    if answers.form == "labels" and len(keys) < len(rows):
+        notices.append(
+            f"joined {len(rows):,} rows of one label each into {count(len(keys), 'answer')}"
+        )
     pair_of_row = np.full(len(answered), -1)
     pair_of_row[rows] = pair_of_kept
 
@@ -98,6 +102,9 @@ def _from_lists(labels: pl.Series, spelling: Spelling, notices: list[str]) -> En
     part = np.arange(len(row)) + (starts[codes] - (np.cumsum(size_of_row) - size_of_row))[row]
     label, found = classes.encode_labels(names.narrowed(parts).gather(part), spelling, notices)
 
+    if not listed:
+        _doubt_spaces(found, notices)
+
     # A cell that holds only words for "no answer" is none. An empty cell is "none of these",
     # unless the file has `[]` to say that.
     answered = (size_of_row == 0) | (np.bincount(row[label >= 0], minlength=len(codes)) > 0)
@@ -105,6 +112,14 @@ def _from_lists(labels: pl.Series, spelling: Spelling, notices: list[str]) -> En
         answered &= codes >= 0
     row, label = row[label >= 0], label[label >= 0]
     return Entries(row, label, np.ones(len(row), np.int8), found, answered, True, listed)
+
+
+def _doubt_spaces(found: pl.Series, notices: list[str]) -> None:
+    spelled = set(names.as_text(found))
+    if joined := sorted(name for name in spelled if " " in name and set(name.split()) <= spelled):
+        notices.append(
+            Caution(f"{listing(joined)} read as one class each; to list several, join them with |")
+        )
 
 
 def _signs(

@@ -76,7 +76,7 @@ def _transposed(table: Table, annotator: str, reading: Reading) -> Answers | Non
     _name_the_rest(table, rest, items, "their values are not like the other columns'")
     frame = _cells(table, table.frame[annotator], items)
     titles = names.narrowed(pl.Series(items))
-    return _as_answers(table, frame.rename({"row": "annotator", "column": "item"}), titles, None)
+    return _as_answers(table, frame.rename({"row": "annotator", "column": "item"}), titles, [])
 
 
 def _are_boxes(table: Table, titles: list[str], reading: Reading) -> bool:
@@ -159,27 +159,31 @@ def _cells(table: Table, rows: pl.Series, titles: list[str]) -> pl.DataFrame:
 def _unpivoted(table: Table, item: list[str], annotators: list[str]) -> Answers:
     if item:
         table.require_cells(item)
-    rows = columns.joined(table, item) if item else pl.int_range(table.frame.height, eager=True)
+    rows = columns.joined(table, item)
     frame = _cells(table, rows, annotators)
     frame = frame.rename({"row": "item", "column": "annotator"})
-    answers = _as_answers(table, frame, rows, item[0] if item else None)
+    answers = _as_answers(table, frame, rows, item)
     answers.gapless = frame.height == table.frame.height * len(annotators)
     return answers
 
 
 def _as_answers(
-    table: Table, frame: pl.DataFrame, items: pl.Series, item_column: str | None
+    table: Table, frame: pl.DataFrame, items: pl.Series, item_columns: list[str]
 ) -> Answers:
     """Lists every item, so that one without an answer keeps its row."""
     if frame.is_empty():
         raise table.error("there are no answers: every cell is empty")
     listed = pl.concat([frame, items.drop_nulls().to_frame("item")], how="diagonal")
-    return Answers(listed.select("item", "annotator", "label"), item_column=item_column)
+    return Answers(listed.select("item", "annotator", "label"), item_columns=item_columns)
 
 
 def _doubt_triples(table: Table) -> None:
     frame = table.frame
-    if frame.width == 3 and frame["0"].n_unique() > 3 * frame["2"].n_unique():
+    if frame.width != 3 or frame.height < 4:
+        return
+    # Two annotators would often give the same pair of answers, and share labels with a third.
+    pairs_differ = frame.height >= 10 and frame.n_unique(["0", "1"]) > 0.95 * frame.height
+    if pairs_differ or not set(frame["0"].unique()) & set(frame["2"].unique()):
         table.notices.append(
             Caution(
                 "the matrix was read as items by annotators, but looks like rows of item, "

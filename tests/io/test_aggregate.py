@@ -1,5 +1,6 @@
 """`jaxcrowd.aggregate` in Python."""
 
+import io
 import warnings
 from pathlib import Path
 
@@ -75,6 +76,7 @@ def test_mistakes_are_named():
     [
         {10: 1, 30: 0},
         {"10": "1.0", "30": "0"},
+        io.StringIO("10,1\n30,0\n"),
         pd.Series({10: 1, 30: 0}),
         pl.DataFrame({"task": [30, 10, 99], "text": ["u", "v", "w"], "truth": [0, 1, 1]}),
     ],
@@ -91,7 +93,7 @@ def test_gold_fixes_items(gold):
         ({1: 0}, "same ids"),
         ({10: "cat", 20: "dog"}, "spell them"),
         (pd.DataFrame({"task": [10, 10], "label": [0, 1]}), "different answers"),
-        ("no_such_file.csv", "cannot read"),
+        ("no_such_file.csv", "no such file"),
     ],
 )
 def test_bad_gold(gold, message):

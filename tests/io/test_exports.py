@@ -69,6 +69,11 @@ def test_mturk_forms(triples, file, text):
     assert triples(file(text)) == [("u", "a", "cat")]
 
 
+def test_mturk_input_shared_by_all_hits(file):
+    path = file(MTURK + "Answer.kind\nH1,a,Approved,u,x\nH2,a,Approved,u,y\n")
+    assert read_job(path).items.to_list() == ["H1", "H2"]
+
+
 def test_mturk_questions_are_not_items(triples, file):
     path = file(MTURK + "Answer.Q1,Answer.Q2\nH,a,Approved,u,cat,big\n")
     with pytest.raises(InputError, match=r"'Answer\.Q1', 'Answer\.Q2'"):

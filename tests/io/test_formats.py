@@ -151,6 +151,7 @@ REFUSED = {
     "0,0,1\n0,1,1\n1,0,0\n1,1,1\n": "--item",
     "task,worker,label\nt1,,x\nt2,,y\n": "without an annotator",
     LINES + '{"item": "t4",\n': "line 6",
+    '{"item": "t0"\n' + LINES: "line 1",
     LINES + "3\n": "line 6",
     '[{"item": 1,\n "label" 2}]': "line 2",
     ("é" * 9).encode() + b",b\n\xff,c\n": "line 2",
@@ -227,6 +228,28 @@ def test_wide_columns_with_other_values(file):
     job = read_job(file("id,lang,a,b,rater 3\nt1,en,x,x,z\nt2,fr,y,y,z\n"))
     assert job.annotators.to_list() == ["a", "b", "rater 3"]
     assert any(isinstance(notice, Caution) and "'lang'" in notice for notice in job.notices)
+
+
+@pytest.mark.parametrize(
+    ("source", "doubt"),
+    [
+        (ROWS, "item=0, annotator=1, label=2"),
+        (np.array([[n // 3, n % 3, n % 2] for n in range(12)]), "item=0, annotator=1, label=2"),
+        (io.StringIO('task,worker,label\n1,a,"x, y"\n1,b,x\n2,a,y\n'), "--multilabel"),
+        (io.StringIO("id,m,judge,label\n1,u,j,x\n1,v,j,y\n"), "'m' tells items apart"),
+        (io.StringIO("task,worker,label\n1,ann,x\n1,Ann,y\n"), "differ only in case"),
+        (io.StringIO("task,worker,label\n1,a,x\n1,b,x\n1,,y\n"), "without an annotator"),
+    ],
+)
+def test_doubts_are_voiced(source, doubt):
+    assert any(
+        isinstance(notice, Caution) and doubt in notice for notice in read_job(source).notices
+    )
+
+
+def test_a_comma_in_a_class_is_no_list(file):
+    job = read_job(file('task,worker,label\n1,a,"good, mostly"\n1,b,good\n'))
+    assert not any(isinstance(notice, Caution) for notice in job.notices)
 
 
 def test_a_gold_column_is_no_annotator(file):
