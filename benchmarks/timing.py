@@ -1,11 +1,15 @@
 """Timing a case fairly: compilation apart, the median of repeats, and peak memory."""
 
+import multiprocessing
 import resource
 import statistics
 import sys
 import time
 from collections.abc import Callable
-from typing import NamedTuple
+from concurrent.futures import ProcessPoolExecutor
+from typing import NamedTuple, TypeVar
+
+T = TypeVar("T")
 
 
 class Timing(NamedTuple):
@@ -42,10 +46,7 @@ def measure(case_fn: Callable[[], object], *, repeats: int = 3) -> Timing:
     return Timing(seconds[0], statistics.median(seconds[1:] or seconds), peak_memory())
 
 
-def isolated(timing_fn: Callable[..., Timing], *args: object) -> Timing:
-    """Runs a module-level `timing_fn` in a new process, so its peak memory is its own."""
-    import multiprocessing
-    from concurrent.futures import ProcessPoolExecutor
-
+def isolated(case_fn: Callable[..., T], *args: object) -> T:
+    """Runs a module-level `case_fn` in a new process, so its peak memory is its own."""
     with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
-        return pool.submit(timing_fn, *args).result()
+        return pool.submit(case_fn, *args).result()

@@ -10,7 +10,7 @@ from jaxcrowd.experiments import recipes, unionnet
 
 
 def epoch_seconds(config: ConfigDict, *, epochs: int = 10, repeats: int = 9) -> dict[str, float]:
-    """The median over `repeats`, after compilation; methods take turns, so drift hits them alike."""
+    """The median after compilation; methods take turns, so that drift hits them alike."""
     config = ConfigDict(config.to_dict() | {"num_epochs": epochs})
     data, seeds = unionnet.load_data(config), list(range(config.num_seeds))
     names = recipes.method_names(config)
