@@ -47,7 +47,8 @@ def scene(rng: np.random.Generator, repeats: int) -> str:
     whole = crowd("scene_sim")
     fifth = crowd("scene_sim", annotations="multilabel/scene_sim/annotations_20pct.csv")
     spammed = [with_spammers(rng, whole.answers) for _ in range(max(repeats // 4, 1))]
-    noise = rng.normal(size=np.shape(whole.features))
+    assert whole.features is not None
+    noise = rng.normal(size=whole.features.shape)
     cases = [
         ("All entries", [whole.answers], whole),
         ("A third spammers", spammed, whole),
@@ -104,7 +105,7 @@ def real(rng: np.random.Generator, repeats: int) -> str:
             truths = np.tile(data.truth, (repeats, 1))
             table.append(cells + [calibration(found[m], truths) for m in ("majority_vote", "auto")])
             rows.append(f"{name}, {share:.0%}")
-    table.append(list(np.mean(table, axis=0)))
+    table.append(list(np.array(table).mean(axis=0)))
     header = [
         "Five an item, micro-F1",
         "vote, ties yes",
@@ -112,9 +113,9 @@ def real(rng: np.random.Generator, repeats: int) -> str:
         "Calibration error: vote",
         "auto",
     ]
-    cells = [[*(f"{v:.3f}" for v in row[:-2]), *(f"{v:.1f}" for v in row[-2:])] for row in table]
+    text = [[*(f"{v:.3f}" for v in row[:-2]), *(f"{v:.1f}" for v in row[-2:])] for row in table]
     return markdown_table(
-        header, ([name, *row] for name, row in zip([*rows, "Mean"], cells, strict=True))
+        header, ([name, *row] for name, row in zip([*rows, "Mean"], text, strict=True))
     )
 
 

@@ -82,7 +82,7 @@ def compare(config: ConfigDict, crowd: Crowd, names: Sequence[str]) -> dict[str,
 def score(values: Array, truth: Array) -> Scores:
     """Every metric for `[seeds, items, classes]` values that are positive for "present"."""
 
-    def one_seed(values: jax.Array) -> dict[str, Any]:
+    def one_seed(values: Array) -> dict[str, Any]:
         scores = {
             fn.__name__: fn(values, truth)
             for fn in (metrics.average_precision, metrics.ranking_loss)

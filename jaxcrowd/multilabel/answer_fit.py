@@ -16,7 +16,9 @@ from jaxcrowd.multilabel.answer_model import (
     block_size,
     cell_likelihood,
     log_rates,
+    over_levels,
     rate_factors,
+    relative,
     safe_rate,
 )
 from jaxcrowd.multilabel.cells import Cells
@@ -93,13 +95,17 @@ def _posterior(
     likelihood: jax.Array, prior: jax.Array, counted: jax.Array, shows: Array
 ) -> tuple[jax.Array, jax.Array, jax.Array]:
     """For the counted cells: the posterior `[level, cells]`, the log-likelihood and distances."""
-    peak = likelihood.max(axis=0)
-    chance = jnp.exp(likelihood - peak)
-    absent, present = chance * shows[0][:, None] * (1 - prior), chance * shows[1][:, None] * prior
-    total = (absent + present).sum(axis=0)
+    chance, peak = relative(likelihood)
+    if_absent, if_present = (over_levels(chance, weights) for weights in shows)
+    total = if_absent * (1 - prior) + if_present * prior
+    weights = shows[0][:, None] * (1 - prior) + shows[1][:, None] * prior
     scale = counted / total
-    distances = absent @ scale + (present @ scale)[::-1]
-    return (absent + present) * scale, jnp.sum(counted * (jnp.log(total) + peak)), distances
+    absent, present = (chance @ jnp.column_stack([scale * (1 - prior), scale * prior])).T * shows
+    return (
+        chance * weights * scale,
+        jnp.sum(counted * (jnp.log(total) + peak)),
+        absent + present[::-1],
+    )
 
 
 def _expect(model: AnswerModel, cells: Cells, prior: jax.Array) -> _Expected:

@@ -11,6 +11,7 @@ together. A spammer has the two equal. Since the rate is a product, the noes tha
 implies add up to a product too, and are never listed.
 """
 
+from functools import reduce
 from typing import NamedTuple
 
 import jax
@@ -83,6 +84,17 @@ def cell_likelihood(
     return silence + listed.T, silence
 
 
+def over_levels(values: jax.Array, weights: Array) -> jax.Array:
+    """The weighted sum over the first axis, unrolled: on a CPU that beats a reduction."""
+    return reduce(jnp.add, map(jnp.multiply, values, weights))
+
+
+def relative(likelihood: jax.Array) -> tuple[jax.Array, jax.Array]:
+    """From log-likelihoods `[level, cells]`, likelihoods over the greatest, and its log."""
+    peak = reduce(jnp.maximum, likelihood)
+    return jnp.exp(likelihood - peak), peak
+
+
 def block_size(num_items: int, num_classes: int) -> int:
     """How many items to take at a time in a pass over all cells."""
     return min(max(_BLOCK_CELLS // num_classes, 1), num_items)
@@ -106,8 +118,8 @@ def weigh_answers(
     base = jnp.log(present.sum(axis=0) / absent.sum(axis=0))
 
     def log_ratio(likelihood: jax.Array, label: Array | slice) -> jax.Array:
-        chance = jnp.exp(likelihood - likelihood.max(axis=0))
-        odds = (chance * present[:, label]).sum(axis=0) / (chance * absent[:, label]).sum(axis=0)
+        chance, _ = relative(likelihood)
+        odds = over_levels(chance, present[:, label]) / over_levels(chance, absent[:, label])
         return jnp.log(odds) - base[label]
 
     evidence = jnp.zeros((num_items, num_classes))

@@ -39,16 +39,17 @@ def auto(problem: Problem) -> tuple[np.ndarray, str]:
         beliefs = np.asarray(_beliefs(base, evidence))[: a.num_items]
         from_features = pad_rows(feature_hint(problem, beliefs, informed), rows)
     probabilities, weights = _conclude(base, evidence, pad_rows(informed, rows), from_features)
-    useful = np.asarray(weights) > _NOTICEABLE
-    used = ["each annotator's reliability"]
-    used += ["how labels go together"] * bool(useful[-2:].any())
-    used += ["the features"] * bool(useful[:-2].any())
-    description = (
-        f"auto weighed {' and '.join(used) if len(used) < 3 else '{}, {} and {}'.format(*used)}."
-    )
-    if from_features is not None and not useful[:-2].any():
-        description += " The features did not help."
-    return np.array(probabilities)[: a.num_items], description
+    return np.array(probabilities)[: a.num_items], _describe(np.asarray(weights) > _NOTICEABLE)
+
+
+def _describe(useful: np.ndarray) -> str:
+    """From which hints got a weight; the last two are those of the other labels."""
+    text = "auto weighed each annotator's reliability"
+    if useful[-2:].any():
+        text += " and how labels go together"
+    if len(useful) > 2:
+        text += "; the features helped" if useful[:-2].any() else "; the features did not help"
+    return text + "."
 
 
 def feature_hint(problem: Problem, beliefs: np.ndarray, informed: np.ndarray) -> np.ndarray:

@@ -59,6 +59,6 @@ def index_cells(
     )
 
 
-def _padded(indices: np.ndarray, fill: int) -> np.ndarray:
+def _padded(indices: Array, fill: int) -> np.ndarray:
     extra = bucket(len(indices)) - len(indices)
     return np.pad(indices.astype(np.int32), (0, extra), constant_values=fill)

@@ -48,7 +48,7 @@ def completed_tensor(problem: Problem) -> np.ndarray:
             tensor[known], space, problem.require_features()[new], ridge=_RIDGE
         )
     # What nobody answered stays zero, rather than the rounding whose sign would be a vote.
-    return tensor * (given.any(axis=(0, 2))[:, None] & given.any(axis=(0, 1)))
+    return tensor * np.outer(given.any(axis=(0, 2)), given.any(axis=(0, 1)))
 
 
 def _padded(array: np.ndarray, *, axes: tuple[int, ...]) -> np.ndarray:

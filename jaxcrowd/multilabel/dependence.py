@@ -52,7 +52,7 @@ def tree_posterior(
     """
 
     def log_partition(evidence: jax.Array, log_table: jax.Array) -> jax.Array:
-        def send(scores: jax.Array, child: jax.Array) -> tuple[jax.Array, None]:
+        def send(scores: jax.Array, child: Array) -> tuple[jax.Array, None]:
             message = jax.nn.logsumexp(log_table[child][:, :, None] + scores[child], axis=1)
             return scores.at[jnp.asarray(parent)[child]].add(message), None
 

@@ -24,7 +24,7 @@ def label_set_ds(problem: Problem) -> np.ndarray:
     sets, codes = np.unique(sheets.value[real] > 0, axis=0, return_inverse=True)
     problem.require_room(annotators=a.num_annotators, given_sets=len(sets), true_sets=len(sets))
     problem.require_room(answer_sheets=len(a.item), label_sets=len(sets))
-    label = np.full(len(real), -1, np.int32)
+    label = np.full(len(sheets.value), -1, np.int32)
     label[real] = codes.ravel()
     # The added sets are never given, so they start with no probability and keep none.
     states = np.zeros((bucket(len(sets)), a.num_classes), np.float32)

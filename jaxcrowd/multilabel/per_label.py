@@ -37,7 +37,7 @@ def over_classes(
 ) -> jax.Array:
     """`[items, classes]` probabilities, given `gold` and perhaps prior `log_odds` of that shape."""
 
-    def one_class(value: jax.Array, gold: jax.Array, log_odds: jax.Array | None) -> jax.Array:
+    def one_class(value: Array, gold: Array, log_odds: Array | None) -> jax.Array:
         answers = Annotations(
             sheets.item,
             sheets.annotator,
@@ -56,5 +56,5 @@ def over_classes(
     return jax.vmap(one_class, in_axes=1, out_axes=1)(sheets.value, gold, log_odds)
 
 
-def _as_label(value: jax.Array) -> jax.Array:
+def _as_label(value: Array) -> jax.Array:
     return jnp.where(value == 0, -1, (value > 0).astype(jnp.int32))
