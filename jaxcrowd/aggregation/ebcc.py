@@ -74,8 +74,7 @@ def ebcc(
         change = mean_change(new.reshape(num_items, -1), old.reshape(num_items, -1), answered)
         return new, bound, change
 
-    def restart(key: jax.Array) -> Consensus:
-        split = jax.random.exponential(key, (num_items, num_classes, num_subtypes))
+    def restart(split: jax.Array) -> Consensus:
         joint = initial[:, :, None] * shares(split)
         solution = iterate(step, joint, max_iterations=max_iterations, tolerance=tolerance)
         statistics = expected_counts(solution.value)
@@ -84,7 +83,12 @@ def ebcc(
         accuracy = jnp.einsum("mkk,k->m", matrices, shares(statistics["subtypes"].sum(1)))
         return conclude(solution, shares(solution.value.sum(2)), accuracy, statistics, matrices)
 
-    results = jax.vmap(restart)(jax.random.split(key, num_restarts))
+    # Drawn flat and by item: that compiles many times faster, and padding changes no draw.
+    draws = jax.random.uniform(key, (initial.size * num_restarts * num_subtypes,))
+    splits = -jnp.log1p(-jax.lax.optimization_barrier(draws)).reshape(
+        *initial.shape, num_restarts, -1
+    )
+    results = jax.vmap(restart, in_axes=2)(splits)
     best = results.objective[jnp.arange(num_restarts), results.num_iterations - 1].argmax()
     return jax.tree.map(lambda array: array[best], results)
 

@@ -35,6 +35,14 @@ class Layered(NamedTuple):
     statistics: Statistics
 
 
+class _State(NamedTuple):
+    probabilities: jax.Array
+    log_shares: jax.Array
+    model: jax.Array
+    mass: jax.Array
+    statistics: Statistics
+
+
 def layered(
     annotations: Annotations,
     *,
@@ -73,42 +81,66 @@ def layered(
             batch["answers"] = sums.per_annotator(counted, annotations)
         return combine(batch, history, learn)
 
-    def step(old: Layered) -> tuple[Layered, jax.Array, jax.Array]:
+    def step(old: _State) -> tuple[_State, jax.Array, jax.Array]:
         statistics = expected_counts(old.probabilities)
         own, voted = (jnp.log(shares(statistics[name] + 1)) for name in ("classes", "winners"))
         log_shares = jax.nn.log_softmax(own + anchor * (voted - own))
         if matrices:
-            matrix = _confusion(statistics, detailed)
-            accuracy = jnp.einsum("mkk,k->m", matrix, jnp.exp(own))
-            evidence = sums.sum_to_items(jnp.log(matrix), annotations)
+            model, mass = _confusion(statistics, detailed)
+            scores = sums.sum_to_items(jnp.log(model), annotations)
         else:
-            matrix, accuracy = None, vote.accuracy(statistics, _SKILL)
-            evidence = coin_scores(accuracy, annotations)
-        prior = log_shares if log_prior is None else log_prior
-        probabilities, log_likelihood = posterior(evidence + prior, gold)
-        fit = Layered(probabilities, evidence, log_shares, accuracy, matrix, statistics)
-        return (
-            fit,
-            answered @ log_likelihood,
-            mean_change(probabilities, old.probabilities, answered),
-        )
+            model, mass = vote.accuracy(statistics, _SKILL), old.mass
+            scores = coin_scores(model, annotations)
+        scores += log_shares if log_prior is None else log_prior
+        probabilities, log_likelihood = posterior(scores, gold)
+        change = mean_change(probabilities, old.probabilities, answered)
+        new = _State(probabilities, log_shares, model, mass, statistics)
+        return new, answered @ log_likelihood, change
 
-    # The loop makes the first M-step too: one copy of it compiles faster than two.
-    size, classes = annotations.num_annotators, annotations.num_classes
-    by_class, by_annotator = jnp.zeros(classes), jnp.zeros(size)
-    matrix = jnp.zeros((size, classes, classes))
-    nothing = {"classes": by_class, "winners": by_class} | (
-        {"counts": matrix, "certainty": by_class}
-        if matrices
-        else {"right": by_annotator, "answers": by_annotator}
+    state = _blank(initial * checked[:, None], annotations.num_annotators, matrices)
+    solution = iterate(step, state, max_iterations=max_iterations, tolerance=tolerance)
+    probabilities, log_shares, model, mass, statistics = solution.value
+    if not matrices:
+        evidence = coin_scores(model, annotations)
+        return Layered(probabilities, evidence, log_shares, model, None, statistics)
+    evidence = _unvouched(model, mass, probabilities * learn, annotations)
+    accuracy = jnp.einsum("mkk,k->m", model, shares(statistics["classes"] + 1))
+    return Layered(probabilities, evidence, log_shares, accuracy, model, statistics)
+
+
+def _blank(probabilities: jax.Array, num_annotators: int, matrices: bool) -> _State:
+    """The loop makes the first M-step too, as one copy of it compiles faster than two."""
+    num_classes = probabilities.shape[1]
+    by_class = jnp.zeros(num_classes)
+    model = jnp.zeros((num_annotators, num_classes, num_classes) if matrices else num_annotators)
+    own = (
+        {"counts": model, "certainty": by_class} if matrices else {"right": model, "answers": model}
     )
-    first = initial * checked[:, None]
-    state = Layered(first, first, by_class, by_annotator, matrix if matrices else None, nothing)
-    return iterate(step, state, max_iterations=max_iterations, tolerance=tolerance).value
+    statistics = {"classes": by_class, "winners": by_class, **own}
+    return _State(probabilities, by_class, model, model[:, 0] if matrices else model, statistics)
 
 
-def _confusion(statistics: Statistics, detailed: ArrayLike) -> jax.Array:
-    """`[M, given, true]`."""
+def _unvouched(
+    confusion: jax.Array, mass: jax.Array, probabilities: jax.Array, annotations: Annotations
+) -> jax.Array:
+    """`[I, K]` log-likelihoods, each answer's own count taken out of its annotator's matrix.
+
+    Otherwise a rare mistake vouches for itself, and many classes make every mistake rare.
+    """
+    flat = confusion.reshape(-1, annotations.num_classes)
+
+    def add(totals: jax.Array, rows: Annotations) -> jax.Array:
+        chance = sums.take(flat, sums.cell(rows))
+        own = sums.take(probabilities, rows.item) / sums.take(mass, rows.annotator)
+        without = jnp.maximum(chance - own, chance / 20) / (1 - own)
+        return sums.add_at(totals, rows.item, jnp.log(without), rows)
+
+    zeros = jnp.zeros_like(probabilities)
+    return sums.fold_answers(add, zeros, annotations, width=annotations.num_classes)
+
+
+def _confusion(statistics: Statistics, detailed: ArrayLike) -> tuple[jax.Array, jax.Array]:
+    """`[M, given, true]`, and `[M, true]` the real and made-up answers behind each column."""
     counts = statistics["counts"]
     num_classes = counts.shape[-1]
     diagonal = jnp.eye(num_classes, dtype=bool)
@@ -133,18 +165,19 @@ def _confusion(statistics: Statistics, detailed: ArrayLike) -> jax.Array:
         return with_skill(shares(matrix * (habit / (matrix * met).sum(2))[..., None], axis=1))
 
     overall = vote.accuracy(jax.tree.map(lambda a: a.sum(keepdims=True), agreement), _SKILL)
-    crowd = _shrink(counts.sum(0, keepdims=True), coin(overall), certainty, 1e6)
+    crowd = shares(_shrunk(counts.sum(0, keepdims=True), coin(overall), certainty, 1e6), axis=1)
     skill = (agreement["right"] + _SKILL * accuracy_of(crowd)) / (agreement["answers"] + _SKILL)
     skill = _bounded(skill)
     matrix = with_skill(crowd)
     habit = shares(counts.sum(2) + max(_HABIT, 4 * num_classes) * (matrix * met).sum(2))
     # Scaling rows and the diagonal in turn matches the annotator's label shares and accuracy.
     matrix = jax.lax.fori_loop(0, 3, with_habit, matrix)
-    matrix = _shrink(counts, matrix, certainty, _MATRIX)
-    return jnp.where(detailed, matrix, coin(vote.accuracy(agreement, _SKILL)))
+    shrunk = _shrunk(counts, matrix, certainty, _MATRIX)
+    matrix = jnp.where(detailed, shares(shrunk, axis=1), coin(vote.accuracy(agreement, _SKILL)))
+    return matrix, jnp.where(detailed, shrunk.sum(1), jnp.inf)
 
 
-def _shrink(counts: jax.Array, base: jax.Array, certainty: jax.Array, most: float) -> jax.Array:
+def _shrunk(counts: jax.Array, base: jax.Array, certainty: jax.Array, most: float) -> jax.Array:
     """Adds to `counts` as much of `base` as a Dirichlet fitted by moments says, up to `most`.
 
     Expected counts vary less than real ones, by the factor `certainty`.
@@ -155,7 +188,7 @@ def _shrink(counts: jax.Array, base: jax.Array, certainty: jax.Array, most: floa
     excess = pearson - freedom * certainty * weight.sum()
     room = freedom * jnp.sum(weight * jnp.maximum(totals - certainty, 0))
     strength = jnp.clip((room + 1e-6) / jnp.maximum(excess, 1e-12) - 1, 2, most)
-    return shares(counts + strength * base, axis=1)
+    return counts + strength * base
 
 
 def _bounded(probability: jax.Array) -> jax.Array:

@@ -16,7 +16,8 @@ _PER_ANSWER, _TOTAL, _CAP = 20, 20_000_000, 200_000
 class Pairs(NamedTuple):
     """Annotators `first[p]` and `second[p]`; `kappa` is a lower bound on their Cohen's kappa.
 
-    `agreement` is the share of equal answers, and `tried` the number of partners from which the pair was picked.
+    `agreement` is the share of equal answers, and `tried` the number of partners from which
+    the pair was picked.
     """
 
     first: np.ndarray
