@@ -8,6 +8,7 @@ the two happen to share; one copies 90% of the time and two always. The annotato
 land in their copier's group, as answers do not show who came first, and are counted apart.
 
 The peers have scores but no verdicts, so they are told how many to flag: the three lowest.
+They are slow, and get the first five crowds of each setting.
 """
 
 import argparse
@@ -21,6 +22,7 @@ from jaxcrowd.experiments.results import markdown_table
 from jaxcrowd.io.frames import to_pandas
 
 NUM_ANNOTATORS, ANSWERS_EACH, ANSWERS_AN_ITEM = 30, 200, 5
+PEER_REPEATS = 5
 ROLES = np.array(["spammer"] * 3 + ["copier"] * 3 + ["copied"] * 3 + ["honest"] * 21)
 # Classes, the range of the honest annotators' accuracy, and whether copiers seek their source.
 SETTINGS = [
@@ -95,7 +97,7 @@ def main() -> None:
             flagged.append(
                 jaxcrowd.report(table).annotators.sort("annotator")["flagged"].to_numpy()
             )
-            if not args.no_peers:
+            if not args.no_peers and len(peers) < PEER_REPEATS:
                 peers.append([np.mean(ROLES[low] == "spammer") for low in peers_lowest(table)])
         shares = [np.array(flagged)[:, role == ROLES].mean() for role in dict.fromkeys(ROLES)]
         shares += list(np.mean(peers, axis=0)) if peers else []

@@ -20,9 +20,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         default="auto",
         type=lambda name: name.lower().replace("-", "_"),
         metavar="NAME",
-        help="auto (the default) chooses from held-out answers; or aggregate_mixup, annot_mix, "
-        "geo_crowd_net, union_a, union_b, crowd_layer, speelfc, doctor_net, wdn, majority_vote, "
-        "or standard (gold labels alone)",
+        help="auto (the default) chooses from held-out answers; or aggregate_mixup, geo_mixup, "
+        "annot_mix, geo_crowd_net, union_a, union_b, crowd_layer, speelfc, doctor_net, wdn, "
+        "majority_vote, or standard (gold labels alone)",
     )
     add("--seed", type=int, default=0, metavar="N", help="the random seed (default: 0)")
     add(

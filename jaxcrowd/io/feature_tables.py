@@ -114,9 +114,7 @@ def _numbers(table: Table, title: str) -> pl.Series | None:
         return numbers
     text = column.str.strip_chars().str.to_lowercase().replace(_GAPS, [None] * len(_GAPS))
     text = text.replace({"true": "1", "false": "0"}).str.replace("^\u2212", "-")
-    if _has_decimal_commas(text):
-        text = text.str.replace(",", ".", literal=True)
-    numbers = text.cast(pl.Float32, strict=False)
+    numbers = _plain_digits(text).cast(pl.Float32, strict=False)
     bad = (numbers.is_null() & text.is_not_null()).arg_true()
     if 2 * len(bad) > len(text) - text.null_count():
         return None
@@ -129,10 +127,20 @@ def _numbers(table: Table, title: str) -> pl.Series | None:
     return numbers
 
 
-def _has_decimal_commas(text: pl.Series) -> bool:
-    """`0,5` can only be a half, while `1,500` alone may be either."""
-    sure = text.str.contains(r"^[-+]?(0,\d+|\d+,(\d{1,2}|\d{4,}))(e[-+]?\d+)?$").any()
-    return bool(sure) and not text.str.contains(".", literal=True).any()
+def _plain_digits(text: pl.Series) -> pl.Series:
+    """With a decimal point and no grouping, where the column shows which mark is which.
+
+    `0,5` can only be a half, while `1,500` alone may be either, and is left as it is.
+    """
+    text = text.str.normalize("NFKC").str.replace_all(r"(\d)[ ']+(\d{3})", "${1}${2}")
+    for mark, grouping in ((",", "."), (".", ",")):
+        whole = rf"[-+]?(\d+|\d{{1,3}}([{grouping}]\d{{3}})+)"
+        sure = rf"^([-+]?0[{mark}]\d+|{whole}[{mark}](\d{{1,2}}|\d{{4,}}))(e[-+]?\d+)?$"
+        if text.str.contains(sure).any():
+            fits = text.str.contains(rf"^{whole}([{mark}]\d+)?(e[-+]?\d+)?$")
+            plain = text.str.replace_all(grouping, "", literal=True).str.replace(",", ".")
+            return plain.zip_with(fits.fill_null(False), text)
+    return text
 
 
 def _one_row_each(table: Table, key: str, values: np.ndarray) -> tuple[pl.Series, np.ndarray]:

@@ -37,7 +37,7 @@ _RANKS = {
     for role, tiers in _TIERS.items()
 }
 _ASIDE = re.compile(
-    r"(^|\s)(time|timestamp|date|datetime|created|updated|duration|seconds|ms|latency|comment|note|"
+    r"(^|\s)(time|timestamp|date|datetime|created|updated|duration|seconds|latency|comment|note|"
     r"remark|reason|reasoning|rationale|explanation|justification|confidence|conf|probability|"
     r"prob|status|batch|split|weight|cost|token|unnamed)s?(\s|$)"
 )

@@ -87,8 +87,11 @@ def _are_boxes(table: Table, titles: list[str], reading: Reading) -> bool:
 def _name_the_rest(table: Table, rest: list[str], used: list[str], remedy: str) -> None:
     taken = set(used)
     if others := [column for column in rest if column not in taken and column]:
+        labels = set(names.as_text(table.frame[used[0]].unique())) - {None}
         expected = all(
-            roles.is_aside(column) or roles.rank(column, "item") is not None for column in others
+            (roles.is_aside(column) or roles.rank(column, "item") is not None)
+            and not labels & set(names.as_text(table.frame[column].head(_SAMPLE_CELLS)))
+            for column in others
         )
         notice = f"ignored the columns {listing(others)} ({remedy})"
         table.notices.append(notice if expected else Caution(notice))

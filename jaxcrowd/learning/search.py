@@ -15,6 +15,7 @@ from jaxcrowd.learning.kernel_ridge import KernelSetting
 from jaxcrowd.learning.method import Method
 from jaxcrowd.learning.methods.aggregate_mixup import AggregateMixup, MultiLabelMixup
 from jaxcrowd.learning.methods.annot_mix import AnnotMix
+from jaxcrowd.learning.methods.geo_mixup import GeoMixup
 from jaxcrowd.learning.methods.supervised import MajorityVote, Supervised
 from jaxcrowd.learning.steps import Plan
 from jaxcrowd.learning.task import Task
@@ -23,7 +24,7 @@ from jaxcrowd.numerics.buckets import bucket
 
 _TUNING_ITEMS, _KERNEL_ITEMS = 1024, 4096
 _NUM_FOLDS, _MAX_HELD_OUT = 4, 8192
-_SETTINGS = (Setting(6e-3, 2e-2, 1.0), Setting(2e-3, 2e-3, 0.3))
+_SETTINGS = (Setting(5e-3, 1e-2, 1.0), Setting(2e-3, 3e-2, 0.3))
 _SLOW_NETWORK_SETTINGS = (Setting(2e-3, 1e-2, 0.3),)
 
 
@@ -103,7 +104,7 @@ class Search:
         if isinstance(method, MajorityVote) or method.needs_truth:
             # Their targets are ready, and mixup of no strength is plain cross-entropy.
             method, settings = AggregateMixup(), [s._replace(mixup=0.0) for s in settings]
-        mixes = isinstance(method, AggregateMixup | AnnotMix)
+        mixes = isinstance(method, AggregateMixup | AnnotMix | GeoMixup)
         method = MultiLabelMixup() if self.task.multilabel else method
         num_rows, num_epochs = candidates.schedule(
             len(self._order), len(crowds[-1].item), batch_size=batch_size, num_epochs=num_epochs

@@ -21,8 +21,8 @@ from jaxcrowd.learning.task import Task
 MULTI_LABEL_METHODS = ("auto", "aggregate_mixup", "majority_vote")
 _MIN_ITEMS, _MIN_GOLD = 4, 20
 _MAX_THOROUGH_ITEMS = 4096
-# Annot-Mix forms a confusion matrix for every answer that it draws, and needs many answers.
-_ANNOT_MIX_MIN_ITEMS, _ANNOT_MIX_MAX_CLASSES = 257, 32
+# On fewer items a second compiled program would cost more time than the rest of the fit.
+_MAX_ITEMS_FOR_ONE_METHOD = 128
 
 
 class Trial(NamedTuple):
@@ -105,12 +105,8 @@ def _methods(task: Task, method: str | Method, slow: bool) -> dict[str, Method]:
         return {type(method).__name__: method}
     if method != "auto":
         return {method: METHODS[method]}
-    suits_annot_mix = (
-        not (task.multilabel or slow)
-        and len(task.examples) >= _ANNOT_MIX_MIN_ITEMS
-        and task.annotations.num_classes <= _ANNOT_MIX_MAX_CLASSES
-    )
-    return {name: METHODS[name] for name in ["aggregate_mixup"] + ["annot_mix"] * suits_annot_mix}
+    alone = task.multilabel or slow or len(task.examples) <= _MAX_ITEMS_FOR_ONE_METHOD
+    return {name: METHODS[name] for name in ("aggregate_mixup", "geo_mixup")[: 1 if alone else 2]}
 
 
 def _check_task(task: Task, methods: dict[str, Method]) -> None:

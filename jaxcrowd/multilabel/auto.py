@@ -26,6 +26,7 @@ _NOTICEABLE = 0.05
 
 def auto(problem: Problem) -> tuple[np.ndarray, str]:
     """Probabilities `[items, classes]`, and what informed them."""
+    problem.require_result_room()
     a = problem.annotations
     rows = -(-bucket(a.num_items * a.num_classes) // a.num_classes)
     rows = min(rows, bucket(a.num_items))

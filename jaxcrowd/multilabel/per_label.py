@@ -15,6 +15,7 @@ from jaxcrowd.multilabel.problem import Problem
 
 def vote_shares(problem: Problem) -> np.ndarray:
     """The share of yeses; one half where nobody was asked."""
+    problem.require_result_room()
     yeses, answers = vote_counts(problem.annotations)
     return np.where(answers > 0, yeses / np.maximum(answers, 1), np.float32(0.5))
 

@@ -12,6 +12,7 @@ from jaxcrowd.multilabel.layouts import unpadded
 # The dense methods hold about a dozen float32 arrays of their largest shape.
 MAX_DENSE_ENTRIES = 50_000_000
 _WORKING_BYTES = 48
+MAX_RESULT_CELLS = 500_000_000
 
 
 class Problem(NamedTuple):
@@ -43,6 +44,15 @@ class Problem(NamedTuple):
                 f"{entries * _WORKING_BYTES / 1e9:,.1f} GB to work on), past the limit of "
                 f"{MAX_DENSE_ENTRIES:,}; use method auto, which needs memory only for the "
                 "answers and the result"
+            )
+
+    def require_result_room(self) -> None:
+        """Refuses a job whose result alone is too large."""
+        a = self.annotations
+        if a.num_items * a.num_classes > MAX_RESULT_CELLS:
+            raise InputError(
+                f"{a.num_items:,} items x {a.num_classes:,} classes are more than the "
+                f"{MAX_RESULT_CELLS:,} decisions that a result can hold; split the job by item"
             )
 
     def require_features(self) -> np.ndarray:

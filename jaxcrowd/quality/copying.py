@@ -7,10 +7,9 @@ import numpy as np
 
 from jaxcrowd.aggregation.copiers import find_copiers
 from jaxcrowd.annotations import Annotations, MultiLabelAnnotations
-from jaxcrowd.quality.questions import Question, questions, voices
+from jaxcrowd.quality.questions import Question, voices
 
-# A multi-label job is searched on its most ticked classes, up to this many yes-or-no answers.
-_MAX_ANSWERS = 2_000_000
+_COMMON_SETS = 16
 
 
 def copying_groups(
@@ -26,26 +25,25 @@ def copying_groups(
     if (found := getattr(consensus, "copiers", None)) is not None:
         return found.group
     if isinstance(annotations, MultiLabelAnnotations):
-        annotations, gold = _as_yes_or_no(annotations), None
+        annotations, gold = _as_whole_answers(annotations), None
     return find_copiers(annotations, gold=gold).group
 
 
-def _as_yes_or_no(annotations: MultiLabelAnnotations) -> Annotations:
-    """One binary item for each item and class."""
-    num_items, num_classes = annotations.num_items, annotations.num_classes
-    ticks = np.bincount(annotations.label, np.asarray(annotations.value) > 0, num_classes)
-    room = max(_MAX_ANSWERS // max(len(annotations.item), 1), 1)
-    wanted = set(np.argsort(-ticks, kind="stable")[:room].tolist())
-    unused = np.broadcast_to(0.5, (num_items, num_classes))
-    kept = [q for k, q in enumerate(questions(annotations, unused)) if k in wanted]
-    return Annotations(
-        np.concatenate([q.item + n * num_items for n, q in enumerate(kept)]),
-        np.concatenate([q.annotator for q in kept]),
-        np.concatenate([q.label for q in kept]),
-        num_items * len(kept),
-        annotations.num_annotators,
-        2,
-    )
+def _as_whole_answers(annotations: MultiLabelAnnotations) -> Annotations:
+    """Each answer's set of ticks as one label.
+
+    Class by class, one shared misreading of an item would count as several coincidences. The
+    commonest sets get a code each, and the rest are dealt among as many codes again.
+    """
+    ticked = np.asarray(annotations.value) > 0
+    stamps = np.random.default_rng(0).integers(2**63, size=annotations.num_classes, dtype=np.uint64)
+    digest = np.zeros(len(annotations.item), np.uint64)
+    np.bitwise_xor.at(digest, annotations.pair[ticked], stamps[annotations.label[ticked]])
+    _, which, counts = np.unique(digest, return_inverse=True, return_counts=True)
+    rank = np.argsort(np.argsort(-counts, kind="stable"))[which]
+    label = np.where(rank < _COMMON_SETS, rank, _COMMON_SETS + rank % _COMMON_SETS)
+    sizes = annotations.num_items, annotations.num_annotators, int(label.max()) + 1
+    return Annotations(annotations.item, annotations.annotator, label.astype(np.int32), *sizes)
 
 
 class Echoes(NamedTuple):

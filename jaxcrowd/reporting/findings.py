@@ -11,6 +11,7 @@ from jaxcrowd.quality.annotators import MIN_ANSWERS, Verdict
 from jaxcrowd.reporting.annotator_tables import VERDICTS
 from jaxcrowd.reporting.label_tables import GoldCheck, Labels
 
+_CHANCE = 0.1
 _MAX_NAMES = 4
 _MAX_NAME_LENGTH = 40
 
@@ -39,6 +40,10 @@ def wrong_labels(
         f"{amount} of {_count(total, noun)} ({wrong / total:.1%}) can be expected to be wrong, "
         "and more if the annotators share mistakes."
     ]
+    if labels.alpha is not None and labels.alpha < _CHANCE:
+        sentences.append(
+            "The answers hardly agree beyond chance, so trust this page's estimates little."
+        )
     caught = np.cumsum(1 - labels.doubtful["confidence"].to_numpy())
     if wrong >= 4 and len(caught) and caught[-1] >= wrong / 2:
         effort = int(np.searchsorted(caught, wrong / 2)) + 1
@@ -77,7 +82,7 @@ def whom_to_look_at(annotators: pl.DataFrame, copiers: pl.DataFrame) -> Finding:
         sentences.append("No spammers or copiers were found.")
     if len(fine) >= 3:
         typical = np.median(fine["accuracy"].to_numpy())
-        weak = fine.filter(pl.col("accuracy_high") < typical).head(3)
+        weak = fine.filter(pl.col("accuracy_high") < typical - 0.02).head(3)
         names = [
             f"{n} ({a:.0%})"
             for n, a in zip(_quoted(weak["annotator"]), weak["accuracy"], strict=True)
@@ -125,7 +130,7 @@ def agreement(labels: Labels) -> Finding:
         reading = "high: a single answer is reliable"
     elif labels.alpha >= 0.667:
         reading = "moderate: a single answer supports tentative conclusions only"
-    elif labels.alpha >= 0.1:
+    elif labels.alpha >= _CHANCE:
         reading = "low: do not rely on a single answer"
     else:
         reading = "about that of chance or below: check the instructions and the input columns"

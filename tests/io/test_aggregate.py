@@ -129,9 +129,13 @@ def test_saved_model_remembers_annotators_and_classes(tmp_path):
 
 
 @pytest.mark.filterwarnings("ignore::jaxcrowd.CrowdWarning")
-def test_format_1_still_loads():
-    model = Path(__file__).parent / "label_model_v1.safetensors"
-    assert jaxcrowd.aggregate(LATER, model=model).labels.to_dict() == {"n1": "no", "n2": "yes"}
+@pytest.mark.parametrize("method", ["dawid_skene", "auto"])
+def test_format_1_still_loads(method):
+    model = Path(__file__).parent / f"label_model_v1_{method}.safetensors"
+    later = pd.DataFrame({"item": ["n1", "n2"], "ann": ["no", "yes"], "liar": ["yes", "no"]})
+    result = jaxcrowd.aggregate(later, model=model)
+    assert result.labels.to_dict() == {"n1": "no", "n2": "yes"}
+    assert result.table["confidence"].min() > 0.75
 
 
 def test_damaged_and_newer_models(tmp_path):

@@ -31,6 +31,14 @@ def test_tables_are_matched_by_key(file, text):
     assert attach(job_of("t1", "t2"), features)[1].tolist() == [[0.5, 3], [2.5, -1]]
 
 
+@pytest.mark.parametrize(
+    "cells", [("1,400.5", "2,000"), ("1.400,5", "2.000"), ("1 400,5", "2 000")]
+)
+def test_grouped_digits(file, cells):
+    text = "task;u\nt1;{}\nt2;{}\n".format(*cells)
+    assert read_features(file(text)).values.tolist() == [[1400.5], [2000]]
+
+
 def test_a_column_of_vectors(file):
     frame = pd.DataFrame(
         {"id": ["t2", "t1"], "embedding": [np.array([2.5, -1]), np.array([0.5, 3])]}
@@ -87,6 +95,7 @@ def test_columns_are_matched_by_name(file):
         ("task,u\nt1,1\nt2,2\nt3,3x\n", "line 4"),
         ("task,u,v\nt1,1,2\nt2,1\n", "line 3"),
         ("task,text\nt1,hello\n", "no column of numbers"),
+        ("task;u\nt1;1,400\nt2;700\nt3;900\n", "line 2"),
         ("task,u\nx1,1\nx2,2\n", "same ids"),
         ("task,u\nt1,1\nt2,1\n", "constant"),
     ],

@@ -233,6 +233,7 @@ def test_wide_columns_with_other_values(file):
 @pytest.mark.parametrize(
     ("source", "doubt"),
     [
+        (io.StringIO("id,a,b,o1 reasoning\n1,x,x,x\n2,y,y,x\n"), "'o1 reasoning'"),
         (ROWS, "item=0, annotator=1, label=2"),
         (np.array([[n // 3, n % 3, n % 2] for n in range(12)]), "item=0, annotator=1, label=2"),
         (io.StringIO('task,worker,label\n1,a,"x, y"\n1,b,x\n2,a,y\n'), "--multilabel"),

@@ -91,6 +91,8 @@ def test_a_tensor_too_large_is_refused_with_its_size_and_the_alternative(method)
     )
     with pytest.raises(InputError, match=r"200,000 .* x 5,000 classes.* GB.*use method auto"):
         run(ticks, method=method)
+    with pytest.raises(InputError, match="split the job by item"):
+        run(ticks)
 
 
 def test_bad_input_is_explained(crowd):

@@ -6,6 +6,7 @@ from jaxcrowd.learning.methods.annot_mix import AnnotMix
 from jaxcrowd.learning.methods.crowd_layer import CrowdLayer, DiagonalCrowdLayer
 from jaxcrowd.learning.methods.doctor_net import DoctorNet, WeightedDoctorNet
 from jaxcrowd.learning.methods.geo_crowd_net import GeoCrowdNet
+from jaxcrowd.learning.methods.geo_mixup import GeoMixup
 from jaxcrowd.learning.methods.speelfc import SpeeLFC
 from jaxcrowd.learning.methods.supervised import MajorityVote, Standard
 from jaxcrowd.learning.methods.union import UnionA, UnionB
@@ -24,6 +25,7 @@ METHODS: dict[str, Method] = {
     "wdn": WeightedDoctorNet(),
     "annot_mix": AnnotMix(),
     "geo_crowd_net": GeoCrowdNet(),
+    "geo_mixup": GeoMixup(),
     "aggregate_mixup": AggregateMixup(),
     "majority_vote": MajorityVote(),
     "standard": Standard(),

@@ -14,8 +14,7 @@ from jaxcrowd.learning.methods.transition import TransitionMethod
 class GeoCrowdNet(TransitionMethod):
     """The mean loss of an answer, minus `volume` times `log det(P'P)` of the batch's `P [B, K]`.
 
-    Rows sum their answers' losses here, so each answer carries one share of the reward. The
-    setting `volume` overrides the field.
+    Rows sum their answers' losses here, so each answer carries one share of the reward.
     """
 
     volume: float = 1e-3
@@ -24,7 +23,7 @@ class GeoCrowdNet(TransitionMethod):
         self, key: jax.Array, params: Params, network_fn: NetworkFn, batch: Batch
     ) -> jax.Array:
         logits = network_fn(batch.features).logits
-        reward = batch.settings.get("volume", self.volume) * log_volume(jax.nn.softmax(logits))
+        reward = self.volume * log_volume(jax.nn.softmax(logits))
         answers = losses.speelfc(logits, params, batch.labels, batch.annotators)
         return answers - reward * (batch.labels >= 0).sum(1)
 

@@ -1,0 +1,60 @@
+"""GeoCrowdNet's reward for keeping classes apart, with mixup and one confusion matrix for all."""
+
+import jax
+import jax.numpy as jnp
+
+from jaxcrowd import losses
+from jaxcrowd.learning.crowd import Crowd
+from jaxcrowd.learning.method import Batch, Method, NetworkFn, Params
+from jaxcrowd.learning.methods import mixing
+from jaxcrowd.learning.methods.geo_crowd_net import log_volume
+
+
+class GeoMixup(Method):
+    """Annotators differ from the shared matrix in their skill and their liking for each label.
+
+    That takes `2 K + 1` numbers each, which a few answers can fit. The reward is strong, so that
+    an error that the whole crowd makes ends up in the matrix and not in the classifier. It sums
+    over classes, so past ten of them its weight falls.
+    """
+
+    def init(self, key: jax.Array, crowd: Crowd, hidden_size: int) -> Params:
+        shape = (crowd.num_annotators, crowd.num_classes)
+        return {
+            "shared": losses.log_identity_init(1, crowd.num_classes, epsilon=0.1)[0],
+            "liking": jnp.zeros(shape),
+            "class_skill": jnp.zeros(shape),
+            "skill": jnp.zeros((crowd.num_annotators, 1)),
+        }
+
+    def loss(
+        self, key: jax.Array, params: Params, network_fn: NetworkFn, batch: Batch
+    ) -> jax.Array:
+        weights = mixing.draw_weights(key, batch)
+        probabilities = jax.nn.softmax(network_fn(mixing.mix(weights, batch.features)).logits)
+
+        def answer_loss(rows: jax.Array, answered: jax.Array) -> jax.Array:
+            chance = (rows * probabilities[:, None, :]).sum(-1)
+            return -(jnp.log(chance + 1e-9) * answered).sum(1)
+
+        answers = _rows(params, batch), batch.labels >= 0
+        own, other = answer_loss(*answers), answer_loss(*mixing.partners(answers))
+        volume = 0.5 / max(probabilities.shape[1], 10)
+        reward = volume * log_volume(probabilities) * answers[1].sum(1)
+        return weights * own + (1 - weights) * other - reward
+
+    def confusion(self, params: Params) -> jax.Array:
+        skill = (params["class_skill"] + params["skill"])[:, None, :] * jnp.eye(len(params["shared"]))
+        return jax.nn.softmax(params["shared"] + params["liking"][:, :, None] + skill, axis=1)
+
+
+def _rows(params: Params, batch: Batch) -> jax.Array:
+    """`[B, R, true]`: the answers' rows of `confusion`, without forming any annotator's matrix."""
+    shared = jax.nn.softmax(params["shared"], axis=0)
+    liking = jax.nn.softmax(params["liking"])
+    skill = jnp.exp(params["class_skill"] + params["skill"])
+    extra = liking * jnp.diagonal(shared) * (skill - 1)
+    own = jnp.stack([liking, extra, liking @ shared + extra])
+    own = own[:, None] if batch.annotators is None else own[:, batch.annotators]
+    given = jax.nn.one_hot(batch.labels, len(shared))
+    return ((given * own[0]) @ shared + given * own[1]) / own[2]
