@@ -10,6 +10,7 @@ import jax.numpy as jnp
 
 from jaxcrowd.errors import InputError
 from jaxcrowd.learning.method import Output
+from jaxcrowd.numerics.draws import dropout
 
 
 class TableNet(nn.Module):
@@ -24,16 +25,8 @@ class TableNet(nn.Module):
         for size in self.hidden_sizes:
             x = nn.relu(nn.LayerNorm()(nn.Dense(size)(x)))
             if train:
-                x = _drop_half(self.make_rng("dropout"), x)
+                x = dropout(self.make_rng("dropout"), x, 0.5)
         return Output(nn.Dense(self.num_outputs)(x), x)
-
-
-def _drop_half(key: jax.Array, x: jax.Array) -> jax.Array:
-    """Dropout from one random bit a unit; 32 of them a unit cost as much as the layer itself."""
-    rows, size = x.shape
-    words = jax.random.bits(key, (rows, -(-size // 32), 1), jnp.uint32)
-    kept = (words >> jnp.arange(32, dtype=jnp.uint32)) & 1
-    return x * (2.0 * kept.reshape(rows, -1)[:, :size])
 
 
 class Held:

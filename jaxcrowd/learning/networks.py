@@ -10,6 +10,7 @@ import jax
 import jax.numpy as jnp
 
 from jaxcrowd.learning.method import Output
+from jaxcrowd.numerics.draws import dropout
 
 
 class MLP(nn.Module):
@@ -23,11 +24,12 @@ class MLP(nn.Module):
 
     @nn.compact
     def __call__(self, features: jax.Array, *, train: bool) -> Output:
-        x = features.reshape(len(features), -1)
-        x = nn.Dropout(self.input_dropout, deterministic=not train)(x)
+        def drop(x: jax.Array, rate: float) -> jax.Array:
+            return dropout(self.make_rng("dropout"), x, rate) if train and rate else x
+
+        x = drop(features.reshape(len(features), -1), self.input_dropout)
         for size in self.hidden_sizes:
-            x = nn.relu(nn.Dense(size, dtype=self.dtype)(x))
-            x = nn.Dropout(self.dropout, deterministic=not train)(x)
+            x = drop(nn.relu(nn.Dense(size, dtype=self.dtype)(x)), self.dropout)
         logits = nn.Dense(self.num_classes, dtype=self.dtype)(x)
         return Output(logits.astype(jnp.float32), x.astype(jnp.float32))
 

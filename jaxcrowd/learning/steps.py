@@ -14,7 +14,7 @@ from jax.typing import ArrayLike
 from jaxcrowd.annotations import Array
 from jaxcrowd.learning.crowd import Crowd
 from jaxcrowd.learning.method import Batch, Method, Output, Params
-from jaxcrowd.numerics.shuffle import shuffled_indices
+from jaxcrowd.numerics.draws import shuffled_indices
 
 _INIT, _PREPARE, _ORDER, _STEP = range(4)
 

@@ -5,7 +5,7 @@ import pytest
 from scipy.stats import chisquare
 
 from jaxcrowd.numerics import iterate
-from jaxcrowd.numerics.shuffle import shuffled_indices
+from jaxcrowd.numerics.draws import shuffled_indices
 
 
 def test_vmapped_solves_each_stop_at_their_own_iteration():

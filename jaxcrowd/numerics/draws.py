@@ -1,4 +1,8 @@
-"""A keyed permutation without sorting, which on a CPU costs as much as a small model's epoch."""
+"""Cheap random draws for training.
+
+On a CPU, `jax.random`'s permutation costs as much as a small model's epoch, and its dropout mask
+as much as the layer.
+"""
 
 import math
 
@@ -35,6 +39,14 @@ def shuffled_indices(key: jax.Array, size: int) -> jax.Array:
 
     start = jnp.arange(size, dtype=jnp.uint32), jnp.ones(size, bool)
     return jax.lax.while_loop(lambda carry: carry[1].any(), walk, start)[0].astype(jnp.int32)
+
+
+def dropout(key: jax.Array, values: jax.Array, rate: float) -> jax.Array:
+    """Zeroes each value with probability `rate`, and scales the rest to keep the mean."""
+    first, second = jax.random.bits(key, (2,), jnp.uint32)
+    index = jnp.arange(values.size, dtype=jnp.uint32).reshape(values.shape)
+    kept = _hash(_hash(index + first) ^ second) >= jnp.uint32(int(rate * 2**32))
+    return values * jnp.where(kept, 1 / (1 - rate), 0).astype(values.dtype)
 
 
 def _hash(x: jax.Array) -> jax.Array:
