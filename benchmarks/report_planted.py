@@ -91,7 +91,8 @@ def main() -> None:
     warnings.simplefilter("ignore")
     rows = []
     for setting in SETTINGS:
-        flagged, peers = [], []
+        flagged: list[np.ndarray] = []
+        peers: list[list[float]] = []
         for seed in range(args.seed, args.seed + args.repeats):
             table = simulate(seed, *setting)
             flagged.append(

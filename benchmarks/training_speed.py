@@ -51,10 +51,11 @@ def pytorch(name: str, overrides: dict[str, Any], repeats: int) -> Timing:
     jax.config.update("jax_platforms", "cpu")  # JAX only prepares the data; the GPU is PyTorch's.
     config, data, trainer = _set_up(name, overrides)
     crowd = unionnet.make_crowd(config, data, SEEDS)
-    sizes = {"num_classes": crowd.num_classes, "num_annotators": crowd.num_annotators}
-    union = jax.vmap(functools.partial(losses.union_vector, **sizes))(
-        crowd.labels, crowd.annotators
-    )
+    sizes: dict[str, Any] = {
+        "num_classes": crowd.num_classes,
+        "num_annotators": crowd.num_annotators,
+    }
+    union = jax.vmap(lambda own: losses.union_vector(own.labels, own.annotators, **sizes))(crowd)
     values = trainer.features.values[np.asarray(crowd.item[0])]
     features = np.asarray(trainer.features.scaled(values)).reshape(len(values), -1)
     start = trainer.fetch(trainer.init().model.crowd).reshape(len(SEEDS), -1, crowd.num_classes)

@@ -43,9 +43,8 @@ class Annotations:
             num_classes = int(matrix.max(initial=0)) + 1
         if matrix.min(initial=0) < -1 or matrix.max(initial=0) >= num_classes:
             raise ValueError(f"labels must lie between -1 and {num_classes - 1}")
-        item, annotator = np.nonzero(matrix >= 0)
-        columns = (a.astype(np.int32) for a in (item, annotator, matrix[item, annotator]))
-        item, annotator, label = columns
+        answered = np.nonzero(matrix >= 0)
+        item, annotator, label = (a.astype(np.int32) for a in (*answered, matrix[answered]))
         return cls(item, annotator, label, matrix.shape[0], matrix.shape[1], num_classes)
 
     def padded(self) -> Self:

@@ -36,7 +36,8 @@ def bwa(
     precision[m, k] = (15 + answers) / (b + squared residuals), where b follows from how much the
     crowd disagrees, and z[i, k] = (mean z + sum of precision y) / (1 + sum of precision). The
     probabilities are the z normalised, which are weighted vote shares and not calibrated. The
-    objective is minus the squared residuals. The arguments are those of `dawid_skene`.
+    objective is minus the squared residuals. An annotator who is not in `history` starts from the
+    crowd's residuals in place of b. The arguments are those of `dawid_skene`.
     """
     num_classes = annotations.num_classes
     initial, answered = vote.start(annotations, gold)
@@ -55,6 +56,10 @@ def bwa(
         statistics = residuals(old)
         num_items = jnp.maximum(statistics["items"], 1)
         error = 4 * (1 - 1 / num_classes) * statistics["spread"] / num_items
+        if history is not None:
+            pooled = statistics["squares"].sum(0) / jnp.maximum(statistics["answers"].sum(), 1)
+            is_new = (history["answers"] == 0) & (history["items"] > 0)
+            error = jnp.where(is_new[:, None], pooled, error)
         precision = (_PRIOR_ANSWERS + statistics["answers"][:, None]) / (
             _PRIOR_ANSWERS * jnp.maximum(error, 1e-3) + statistics["squares"]
         )

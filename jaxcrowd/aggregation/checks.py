@@ -73,7 +73,7 @@ def correlation(sums: np.ndarray) -> float:
 
 def sample(annotations: Annotations, wanted: np.ndarray) -> np.ndarray:
     """The `wanted` rows, or those of a sample of items if `[rows, K]` would be large."""
-    share = _MAX_VALUES / (annotations.num_classes * max(np.count_nonzero(wanted), 1))
+    share = _MAX_VALUES / (annotations.num_classes * max(int(wanted.sum()), 1))
     if share < 1:
         wanted = wanted & (scramble(np.asarray(annotations.item)) < int(share * 2**32))
     return np.flatnonzero(wanted)

@@ -1,6 +1,6 @@
 """Annotators who copy one another or share their errors, and how to count them once."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -52,7 +52,7 @@ def search(job: Placed) -> Copiers:
     leader = find_blocs(overlap, pairs)
     if len(pairs.kappa) == 0:
         return _describe(overlap, leader, pairs, np.zeros((0, 0)))
-    options = {
+    options: dict[str, Any] = {
         "matrices": limits.layers_fit(annotations),
         "detailed": True,
         "anchor": 1.0,
@@ -129,7 +129,7 @@ def _if_independent(first: np.ndarray, second: np.ndarray, num_classes: int) -> 
 
 def _standing(overlap: Overlap, group: np.ndarray) -> np.ndarray:
     standing = np.zeros(len(group), np.float32)
-    for member in np.flatnonzero(group >= 0):
+    for member in np.flatnonzero(group >= 0).tolist():
         own, others = overlap.meetings(member)
         outside = group[overlap.annotator[others]] != group[member]
         agreed = np.sum(outside & (overlap.label[own] == overlap.label[others]))

@@ -57,7 +57,7 @@ def minimax_entropy(
     prior = -jnp.log(num_classes) if log_prior is None else jnp.asarray(log_prior)
 
     def centre(statistics: Statistics) -> jax.Array:
-        return shared_skill * _shared_skill(statistics, skill_ridge)
+        return _shared_skill(statistics, skill_ridge) * shared_skill
 
     def maximise(probabilities: jax.Array, skill: jax.Array, pull: jax.Array) -> _State:
         seen = sums.sum_to_cells(probabilities, annotations)

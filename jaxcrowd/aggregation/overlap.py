@@ -72,7 +72,7 @@ class Overlap:
         """For each annotator, the few others who agree with them most beyond chance."""
         none = np.zeros(0, int)
         found = [Pairs(none, none, none, none, none)]
-        for annotator in np.flatnonzero(self.num_answers >= _MIN_SHARED):
+        for annotator in np.flatnonzero(self.num_answers >= _MIN_SHARED).tolist():
             partners, kappa, agreement = self._kappas(annotator)
             best = np.argsort(-kappa, kind="stable")[:_MAX_PARTNERS]
             best = best[kappa[best] >= min_kappa]

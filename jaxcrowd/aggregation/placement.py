@@ -9,7 +9,7 @@ import jax
 import numpy as np
 from jax.sharding import AxisType, NamedSharding, PartitionSpec
 
-from jaxcrowd.annotations import Annotations
+from jaxcrowd.annotations import Annotations, Array
 from jaxcrowd.numerics.buckets import bucket
 
 Fit = TypeVar("Fit")
@@ -46,7 +46,7 @@ class Placed:
         self,
         model_fn: Callable[..., Fit],
         *,
-        label: np.ndarray | None = None,
+        label: Array | None = None,
         log_prior: np.ndarray | None = None,
         history: dict[str, np.ndarray] | None = None,
         **options: Any,

@@ -179,10 +179,9 @@ def _method_note(title: str, fit: Consensus) -> str:
 def _vote_note(annotations: Annotations, probabilities: np.ndarray) -> str:
     """Counts the labels that are not among the vote's winners."""
     label = np.asarray(annotations.label)
-    votes = np.zeros(probabilities.size, np.float32)
+    votes = np.zeros(probabilities.shape, np.float32)
     cells = np.asarray(annotations.item).astype(np.int32) * annotations.num_classes + label
-    np.add.at(votes, cells[label >= 0], np.float32(1))
-    votes = votes.reshape(probabilities.shape)
+    np.add.at(votes.reshape(-1), cells[label >= 0], np.float32(1))
     most, chosen = votes.max(1), probabilities.argmax(1)
     differ = np.count_nonzero(votes[np.arange(len(votes)), chosen] < most)
     verb = "differs" if differ == 1 else "differ"

@@ -71,8 +71,8 @@ class CrowdClassifier(ClassifierMixin, BaseEstimator):
         self.n_features_in_ = int(np.prod(np.shape(X)[1:]))
         if frames.is_frame(X):
             self.feature_names_in_ = np.array([str(title) for title in X.columns], object)
-        else:
-            vars(self).pop("feature_names_in_", None)
+        elif hasattr(self, "feature_names_in_"):
+            del self.feature_names_in_
         return self
 
     def predict_proba(self, X: Any) -> np.ndarray:

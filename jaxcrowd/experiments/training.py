@@ -39,7 +39,7 @@ def train_and_test(
     predicted = np.zeros((trainer.num_runs, len(tested), len(truth)), np.int32)
     state, epoch = trainer.init(), 0
     if folder and (epoch := processes.on_first(lambda: checkpoints.latest_step(folder)) or 0):
-        stored = {"state": trainer.fetch(state), "predicted": predicted}
+        stored: dict[str, Any] = {"state": trainer.fetch(state), "predicted": predicted}
         processes.on_first(lambda: stored.update(checkpoints.restore(folder, epoch, stored)))
         stored = processes.share(stored)
         state, predicted = trainer.restore(stored["state"]), np.array(stored["predicted"])

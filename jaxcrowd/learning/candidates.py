@@ -1,6 +1,5 @@
 """Training a method's candidates side by side: settings, folds and seeds are one `vmap`."""
 
-import dataclasses
 import math
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
@@ -9,6 +8,7 @@ import flax.linen as nn
 import jax
 import numpy as np
 
+from jaxcrowd.annotations import Annotations
 from jaxcrowd.errors import InputError
 from jaxcrowd.learning import placement
 from jaxcrowd.learning.crowd import Crowd
@@ -42,8 +42,9 @@ def answer_rows(task: Task, width: int, num_items: int) -> Crowd:
     """The answers on the items that have features, for a method that models annotators."""
     answers = task.answers()
     label = np.where(task.has_features[answers.item], answers.label, -1)
-    sizes = {"num_items": num_items, "num_annotators": bucket(answers.num_annotators)}
-    return Crowd.from_annotations(dataclasses.replace(answers, label=label, **sizes), width=width)
+    sizes = num_items, bucket(answers.num_annotators), answers.num_classes
+    padded = Annotations(answers.item, answers.annotator, label, *sizes)
+    return Crowd.from_annotations(padded, width=width)
 
 
 def row_width(task: Task) -> int:
@@ -123,7 +124,7 @@ def _train_group(
     trained = Trainer(seeds, plan, features, stacked, rates=rates).run()
     leaves, structure = jax.tree.flatten(trained.model)
     for run, order in enumerate(trained.class_order):
-        model = structure.unflatten([leaf[run] for leaf in leaves])
+        model = jax.tree.unflatten(structure, [leaf[run] for leaf in leaves])
         yield Run(None if trained.diverged[run] else model, order)
 
 

@@ -45,7 +45,7 @@ class Crowd:
         item = np.asarray(annotations.item)[answered]
         counts = np.bincount(item, minlength=annotations.num_items)
         if width is None:
-            mean = len(item) / max(np.count_nonzero(counts), 1)
+            mean = len(item) / max(int(np.count_nonzero(counts)), 1)
             width = max(1, min(int(counts.max(initial=0)), int(2 * mean)))
         num_rows = -(-counts // width)
         rank = np.arange(len(item)) - (np.cumsum(counts) - counts)[item]

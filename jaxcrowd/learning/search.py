@@ -24,8 +24,8 @@ from jaxcrowd.numerics.buckets import bucket
 
 _TUNING_ITEMS, _KERNEL_ITEMS = 1024, 4096
 _NUM_FOLDS, _MAX_HELD_OUT = 4, 8192
-_SETTINGS = (Setting(5e-3, 1e-2, 1.0), Setting(2e-3, 3e-2, 0.3))
-_SLOW_NETWORK_SETTINGS = (Setting(2e-3, 1e-2, 0.3),)
+_SETTINGS = [Setting(5e-3, 1e-2, 1.0), Setting(2e-3, 3e-2, 0.3)]
+_SLOW_NETWORK_SETTINGS = [Setting(2e-3, 1e-2, 0.3)]
 
 
 class Candidate(NamedTuple):

@@ -30,7 +30,7 @@ class Task:
     def has_gold(self) -> np.ndarray:
         if self.gold is None:
             return np.zeros_like(self.has_features)
-        return self.gold.any(1) if self.multilabel else self.gold >= 0
+        return np.asarray(self.gold.any(1) if self.multilabel else self.gold >= 0)
 
     @property
     def examples(self) -> np.ndarray:

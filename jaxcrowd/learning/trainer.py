@@ -147,7 +147,8 @@ class Trainer:
         """Matches the latent classes to the annotators' labels, and looks for failures."""
         probabilities = self.predict(state, self.features)
         votes = np.asarray(programs.votes(self._crowd))
-        model, first_loss, losses = self.fetch((state.model, state.first_loss, state.losses))
+        model = self.fetch(state.model)
+        first_loss, losses = map(np.asarray, self.fetch((state.first_loss, state.losses)))
         order = np.tile(np.arange(self._crowd.num_classes), (self.num_runs, 1))
         if self.plan.method.latent:
             order = np.stack(list(map(matching.match_classes, probabilities, votes)))

@@ -8,6 +8,8 @@ import jax.numpy as jnp
 from jax.typing import ArrayLike
 
 State = TypeVar("State")
+# The state, the objective trace, the count of iterations and the last change.
+_Carry = tuple[State, jax.Array, jax.Array, jax.Array]
 
 
 class Solution(NamedTuple, Generic[State]):
@@ -48,14 +50,13 @@ def iterate(
     """
     if max_iterations < 1:
         raise ValueError(f"max_iterations must be at least 1, got {max_iterations}")
-    Carry = tuple[State, jax.Array, jax.Array, jax.Array]
     dtype = jnp.result_type(float)
 
-    def unfinished(carry: Carry) -> jax.Array:
+    def unfinished(carry: _Carry[State]) -> jax.Array:
         _, _, count, change = carry
         return (count < max_iterations) & ((count == 0) | (change > tolerance))
 
-    def advance(carry: Carry) -> Carry:
+    def advance(carry: _Carry[State]) -> _Carry[State]:
         state, trace, count, _ = carry
         state, objective, change = step_fn(state)
         trace = trace.at[count].set(jnp.asarray(objective, dtype))

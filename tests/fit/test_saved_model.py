@@ -20,7 +20,9 @@ def path(classifier, tmp_path):
 
 def test_a_loaded_model_predicts_the_same(classifier, job, path):
     loaded = jaxcrowd.load_classifier(path)
-    np.testing.assert_array_equal(loaded.predict_proba(job.test), classifier.predict_proba(job.test))
+    np.testing.assert_array_equal(
+        loaded.predict_proba(job.test), classifier.predict_proba(job.test)
+    )
     assert loaded.classes == ["bird", "cat", "dog"]
     assert loaded.candidates == classifier.candidates
 

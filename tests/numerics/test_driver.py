@@ -5,7 +5,7 @@ import pytest
 from scipy.stats import chisquare
 
 from jaxcrowd.numerics import iterate
-from jaxcrowd.numerics.draws import shuffled_indices
+from jaxcrowd.numerics.draws import dropout, shuffled_indices
 
 
 def test_vmapped_solves_each_stop_at_their_own_iteration():
@@ -26,3 +26,12 @@ def test_shuffles_are_permutations_with_even_positions_and_neighbours(size):
     assert chisquare(np.bincount(orders[:, 0])).pvalue > 1e-3
     gaps = np.bincount((orders[:, 1] - orders[:, 0]) % size)[1:]
     assert size == 2 or chisquare(gaps).pvalue > 1e-3
+
+
+def test_dropout_keeps_the_mean_and_drops_units_independently():
+    keys = jax.random.split(jax.random.key(0), 4000)
+    values = np.asarray(jax.jit(jax.vmap(lambda key: dropout(key, jnp.ones((4, 8)), 0.2)))(keys))
+    assert set(np.unique(values)) == {0, 1.25}
+    np.testing.assert_allclose(values.mean(0), 1, atol=0.035)
+    correlations = np.corrcoef(values.reshape(len(keys), -1).T) - np.eye(32)
+    assert np.abs(correlations).max() < 0.07

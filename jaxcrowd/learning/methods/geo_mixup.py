@@ -44,7 +44,9 @@ class GeoMixup(Method):
         return weights * own + (1 - weights) * other - reward
 
     def confusion(self, params: Params) -> jax.Array:
-        skill = (params["class_skill"] + params["skill"])[:, None, :] * jnp.eye(len(params["shared"]))
+        skill = (params["class_skill"] + params["skill"])[:, None, :] * jnp.eye(
+            len(params["shared"])
+        )
         return jax.nn.softmax(params["shared"] + params["liking"][:, :, None] + skill, axis=1)
 
 
