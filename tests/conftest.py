@@ -15,12 +15,20 @@ def pytest_configure(config):
         return
     folder = tempfile.mkdtemp(prefix="jaxcrowd-tests-")
     config.add_cleanup(lambda: shutil.rmtree(folder, ignore_errors=True))
-    flags = "--xla_backend_optimization_level=0 --xla_cpu_use_fusion_emitters=false"
-    os.environ.setdefault("XLA_FLAGS", flags)
+    os.environ.setdefault("JAX_DISABLE_MOST_OPTIMIZATIONS", "1")
     os.environ.setdefault("JAX_COMPILATION_CACHE_DIR", folder)
     os.environ.setdefault("JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS", "0")
     os.environ.setdefault("JAX_NUM_CPU_DEVICES", "1")
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_protocol(item):
+    """Tests marked `optimised` run long enough for full compilation to pay."""
+    import jax
+
+    jax.config.update("jax_disable_most_optimizations", not item.get_closest_marker("optimised"))
+    return (yield)
 
 
 @pytest.fixture(scope="session")

@@ -45,7 +45,7 @@ class CNN(nn.Module):
     def __call__(self, features: jax.Array, *, train: bool) -> Output:
         x = features
         for layer, size in enumerate((32, 32, 64, 64)):
-            x = nn.Conv(size, (3, 3), use_bias=layer > 0, dtype=self.dtype)(x)
+            x = _conv(size, use_bias=layer > 0, dtype=self.dtype)(x)
             if layer == 0:
                 x = nn.BatchNorm(not train, momentum=0.9, dtype=self.dtype)(x)
             x = _pool(nn.relu(x))
@@ -53,25 +53,43 @@ class CNN(nn.Module):
 
 
 class VGG16(nn.Module):
-    """VGG-16's thirteen convolutions with batch norm, and a linear head on 512 features."""
+    """VGG-16's 13 convolutions with batch norm, and a linear head on `8 * width` features."""
 
     num_classes: int
     dtype: Any = jnp.float32
+    width: int = 64
     convolutional: ClassVar[bool] = True
 
     @nn.compact
     def __call__(self, features: jax.Array, *, train: bool) -> Output:
         x = features
-        for size, depth in ((64, 2), (128, 2), (256, 3), (512, 3), (512, 3)):
+        for factor, depth in ((1, 2), (2, 2), (4, 3), (8, 3), (8, 3)):
             for _ in range(depth):
-                x = nn.Conv(size, (3, 3), use_bias=False, dtype=self.dtype)(x)
+                x = _conv(factor * self.width, use_bias=False, dtype=self.dtype)(x)
                 x = nn.relu(nn.BatchNorm(not train, momentum=0.9, dtype=self.dtype)(x))
             x = _pool(x)
         return MLP(self.num_classes, dtype=self.dtype)(x.mean((1, 2)), train=train)
+
+
+def _conv(size: int, **options: Any) -> nn.Conv:
+    on_cpu = jax.default_backend() == "cpu"
+    return nn.Conv(size, (3, 3), conv_general_dilated=_by_patches if on_cpu else None, **options)
+
+
+def _by_patches(x: jax.Array, kernel: jax.Array, *_: Any, **__: Any) -> jax.Array:
+    """A padded 3x3 convolution as one matrix product, whose gradient a CPU runs much faster."""
+    height, width = x.shape[1:3]
+    padded = jnp.pad(x, ((0, 0), (1, 1), (1, 1), (0, 0)))
+    shifted = [padded[:, i : i + height, j : j + width] for i in range(3) for j in range(3)]
+    patches = jnp.concatenate(shifted, axis=-1).reshape(-1, 9 * x.shape[-1])
+    return (patches @ kernel.reshape(-1, kernel.shape[-1])).reshape(*x.shape[:3], -1)
 
 
 def _pool(x: jax.Array) -> jax.Array:
     """2x2 max pooling that leaves a single pixel alone, so that small images work too."""
     if min(x.shape[1:3]) < 2:
         return x
-    return nn.max_pool(x, (2, 2), (2, 2))
+    height, width = x.shape[1] // 2, x.shape[2] // 2
+    blocks = x[:, : 2 * height, : 2 * width].reshape(len(x), height, 2, width, 2, -1)
+    rows = jnp.maximum(blocks[:, :, 0], blocks[:, :, 1])
+    return jnp.maximum(rows[:, :, :, 0], rows[:, :, :, 1])

@@ -69,10 +69,14 @@ def device_memory() -> int:
     return total // (2 * jax.local_device_count())
 
 
+def convolves_on_cpu(plan: Plan) -> bool:
+    return jax.default_backend() == "cpu" and getattr(plan.network, "convolutional", False)
+
+
 def runs_that_fit(plan: Plan, item_shape: tuple[int, ...]) -> int:
     """How many runs to train at once, from the size of a run's weights and activations."""
-    if jax.default_backend() == "cpu" and getattr(plan.network, "convolutional", False):
-        # Under vmap a convolution becomes a grouped one, which is very slow on a CPU.
+    if convolves_on_cpu(plan):
+        # One such run already keeps a core busy, and grouped convolutions are slow on a CPU.
         return jax.device_count()
 
     def variables(batch: jax.Array) -> Any:

@@ -163,7 +163,10 @@ def train_steps(
         losses = state.losses.at[state.step // steps_per_epoch].add(loss * len(rows) / num_rows)
         return State(model, optimizer, state.step + 1, first_loss, losses), None
 
-    return jax.lax.scan(step, state, (rows, features.values if streamed else None))[0]
+    inputs = rows, features.values if streamed else None
+    if len(rows) == 1:  # Even a loop of one turn would keep a CPU from its fast convolutions.
+        return step(state, jax.tree.map(lambda array: array[0], inputs))[0]
+    return jax.lax.scan(step, state, inputs)[0]
 
 
 def predict(plan: Plan, model: Model, features: jax.Array) -> jax.Array:

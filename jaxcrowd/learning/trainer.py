@@ -94,7 +94,9 @@ class Trainer:
         self.plan, self.num_runs = plan, len(keys)
         self._crowd = crowd.repeated(self.num_runs) if crowd.item.ndim == 1 else crowd
         _check_sizes(plan, self.num_runs, features, self._crowd)
-        if stream is None:
+        if placement.convolves_on_cpu(plan):
+            stream = True
+        elif stream is None:
             stream = features.values.nbytes > placement.device_memory() // 4
         self._stream, self.features = stream, features
         num_rows = self._crowd.item.shape[1]
@@ -161,6 +163,8 @@ class Trainer:
     def _chunks(self, epochs: range) -> Iterator[tuple[jax.Array, jax.Array]]:
         """The rows and features of a few steps at a time."""
         values, item = self.features.values, np.asarray(self._crowd.item)
+        # Inside a compiled loop, a CPU runs convolutions tens of times slower.
+        chunk_bytes = 0 if placement.convolves_on_cpu(self.plan) else _CHUNK_BYTES
         # Orders are drawn here, not in the loading thread: collectives must keep their order.
         orders = [
             self.fetch(programs.epoch_rows(self.plan, self._mesh, self._runs, e)) for e in epochs
@@ -168,7 +172,7 @@ class Trainer:
 
         def load() -> Iterator[tuple[jax.Array, jax.Array]]:
             for order in orders:
-                length = max(1, _CHUNK_BYTES // (order[:, 0].size * values[0].nbytes))
+                length = max(1, chunk_bytes // (order[:, 0].size * values[0].nbytes))
                 for first in range(0, order.shape[1], length):
                     rows = order[:, first : first + length]
                     items = item[np.arange(self.num_runs)[:, None, None], rows % item.shape[1]]

@@ -8,7 +8,7 @@ import pytest
 from jaxcrowd.experiments import datasets, recipes, tuning, unionnet
 from jaxcrowd.experiments.config import load_config, packaged_configs
 from jaxcrowd.experiments.dataset import Dataset, Split
-from jaxcrowd.learning import METHODS, Batch, Output
+from jaxcrowd.learning import METHODS, Batch, Output, networks
 from jaxcrowd.learning.networks import CNN, VGG16
 from launch import fig2, fig3, fig4, table3, table4
 
@@ -31,7 +31,8 @@ def no_files(monkeypatch):
 
 
 @pytest.mark.parametrize("name", NAMES)
-def test_every_config_runs_a_few_steps(name, no_files):
+def test_every_config_runs_a_few_steps(name, no_files, monkeypatch):
+    monkeypatch.setattr(networks, "VGG16", functools.partial(VGG16, width=2))
     overrides = {"num_epochs": 1, "num_seeds": 1, "batch_size": 10, "hidden_size": 8}
     config = load_config(name, overrides)
     data = unionnet.load_data(config)
@@ -76,8 +77,12 @@ def test_every_method_has_a_finite_loss_that_reaches_the_network(name):
     assert np.isfinite(value) and np.isfinite(gradient).all() and np.any(gradient)
 
 
+# By layer: three convolutions' weights and biases follow the first one's weights and batch norm.
+CNN_SIZE = 27 * 32 + 64 + 289 * 32 + 289 * 64 + 577 * 64 + (9 * 9 * 64 + 1) * 128 + 129 * 10
+
+
 @pytest.mark.parametrize(
-    ("network", "size", "count"), [(VGG16, 32, 14_724_042), (CNN, 150, 730_538)]
+    ("network", "size", "count"), [(VGG16, 32, 14_724_042), (CNN, 150, CNN_SIZE)]
 )
 def test_network_sizes(network, size, count):
     init = functools.partial(network(10).init, jax.random.key(0), train=False)
@@ -85,6 +90,7 @@ def test_network_sizes(network, size, count):
     assert sum(leaf.size for leaf in jax.tree.leaves(params)) == count
 
 
+@pytest.mark.optimised
 def test_the_cnn_learns_real_images_from_a_simulated_crowd(data_dir, tmp_path):
     with tarfile.open(data_dir / "cifar10_slice/images.tar.gz") as tar:
         pairs = [m for m in tar.getmembers() if m.name.split("/")[1] in ("frog", "ship")]

@@ -12,6 +12,8 @@ from sklearn.preprocessing import StandardScaler
 
 from jaxcrowd import CrowdClassifier, InputError
 
+pytestmark = pytest.mark.optimised
+
 
 def test_clone_in_a_pipeline_with_a_matrix(job):
     answers = job.matrix.copy()

@@ -10,6 +10,8 @@ from jaxcrowd import CrowdWarning, InputError
 from jaxcrowd.cli import main
 from jaxcrowd.learning.ensemble_networks import own_network
 
+pytestmark = pytest.mark.optimised
+
 
 def accuracy(classifier, job):
     return np.mean(classifier.predict(job.test)["label"].to_numpy() == job.test_labels)

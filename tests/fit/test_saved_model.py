@@ -9,6 +9,8 @@ from jaxcrowd import InputError
 from jaxcrowd.cli import main
 from jaxcrowd.io import store
 
+pytestmark = pytest.mark.optimised
+
 FIXTURES = Path(__file__).parent / "models"
 
 

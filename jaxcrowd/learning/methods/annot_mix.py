@@ -54,6 +54,6 @@ def _draw_answers(key: jax.Array, batch: Batch, num_classes: int) -> tuple[jax.A
     answered = batch.labels >= 0
     slot = jnp.argmax(jax.random.uniform(key, answered.shape) + answered, axis=1)
     rows = jnp.arange(len(slot))
-    annotator = slot if batch.annotators is None else batch.annotators[rows, slot]
-    label = jax.nn.one_hot(batch.labels[rows, slot], num_classes)
+    annotator = slot if batch.annotators is None else jnp.asarray(batch.annotators)[rows, slot]
+    label = jax.nn.one_hot(jnp.asarray(batch.labels)[rows, slot], num_classes)
     return annotator, label * answered.sum(1, keepdims=True)
