@@ -11,7 +11,18 @@ def get_config() -> ConfigDict:
     return make_config(
         dataset="labelme",
         standardize=False,
-        tuned={"batch_size": 64, "dropout": 0.5, "input_dropout": 0.3},
+        tuned={
+            "batch_size": 64,
+            "dropout": 0.5,
+            "input_dropout": 0.3,
+            # What `python -m launch.table4 --tune` chose.
+            "by_method": {
+                "majority_vote": {"learning_rate": 3e-3},
+                "crowd_layer": {"crowd_learning_rate": 1e-3},
+                "doctor_net": {"learning_rate": 3e-3},
+                "wdn": {"learning_rate": 3e-3},
+            },
+        },
         grid={
             "learning_rate": (1e-3, 3e-3),
             "start+crowd_learning_rate": (

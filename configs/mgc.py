@@ -3,8 +3,12 @@
 python -m jaxcrowd.main --config=configs/mgc.py
 """
 
+from typing import Any
+
 from jaxcrowd.configs.base import make_config
 from ml_collections import ConfigDict
+
+_FAST: dict[str, Any] = {"learning_rate": 1e-2, "weight_decay": 1.0}
 
 
 def get_config() -> ConfigDict:
@@ -17,6 +21,13 @@ def get_config() -> ConfigDict:
             "learning_rate": 3e-3,
             "crowd_learning_rate": 1e-2,
             "weight_decay": 0.3,
+            # What `python -m launch.table4 --tune` chose.
+            "by_method": {
+                "majority_vote": {"weight_decay": 1.0},
+                "crowd_layer": _FAST,
+                "speelfc": _FAST | {"start": "confusion"},
+                "union_a": _FAST,
+            },
         },
         grid={
             "learning_rate": (3e-3, 1e-2),

@@ -29,10 +29,14 @@ _SLOW_NETWORK_SETTINGS = [Setting(2e-3, 1e-2, 0.3)]
 
 
 class Candidate(NamedTuple):
-    """A fitted member, and the `logits` that its folds gave the held-out items."""
+    """A fitted member, and the `logits` that its folds gave the held-out items.
+
+    `latent` says that it learned from the answers through a crowd model, not from their consensus.
+    """
 
     member: Member
     logits: np.ndarray
+    latent: bool = False
 
 
 class Search:
@@ -129,7 +133,7 @@ class Search:
             title = f"{name} (learning rate {setting.learning_rate:g}{mixup})"
             groups = [*([run] for run in runs[: len(self.folds)]), runs]
             members = [Member(title, view, candidates.gather(network, method, g)) for g in groups]
-            yield Candidate(members[-1], self._predict_folds(members))
+            yield Candidate(members[-1], self._predict_folds(members), method.latent)
 
     def _crowds(self, method: Method) -> list[Crowd]:
         num_items = bucket(len(self.task.values))

@@ -1,6 +1,7 @@
 """Fitting a classifier to a crowd: which candidates are tried, and which of them are kept."""
 
 import dataclasses
+import itertools
 from collections.abc import Callable
 from typing import NamedTuple
 
@@ -23,6 +24,7 @@ _MIN_ITEMS, _MIN_GOLD = 4, 20
 _MAX_THOROUGH_ITEMS = 4096
 # On fewer items a second compiled program would cost more time than the rest of the fit.
 _MAX_ITEMS_FOR_ONE_METHOD = 128
+_LATENT_SHARE, _CLEARLY_WORSE = 0.5, 1.01
 
 
 class Trial(NamedTuple):
@@ -135,7 +137,7 @@ def _combine(
         to_probabilities(factor * candidate.logits, multilabel=multilabel)
         for factor, candidate in zip(sharpness, found, strict=True)
     ]
-    weights = held_out.weigh(probabilities)
+    weights = _weigh(probabilities, np.array([candidate.latent for candidate in found]), held_out)
     members, trials = [], []
     for n in np.argsort(-weights, kind="stable"):
         member, weight, own = found[n].member, float(weights[n]), probabilities[n]
@@ -155,6 +157,21 @@ def _combine(
         trials=trials,
     )
     return Ensemble(tuple(members), multilabel), verdict
+
+
+def _weigh(probabilities: list[np.ndarray], latent: np.ndarray, held_out: HeldOut) -> np.ndarray:
+    """Held-out answers reward a candidate that repeats the errors of the whole crowd.
+
+    Only latent candidates can undo such errors, so they get half unless that is clearly worse.
+    """
+    weights = held_out.weigh(probabilities)
+    if not latent.any() or (share := weights[latent].sum()) >= _LATENT_SHARE:
+        return weights
+    step = (_LATENT_SHARE - share) / (1 - share)
+    raised = (1 - step) * weights
+    raised[latent] += step * held_out.weigh(list(itertools.compress(probabilities, latent)))
+    before, after = (held_out.loss(np.tensordot(w, probabilities, 1)) for w in (weights, raised))
+    return raised if after < _CLEARLY_WORSE * before else weights
 
 
 def _decisions(probabilities: np.ndarray, multilabel: bool) -> np.ndarray:
