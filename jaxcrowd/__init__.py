@@ -32,7 +32,7 @@ _MODULE_OF = {
     "report": "api.report",
     "suggest": "api.suggest",
 }
-_SUBMODULES = ("aggregation", "losses", "metrics", "multilabel")
+_SUBMODULES = ("active", "aggregation", "learning", "losses", "metrics", "multilabel", "numerics")
 
 __all__ = ["CrowdWarning", "InputError"]
 __all__ += _MODULE_OF

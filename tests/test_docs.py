@@ -1,7 +1,13 @@
+import importlib
 import re
+import shlex
 from pathlib import Path
 
+import polars as pl
 import pytest
+
+import jaxcrowd
+from jaxcrowd.cli import main
 
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -11,7 +17,34 @@ def blocks(page, language):
     return re.findall(rf"^```{language}\n(.*?)^```", page.read_text("utf-8"), re.M | re.S)
 
 
-@pytest.mark.parametrize("page", [p for p in PAGES if blocks(p, "python")], ids=lambda p: p.name)
+def example_pages():
+    for page in (page for page in PAGES if blocks(page, "python")):
+        marks = [pytest.mark.optimised] * (page.name == "fit.md")
+        yield pytest.param(page, id=page.name, marks=marks)
+
+
+@pytest.mark.optimised
+def test_the_readme_s_walk_runs_as_typed(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    lines = [shlex.split(line, True) for b in blocks(PAGES[0], "sh") for line in b.splitlines()]
+    commands = [words[1:] for words in lines if words[:1] == ["jaxcrowd"]]
+    assert len(commands) == 6 and not any(map(main, commands))
+    truth = pl.read_csv("job/truth.csv")
+    for name, least in (("labels.csv", 0.85), ("predicted.csv", 0.93)):
+        both = pl.read_csv(name).join(truth, on="item")
+        assert (both["label"] == both["label_right"]).mean() > least
+    assert len(pl.read_csv("next.csv")) == 200 and "w07" in Path("report.html").read_text("utf-8")
+
+
+def test_the_reference_lists_every_exported_name():
+    text = (ROOT / "docs/api.md").read_text("utf-8")
+    parts = ("losses", "aggregation", "multilabel", "metrics", "learning", "numerics", "active")
+    for module in [jaxcrowd, *(importlib.import_module(f"jaxcrowd.{part}") for part in parts)]:
+        section = text.split(f"## `{module.__name__}`\n")[1].split("\n## ")[0]
+        assert [name for name in module.__all__ if not re.search(rf"`{name}\b", section)] == []
+
+
+@pytest.mark.parametrize("page", list(example_pages()))
 def test_python_examples_run(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     namespace = {"__name__": "__main__"}

@@ -8,6 +8,7 @@ from jaxcrowd.io.notices import Caution, count, listing, quoted
 from jaxcrowd.io.table import Table
 
 _GAPS = ["", "na", "n/a", "#n/a", "<na>", "nan", "null", "none", "?", "-", "."]
+_SUMMARIES = ("total", "totals", "grand total", "sum", "mean", "average")
 _VECTOR = r"^\s*\[\s*-?\d[\d\s,.eE+-]*\]\s*$"
 
 
@@ -41,7 +42,19 @@ def numeric_table(table: Table, item: str | None) -> tuple[np.ndarray, pl.Series
     if key is None:
         return values, None, titles
     items, values = _one_row_each(table, key, values)
+    if _ends_in_a_summary(items, values):
+        table.notices.append(Caution(f"left out the last row, {quoted(items[-1])}, as a summary"))
+        items, values = names.narrowed(items[:-1]), values[:-1]
     return values, items, titles
+
+
+def _ends_in_a_summary(items: pl.Series, values: np.ndarray) -> bool:
+    """Its numbers must bear the name out, as "total" may be an item like any other."""
+    if len(items) < 3 or str(items[-1]).rstrip(":").casefold() not in _SUMMARIES:
+        return False
+    sums, filled = np.nansum(values[:-1], axis=0, dtype=float), ~np.isnan(values[-1])
+    means = sums / np.maximum(np.count_nonzero(~np.isnan(values[:-1]), axis=0), 1)
+    return any(np.allclose(values[-1][filled], each[filled], rtol=0.01) for each in (sums, means))
 
 
 def _values(table: Table, title: str) -> np.ndarray | None:

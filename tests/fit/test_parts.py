@@ -11,6 +11,7 @@ from jaxcrowd.annotations import Annotations
 from jaxcrowd.io.image_folders import ImageFolder
 from jaxcrowd.learning import METHODS, Batch, Crowd, Output, kernel_ridge, views
 from jaxcrowd.learning.held_out import HeldOut
+from jaxcrowd.learning.selection import _weigh
 from jaxcrowd.learning.task import Task
 
 RNG = np.random.default_rng(0)
@@ -131,6 +132,9 @@ def test_held_out_answers_calibrate_and_rank_candidates_without_gold():
     assert held_out.calibrate(4 * logits) == pytest.approx(0.25, rel=0.15)
     good = softmax(logits, axis=1)
     assert held_out.weigh([good[::-1], good]).tolist() == [0, 1]
+    latent = np.array([False, False, False, True])
+    assert _weigh([good] * 4, latent, held_out) == pytest.approx([1 / 6, 1 / 6, 1 / 6, 1 / 2])
+    assert _weigh([good] * 3 + [good[::-1]], latent, held_out)[-1] == 0
 
 
 def test_a_fold_hides_answers_and_gold():

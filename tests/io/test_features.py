@@ -109,3 +109,13 @@ def test_pickles_are_not_loaded(tmp_path):
     np.save(tmp_path / "x.npy", np.array([{}], object))
     with pytest.raises(InputError, match="not a plain array"):
         read_features(tmp_path / "x.npy")
+
+
+@pytest.mark.parametrize(
+    ("last", "items"),
+    [("Total,4,30", [1, 2]), ("mean,2,", [1, 2]), ("total,9,9", ["1", "2", "total"])],
+)
+def test_a_last_row_of_totals_is_no_item(file, last, items):
+    features = read_features(file(f"task,u,v\n1,1,10\n2,3,20\n{last}\n"))
+    assert features.items.to_list() == items and len(features.values) == len(items)
+    assert any("summary" in notice for notice in features.notices) == (len(items) == 2)

@@ -12,7 +12,18 @@ from scipy.special import softmax
 from jaxcrowd import losses
 from jaxcrowd.annotations import Annotations
 from jaxcrowd.errors import CrowdWarning
-from jaxcrowd.learning import METHODS, Batch, Crowd, Features, Output, Plan, Rates, steps, train
+from jaxcrowd.learning import (
+    METHODS,
+    Batch,
+    Crowd,
+    Features,
+    Output,
+    Plan,
+    Rates,
+    networks,
+    steps,
+    train,
+)
 from jaxcrowd.learning import trainer as trainer_module
 from jaxcrowd.learning.matching import vanished_classes
 from jaxcrowd.learning.networks import MLP
@@ -218,3 +229,12 @@ def test_rows_follow_the_answers_when_everybody_answers_one_item():
     rebuilt[crowd.item[row], crowd.annotators[row, slot]] = crowd.labels[row, slot]
     np.testing.assert_array_equal(rebuilt, matrix)
     assert jnp.array_equal(jax.jit(Crowd.votes)(crowd)[:2], np.array([[0, 0, 200], [0, 1, 0]]))
+
+
+def test_the_cpu_convolution_and_pooling_equal_flax_s():
+    images = np.random.default_rng(0).normal(size=(2, 5, 7, 3)).astype(np.float32)
+    plain = nn.Conv(4, (3, 3))
+    variables = plain.init(jax.random.key(0), images)
+    expected = nn.max_pool(plain.apply(variables, images), (2, 2), (2, 2))
+    found = networks._pool(networks._conv(4).apply(variables, images))
+    np.testing.assert_allclose(found, expected, atol=1e-5)
