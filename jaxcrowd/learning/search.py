@@ -1,7 +1,7 @@
 """Cross-validation of the candidates: each predicts held-out items, and is also fitted to all."""
 
 import functools
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
 import flax.linen as nn
@@ -29,12 +29,12 @@ _SLOW_NETWORK_SETTINGS = [Setting(2e-3, 1e-2, 0.3)]
 
 
 class Candidate(NamedTuple):
-    """A fitted member, and the `logits` that its folds gave the held-out items.
+    """A member for each fold and one for the whole task, and their `logits` on held-out items.
 
     `latent` says that it learned from the answers through a crowd model, not from their consensus.
     """
 
-    member: Member
+    members: list[Member]
     logits: np.ndarray
     latent: bool = False
 
@@ -90,13 +90,36 @@ class Search:
     def kernels(self) -> Iterator[Candidate]:
         """Kernel ridge regression on the consensus; on many items, with the best view alone."""
         for setting, view in self.views[: None if len(self._order) <= 2 * _TUNING_ITEMS else 1]:
-            members = []
-            for part, targets in zip(self._parts, self._consensuses, strict=True):
-                items = self._order[part.has_features[self._order]][:_KERNEL_ITEMS]
-                points = view.table(part.values[items])
-                model = kernel_ridge.fit_kernel(points, targets[items], setting)
-                members.append(Member(f"kernel ridge on {view.kind} features", view, model))
-            yield Candidate(members[-1], self._predict_folds(members))
+            name = f"kernel ridge on {view.kind} features"
+            yield self._kernel(name, setting, view, lambda n, items: self._consensuses[n][items])
+
+    def taught_kernel(self, teachers: Sequence[Candidate]) -> Candidate:
+        """Kernel ridge regression on the labels that latent candidates infer for their own items.
+
+        Those are rid of errors that the whole crowd makes, which the consensus is not.
+        """
+
+        def targets_fn(part: int, items: np.ndarray) -> np.ndarray:
+            values = self.task.values[items]
+            logits = [each.members[part].logits(values, multilabel=False) for each in teachers]
+            return np.exp(logits).mean(0)
+
+        name = "kernel ridge on the crowd model's labels"
+        return self._kernel(name, *self.views[0], targets_fn)._replace(latent=True)
+
+    def _kernel(
+        self,
+        name: str,
+        setting: KernelSetting,
+        view: View,
+        targets_fn: Callable[[int, np.ndarray], np.ndarray],
+    ) -> Candidate:
+        members = []
+        for number, part in enumerate(self._parts):
+            items = self._order[part.has_features[self._order]][:_KERNEL_ITEMS]
+            points, targets = view.table(part.values[items]), targets_fn(number, items)
+            members.append(Member(name, view, kernel_ridge.fit_kernel(points, targets, setting)))
+        return Candidate(members, self._predict_folds(members))
 
     def networks(
         self, name: str, method: Method, network: nn.Module, view: View, num_epochs: int | None
@@ -133,7 +156,7 @@ class Search:
             title = f"{name} (learning rate {setting.learning_rate:g}{mixup})"
             groups = [*([run] for run in runs[: len(self.folds)]), runs]
             members = [Member(title, view, candidates.gather(network, method, g)) for g in groups]
-            yield Candidate(members[-1], self._predict_folds(members), method.latent)
+            yield Candidate(members, self._predict_folds(members), method.latent)
 
     def _crowds(self, method: Method) -> list[Crowd]:
         num_items = bucket(len(self.task.values))

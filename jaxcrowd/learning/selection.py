@@ -24,7 +24,7 @@ _MIN_ITEMS, _MIN_GOLD = 4, 20
 _MAX_THOROUGH_ITEMS = 4096
 # On fewer items a second compiled program would cost more time than the rest of the fit.
 _MAX_ITEMS_FOR_ONE_METHOD = 128
-_LATENT_SHARE, _CLEARLY_WORSE = 0.5, 1.01
+_LATENT_SHARE, _CLEARLY_WORSE = 0.75, 1.01
 
 
 class Trial(NamedTuple):
@@ -86,10 +86,13 @@ def fit_ensemble(
     progress_fn("scaling the features and aggregating the answers")
     held_out = HeldOut.of(task, search.held_out, search.consensus[search.held_out])
     view = search.views[0][1] if isinstance(chosen, TableNet) else search.channels()
-    found = list(search.kernels()) if method == "auto" and network is None else []
+    with_kernels = method == "auto" and network is None
+    found = list(search.kernels()) if with_kernels else []
     for name, each in methods.items():
         progress_fn(f"training {name}")
         found += search.networks(name, each, chosen, view, num_epochs)
+    if with_kernels and (teachers := [candidate for candidate in found if candidate.latent]):
+        found.append(search.taught_kernel(teachers))
     if not found:
         raise InputError("training diverged with every setting; try another method or network")
     return _combine(found, held_out, search.consensus[search.held_out])
@@ -140,7 +143,7 @@ def _combine(
     weights = _weigh(probabilities, np.array([candidate.latent for candidate in found]), held_out)
     members, trials = [], []
     for n in np.argsort(-weights, kind="stable"):
-        member, weight, own = found[n].member, float(weights[n]), probabilities[n]
+        member, weight, own = found[n].members[-1], float(weights[n]), probabilities[n]
         estimate = _expected_accuracy(own, consensus, multilabel)
         trials.append(Trial(member.name, weight, held_out.loss(own), estimate))
         if weight:
@@ -162,7 +165,7 @@ def _combine(
 def _weigh(probabilities: list[np.ndarray], latent: np.ndarray, held_out: HeldOut) -> np.ndarray:
     """Held-out answers reward a candidate that repeats the errors of the whole crowd.
 
-    Only latent candidates can undo such errors, so they get half unless that is clearly worse.
+    Only latent candidates can undo such errors, so they get most unless that is clearly worse.
     """
     weights = held_out.weigh(probabilities)
     if not latent.any() or (share := weights[latent].sum()) >= _LATENT_SHARE:

@@ -23,10 +23,7 @@ from jaxcrowd.multilabel.problem import Problem, pose
 _NAMED: dict[str, tuple[Callable[[Problem], np.ndarray], str]] = {
     "majority_vote": (vote_shares, "The vote on each label"),
     "dawid_skene": (partial(each_class, dawid_skene), "Dawid-Skene on each label"),
-    "minimax_entropy": (
-        partial(each_class, partial(minimax_entropy, shared_skill=False)),
-        "Minimax entropy on each label",
-    ),
+    "minimax_entropy": (partial(each_class, minimax_entropy), "Minimax entropy on each label"),
     "raykar": (raykar, "Two coins and a logistic regression for each label"),
     "linear_ensemble": (linear_ensemble, "A linear classifier for each annotator and label"),
     "label_set_ds": (label_set_ds, "Dawid-Skene on label sets, a label left out being a no"),

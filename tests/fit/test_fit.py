@@ -173,3 +173,15 @@ def test_command_refuses_to_overwrite_its_input(job, tmp_path, capsys):
     job.answers.write_csv(answers := tmp_path / "answers.csv")
     assert main(["fit", str(answers), "--features", "f.csv", "--out", str(answers)]) == 2
     assert "also an input" in capsys.readouterr().err
+
+
+def test_an_error_that_most_of_the_crowd_makes_stays_out_of_the_classifier():
+    rng = np.random.default_rng(0)
+    truth = np.arange(240) % 3
+    features = 3 * np.eye(3, 4)[truth] + 0.6 * rng.normal(size=(240, 4))
+    confused = (truth[:, None] == 1) & (rng.random((240, 3)) < 0.55)
+    answers = np.where(confused, 0, truth[:, None])
+    assert (np.median(answers, axis=1) == truth).mean() < 0.85
+    model = jaxcrowd.fit(answers, features)
+    assert (model.predict_proba(features).argmax(1) == truth).mean() > 0.95
+    assert any("crowd model's labels" in each["candidate"] for each in model.candidates)

@@ -133,7 +133,7 @@ def test_held_out_answers_calibrate_and_rank_candidates_without_gold():
     good = softmax(logits, axis=1)
     assert held_out.weigh([good[::-1], good]).tolist() == [0, 1]
     latent = np.array([False, False, False, True])
-    assert _weigh([good] * 4, latent, held_out) == pytest.approx([1 / 6, 1 / 6, 1 / 6, 1 / 2])
+    assert _weigh([good] * 4, latent, held_out) == pytest.approx([1 / 12] * 3 + [3 / 4])
     assert _weigh([good] * 3 + [good[::-1]], latent, held_out)[-1] == 0
 
 
