@@ -35,7 +35,7 @@ def figure(sweep: Sweep) -> None:
         learned, title = np.array(outcome["confusion"])[:, busiest], TITLES.get(method, method)
         distance = np.sqrt(np.nansum((learned - real) ** 2, axis=(2, 3)))
         panels.append(([f"{title} ({value:.2f})" for value in distance.mean(0)], learned.mean(0)))
-        rows.append([title, mean_and_spread(distance.mean(1), scale=1)])
+        rows.append([title, mean_and_spread(list(distance.mean(1)), scale=1)])
 
     plot = Figure(figsize=(1.9 * len(panels) + 1, 8), layout="constrained")
     grid = plot.subplots(len(real), len(panels), sharex=True, sharey=True)

@@ -40,6 +40,10 @@ def start_devices(distributed: str | None, *, num_seeds: int) -> None:
     """Joins other hosts, or splits the CPU into devices for the seeds. Call before using JAX."""
     import jax
 
+    if distributed:
+        # Only the first host writes the cache, and its stored programs can hang against the
+        # others' newly compiled ones (seen with jax 0.12 on CPUs).
+        jax.config.update("jax_enable_compilation_cache", False)
     if distributed == "auto":
         try:
             jax.distributed.initialize()
