@@ -1,10 +1,10 @@
 """Speed and memory of aggregation on simulated crowds, beside crowd-kit's Dawid-Skene.
 
-    python -m benchmarks.aggregation_speed [--sizes 1000000,10000000] [--repeats 1] [--no-peers]
+    python -m benchmarks.aggregation_speed [--sizes 1000000,10000000] [--repeats 3] [--no-peers]
 
 There are 10,000 annotators, 10 classes and five answers an item. Each case has its own process
-and starts with nothing compiled; the speed-up counts our compilation. crowd-kit runs once a size,
-20 iterations from a DataFrame: about six minutes at 10 M answers.
+and starts with nothing compiled. crowd-kit runs once a size, 20 iterations from a DataFrame, which
+takes minutes at 10 M answers; the whole commands run twice.
 """
 
 import argparse
@@ -112,14 +112,14 @@ def timings(size: int, repeats: int, peers: bool) -> dict[str, Timing]:
         # Written by another process: a child's peak memory starts from its parent's.
         isolated(write, size, table)
         for method in ("dawid_skene", "auto"):
-            found[f"CSV to CSV, {method}"] = command(table, method, repeats)
+            found[f"CSV to CSV, {method}"] = command(table, method, min(repeats, 1))
     return found
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--sizes", default="1000000,10000000", help="numbers of answers")
-    parser.add_argument("--repeats", type=int, default=1, help="calls after the first")
+    parser.add_argument("--repeats", type=int, default=3, help="calls after the first")
     parser.add_argument("--no-peers", action="store_true")
     args = parser.parse_args()
     for name in [name for name in os.environ if "COMPILATION_CACHE" in name]:
