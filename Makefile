@@ -12,7 +12,7 @@ test: $(VENV)/.installed-dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
-	$(BIN)/pytest -n 2
+	$(BIN)/pytest -n 2 --dist worksteal
 
 bench: $(VENV)/.installed-bench
 	$(BIN)/python -m benchmarks.speed
@@ -25,5 +25,5 @@ $(VENV)/.installed: pyproject.toml setup.cfg | $(BIN)/python
 	touch $@
 
 $(VENV)/.installed-%: pyproject.toml setup.cfg | $(BIN)/python
-	$(BIN)/pip install --quiet --editable '.[$*]'
+	$(BIN)/pip install --quiet --no-compile --editable '.[$*]'
 	touch $@ $(VENV)/.installed

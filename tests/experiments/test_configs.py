@@ -33,6 +33,7 @@ def no_files(monkeypatch):
 @pytest.mark.parametrize("name", NAMES)
 def test_every_config_runs_a_few_steps(name, no_files, monkeypatch):
     monkeypatch.setattr(networks, "VGG16", functools.partial(VGG16, width=2))
+    monkeypatch.setattr(networks, "_by_patches", None)  # As on a GPU, and quicker to compile.
     overrides = {"num_epochs": 1, "num_seeds": 1, "batch_size": 10, "hidden_size": 8}
     config = load_config(name, overrides)
     data = unionnet.load_data(config)
