@@ -7,8 +7,6 @@ import jax
 import numpy as np
 from jax.typing import ArrayLike
 
-from jaxcrowd.numerics.buckets import bucket
-
 Array: TypeAlias = jax.Array | np.ndarray
 
 
@@ -46,22 +44,6 @@ class Annotations:
         answered = np.nonzero(matrix >= 0)
         item, annotator, label = (a.astype(np.int32) for a in (*answered, matrix[answered]))
         return cls(item, annotator, label, matrix.shape[0], matrix.shape[1], num_classes)
-
-    def padded(self) -> Self:
-        """The same answers with every size but the classes rounded up to a bucket.
-
-        The added rows are no answers of the last item and annotator, so sorted rows stay sorted.
-        """
-        extra = (0, bucket(len(self.label)) - len(self.label))
-        num_items, num_annotators = bucket(self.num_items), bucket(self.num_annotators)
-        return dataclasses.replace(
-            self,
-            item=np.pad(self.item, extra, constant_values=num_items - 1),
-            annotator=np.pad(self.annotator, extra, constant_values=num_annotators - 1),
-            label=np.pad(self.label, extra, constant_values=-1),
-            num_items=num_items,
-            num_annotators=num_annotators,
-        )
 
 
 @jax.tree_util.register_dataclass

@@ -12,7 +12,7 @@ from jaxcrowd.numerics import Solution
 Statistics: TypeAlias = dict[str, jax.Array]
 
 # Probabilities this close are a tie: float32 sums in another order differ by less.
-_TIE = 1e-5
+TIE = 1e-5
 TINY = 1e-20
 
 
@@ -42,7 +42,7 @@ class Consensus(NamedTuple):
     def tied(self) -> jax.Array:
         """`[I]`: whether several classes share the top probability."""
         top = self.probabilities.max(-1, keepdims=True)
-        return (self.probabilities >= top - _TIE).sum(-1) > 1
+        return (self.probabilities >= top - TIE).sum(-1) > 1
 
 
 def conclude(

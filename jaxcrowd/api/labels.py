@@ -3,10 +3,10 @@
 import numpy as np
 import polars as pl
 
+from jaxcrowd.aggregation.consensus import TIE
 from jaxcrowd.api.inference import Inferred
 from jaxcrowd.io import names
 
-_TIE = 1e-5
 _DECIMALS = 6
 _WORDS = ["answers", "gold", "predicted"]
 _SOURCES = pl.Series("source", [*_WORDS, None], pl.Enum(_WORDS))
@@ -20,7 +20,7 @@ def choose(probabilities: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarra
     (array([0, 1]), array([0.5, 0.9]), array([ True, False]))
     """
     confidence = probabilities.max(axis=1)
-    best = probabilities >= confidence[:, None] - _TIE
+    best = probabilities >= confidence[:, None] - TIE
     return best.argmax(axis=1), confidence, np.count_nonzero(best, axis=1) > 1
 
 

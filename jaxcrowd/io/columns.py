@@ -81,17 +81,6 @@ def _group_alike(table: Table, columns: list[str]) -> bool:
     return all(table.frame[column].n_unique() == groups for column in columns)
 
 
-def find_column(table: Table, role: Role, given: Columns = None) -> str:
-    """The column for `role`, named by `given` or by its own name."""
-    found = named(table, given, role)
-    if len(found) > 1:
-        raise table.error(f"--{role} takes one column here, not {listing(found)}")
-    column = found[0] if found else by_name(table, role)
-    if column is None:
-        raise absent(table, role, table.frame.columns)
-    return column
-
-
 def ambiguous(table: Table, role: Role, found: Sequence[str]) -> InputError:
     return table.error(
         f"the {role} could be in any of the columns {listing(found, limit=30)}; choose with "

@@ -6,9 +6,8 @@ from typing import NamedTuple
 import numpy as np
 import scipy.sparse
 
+from jaxcrowd.aggregation.consensus import TIE
 from jaxcrowd.annotations import Annotations, MultiLabelAnnotations
-
-_TIE = 1e-5
 
 
 class Question(NamedTuple):
@@ -42,7 +41,7 @@ class Question(NamedTuple):
     def consensus(self) -> np.ndarray:
         """`[I]`: each item's label. Ties go to the first class, as they do in `aggregate`."""
         top = self.probabilities.max(axis=1, keepdims=True)
-        return (self.probabilities >= top - _TIE).argmax(axis=1)
+        return (self.probabilities >= top - TIE).argmax(axis=1)
 
     def where(self, keep: np.ndarray) -> "Question":
         """The same question with only some of its answers."""
