@@ -15,8 +15,8 @@ from jaxcrowd import aggregation
 from jaxcrowd.annotations import Annotations
 from jaxcrowd.experiments.results import markdown_table
 from jaxcrowd.io.download import data_root
-from jaxcrowd.io.frames import to_pandas
-from jaxcrowd.io.jobs import read_job
+from jaxcrowd.io.formats.frames import to_pandas
+from jaxcrowd.kinds import read_job
 from jaxcrowd.metrics import calibration_error
 
 SETS = ("mgc", "cf", "sp", "zencrowd_all", "zencrowd_in", "product", "face", "bird", "dog", "web")

@@ -18,7 +18,7 @@ from jaxcrowd import aggregation
 from jaxcrowd.annotations import Annotations
 from jaxcrowd.experiments.results import markdown_table
 from jaxcrowd.io.download import data_root
-from jaxcrowd.io.frames import to_pandas
+from jaxcrowd.io.formats.frames import to_pandas
 
 
 def features_of(name: str, items: pl.Series) -> np.ndarray:

@@ -22,7 +22,7 @@ import polars as pl
 
 from benchmarks.timing import Timing, isolated, measure
 from jaxcrowd.experiments.results import markdown_table
-from jaxcrowd.io.frames import to_pandas
+from jaxcrowd.io.formats.frames import to_pandas
 
 NUM_ANNOTATORS, NUM_CLASSES, ANSWERS_AN_ITEM, ITERATIONS = 10_000, 10, 5, 20
 
@@ -52,7 +52,7 @@ def crowd_kit(size: int) -> Timing:
 def equal_iterations(size: int, repeats: int, from_frame: bool) -> Timing:
     from jaxcrowd import aggregation
     from jaxcrowd.annotations import Annotations
-    from jaxcrowd.io.jobs import read_job
+    from jaxcrowd.kinds import read_job
 
     frame = to_pandas(simulate(size))
     read = None if from_frame else read_job(frame)

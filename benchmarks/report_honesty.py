@@ -16,7 +16,7 @@ import polars as pl
 import jaxcrowd
 from jaxcrowd.experiments.results import markdown_table
 from jaxcrowd.io.download import data_root
-from jaxcrowd.io.frames import to_pandas
+from jaxcrowd.io.formats.frames import to_pandas
 
 SETS = "mgc,cf,sp,zencrowd_all,zencrowd_in,product,face,bird,dog,web,labelme"
 

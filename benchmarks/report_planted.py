@@ -19,7 +19,7 @@ import polars as pl
 
 import jaxcrowd
 from jaxcrowd.experiments.results import markdown_table
-from jaxcrowd.io.frames import to_pandas
+from jaxcrowd.io.formats.frames import to_pandas
 
 NUM_ANNOTATORS, ANSWERS_EACH, ANSWERS_AN_ITEM = 30, 200, 5
 PEER_REPEATS = 5

@@ -40,7 +40,7 @@ def by_cleanlab(bought: pl.DataFrame, rest: pl.DataFrame, budget: int) -> pl.Dat
     from cleanlab.multiannotator import get_active_learning_scores
     from crowdkit.aggregation import DawidSkene
 
-    from jaxcrowd.io.frames import to_pandas
+    from jaxcrowd.io.formats.frames import to_pandas
 
     answers = to_pandas(bought.select(task="item", worker="annotator", label="label"))
     wide = answers.pivot(index="task", columns="worker", values="label")

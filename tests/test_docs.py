@@ -26,7 +26,7 @@ def example_pages():
 @pytest.mark.optimised
 def test_the_readme_s_walk_runs_as_typed(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr("jaxcrowd.learning.candidates._MAX_STEPS", 100)
+    monkeypatch.setattr("jaxcrowd.autofit.candidates._MAX_STEPS", 100)
     lines = [shlex.split(line, True) for b in blocks(PAGES[0], "sh") for line in b.splitlines()]
     commands = [words[1:] for words in lines if words[:1] == ["jaxcrowd"]]
     assert len(commands) == 6 and not any(map(main, commands))

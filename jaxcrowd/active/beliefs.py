@@ -4,14 +4,14 @@ import numpy as np
 import scipy.special
 
 from jaxcrowd.quality.habits import Habits, chunks, fit_habits
-from jaxcrowd.quality.questions import Question, independent
+from jaxcrowd.quality.questions import Subtask, independent
 
 _MAX_PASSES = 10
 # Passes stop when they have cost this many answers x classes: large jobs gain little from them.
 _WORK = 10_000_000
 
 
-def cautious_beliefs(question: Question, groups: np.ndarray) -> tuple[np.ndarray, Habits]:
+def cautious_beliefs(question: Subtask, groups: np.ndarray) -> tuple[np.ndarray, Habits]:
     """`[I, K]` beliefs, and the annotators' habits.
 
     With two or three answers an item, a consensus flatters whoever formed it, and would keep
@@ -32,7 +32,7 @@ def cautious_beliefs(question: Question, groups: np.ndarray) -> tuple[np.ndarray
     return (question.probabilities + posterior) / 2, habits
 
 
-def _posterior_by_other_items(question: Question, habits: Habits) -> np.ndarray:
+def _posterior_by_other_items(question: Subtask, habits: Habits) -> np.ndarray:
     scores = np.tile(np.log(habits.prior), (question.num_items, 1))
     hits, misses = habits.recall * habits.weight, (1 - habits.recall) * habits.weight
     for chunk in chunks(question):

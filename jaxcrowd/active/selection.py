@@ -10,7 +10,7 @@ import numpy as np
 from jaxcrowd.active.beliefs import cautious_beliefs
 from jaxcrowd.active.candidates import Candidates
 from jaxcrowd.active.gain import Channels, doubt
-from jaxcrowd.quality.questions import Question
+from jaxcrowd.quality.questions import Subtask
 
 # Only this many annotators, the most informative in general, are compared on each item.
 _POOL = 64
@@ -43,7 +43,7 @@ class _Topic(NamedTuple):
 
 
 def most_informative(
-    questions: Iterable[Question],
+    questions: Iterable[Subtask],
     candidates: Candidates,
     *,
     budget: int,
@@ -81,7 +81,7 @@ def most_informative(
 
 
 def _topics(
-    questions: Iterable[Question], candidates: Candidates, groups: np.ndarray
+    questions: Iterable[Subtask], candidates: Candidates, groups: np.ndarray
 ) -> Iterator[_Topic]:
     """The open questions of all items, the most doubtful first."""
     models, doubts = [], []

@@ -10,9 +10,9 @@ import numpy as np
 from jaxcrowd.aggregation import checks, copiers, limits
 from jaxcrowd.aggregation.evidence import FeaturePrior, log_softmax
 from jaxcrowd.aggregation.layered import Layered, layered
-from jaxcrowd.aggregation.overlap import link, numbered
 from jaxcrowd.aggregation.placement import Placed
 from jaxcrowd.annotations import Annotations
+from jaxcrowd.dependence.overlap import link, numbered
 
 _FOLDS = 5
 _ENOUGH_HELD_OUT = 1500

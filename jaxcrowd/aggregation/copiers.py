@@ -5,12 +5,12 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from jaxcrowd.aggregation import checks, limits
-from jaxcrowd.aggregation.blocs import find_blocs
 from jaxcrowd.aggregation.copying import copies
 from jaxcrowd.aggregation.layered import layered
-from jaxcrowd.aggregation.overlap import Overlap, Pairs, link, numbered
 from jaxcrowd.aggregation.placement import Placed
 from jaxcrowd.annotations import Annotations
+from jaxcrowd.dependence.blocs import find_blocs
+from jaxcrowd.dependence.overlap import AnnotatorPairs, Overlap, link, numbered
 
 _MIN_KAPPA = 0.2
 _SUSPECT_SHARE = 0.3
@@ -95,7 +95,7 @@ def count_once(annotations: Annotations, group: np.ndarray, standing: np.ndarray
     return label
 
 
-def _with_suspects_once(overlap: Overlap, pairs: Pairs, label: np.ndarray) -> np.ndarray:
+def _with_suspects_once(overlap: Overlap, pairs: AnnotatorPairs, label: np.ndarray) -> np.ndarray:
     """`label`, less one of the two answers wherever a suspect pair meets.
 
     A pair that agrees on most of its items would pass for the truth, and its shared mistakes for
@@ -138,7 +138,7 @@ def _standing(overlap: Overlap, group: np.ndarray) -> np.ndarray:
 
 
 def _describe(
-    overlap: Overlap, leader: np.ndarray, pairs: Pairs, probabilities: np.ndarray
+    overlap: Overlap, leader: np.ndarray, pairs: AnnotatorPairs, probabilities: np.ndarray
 ) -> Copiers:
     together = leader[pairs.first] == leader[pairs.second]
     members = np.stack([pairs.first[together], pairs.second[together]], axis=1)

@@ -7,9 +7,9 @@ shared mistake counts for much and a shared obvious answer for little.
 import numpy as np
 
 from jaxcrowd.aggregation import checks
-from jaxcrowd.aggregation.blocs import MIN_COPY_RATE
 from jaxcrowd.aggregation.layered import Layered
-from jaxcrowd.aggregation.overlap import Overlap
+from jaxcrowd.dependence.blocs import MIN_COPY_RATE
+from jaxcrowd.dependence.overlap import Overlap
 
 _RATES = np.array([0, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 0.995])
 # Exact copies are the most common kind, so other rates need this much more evidence.

@@ -10,7 +10,7 @@ import numpy as np
 from jax.sharding import AxisType, NamedSharding, PartitionSpec
 
 from jaxcrowd.annotations import Annotations, Array
-from jaxcrowd.numerics.buckets import bucket
+from jaxcrowd.numerics.padding import bucket
 
 Fit = TypeVar("Fit")
 

@@ -11,12 +11,14 @@ import polars as pl
 from jaxcrowd.api import labels
 from jaxcrowd.api.inference import Inferred, check_method, infer_job, warn, with_features
 from jaxcrowd.errors import InputError
-from jaxcrowd.io import frames, sources, writing
-from jaxcrowd.io.classes import Spelling
-from jaxcrowd.io.jobs import ReadOptions, read_job
-from jaxcrowd.io.label_models import LabelModel, aligned, load_label_model
+from jaxcrowd.io import writing
+from jaxcrowd.io.answers.classes import Spelling
+from jaxcrowd.io.formats import frames, sources
+from jaxcrowd.io.formats.sources import Source
 from jaxcrowd.io.notices import count
-from jaxcrowd.io.sources import Source
+from jaxcrowd.io.reading import ReadOptions
+from jaxcrowd.kinds import read_job
+from jaxcrowd.store.label_models import LabelModel, aligned, load_label_model
 
 
 @dataclasses.dataclass(frozen=True, repr=False, eq=False)

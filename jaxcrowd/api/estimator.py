@@ -10,11 +10,13 @@ from sklearn.utils.validation import check_is_fitted
 
 from jaxcrowd.api.fit import fit
 from jaxcrowd.errors import InputError
-from jaxcrowd.io import columns, frames, names, sources
-from jaxcrowd.io.classes import Spelling
-from jaxcrowd.io.features import Features, read_features
-from jaxcrowd.io.jobs import read_job
+from jaxcrowd.features.tables import ItemFeatures, read_features
+from jaxcrowd.io import names
+from jaxcrowd.io.answers.classes import Spelling
+from jaxcrowd.io.formats import frames, sources
+from jaxcrowd.io.layouts import columns
 from jaxcrowd.io.notices import listing
+from jaxcrowd.kinds import read_job
 from jaxcrowd.learning.method import Method
 
 
@@ -143,4 +145,4 @@ def _features(X: Any, *, keyed: bool) -> Any:
         if not X.index.is_unique:
             raise InputError("the index of X repeats labels, so cannot name the items of y")
         items = names.tidy(frames.series_of(X.index.tolist()))
-    return Features(read.values, items, titles, "X", read.notices)
+    return ItemFeatures(read.values, items, titles, "X", read.notices)

@@ -9,15 +9,16 @@ import polars as pl
 
 from jaxcrowd.api.inference import warn
 from jaxcrowd.api.predict import Classifier
+from jaxcrowd.autofit.selection import Validation, check_method, fit_ensemble
 from jaxcrowd.errors import InputError
-from jaxcrowd.io import sources
-from jaxcrowd.io.classifiers import Fitted
-from jaxcrowd.io.jobs import ReadOptions, read_job
-from jaxcrowd.io.model_inputs import read_task
+from jaxcrowd.features.model_inputs import read_task
+from jaxcrowd.io.formats import sources
+from jaxcrowd.io.formats.sources import Source
 from jaxcrowd.io.notices import Caution, count, listing
-from jaxcrowd.io.sources import Source
+from jaxcrowd.io.reading import ReadOptions
+from jaxcrowd.kinds import read_job
 from jaxcrowd.learning.method import Method
-from jaxcrowd.learning.selection import Verdict, check_method, fit_ensemble
+from jaxcrowd.store.classifiers import Fitted
 
 
 def fit(
@@ -79,7 +80,7 @@ def _check_at_least(**bounds: tuple[object, int]) -> None:
             raise InputError(f"{name} must be a whole number of at least {least}, not {value!r}")
 
 
-def _remarks(verdict: Verdict, classes: pl.Series, multilabel: bool) -> list[str]:
+def _remarks(verdict: Validation, classes: pl.Series, multilabel: bool) -> list[str]:
     kept = [trial for trial in verdict.trials if trial.weight]
     shares = "; ".join(f"{trial.weight:.0%} {trial.candidate}" for trial in kept)
     remarks = [f"kept {len(kept)} of {count(len(verdict.trials), 'candidate')}: {shares}"]

@@ -9,10 +9,12 @@ from typing import Any, Unpack
 import numpy as np
 
 from jaxcrowd.errors import CrowdWarning, InputError
-from jaxcrowd.io.features import attach, read_features, usable
-from jaxcrowd.io.jobs import Job, ReadOptions, read_job
+from jaxcrowd.features.tables import attach, read_features, usable
+from jaxcrowd.io.formats.sources import Source
+from jaxcrowd.io.jobs import Job
 from jaxcrowd.io.notices import Caution
-from jaxcrowd.io.sources import Source
+from jaxcrowd.io.reading import ReadOptions
+from jaxcrowd.kinds import read_job
 
 
 @dataclasses.dataclass(frozen=True)

@@ -10,11 +10,12 @@ import polars as pl
 from jaxcrowd.api import labels
 from jaxcrowd.api.inference import warn
 from jaxcrowd.errors import InputError
-from jaxcrowd.io import frames, writing
-from jaxcrowd.io.classifiers import Fitted, load_fitted, save_fitted
-from jaxcrowd.io.model_inputs import read_inputs
+from jaxcrowd.features.model_inputs import read_inputs
+from jaxcrowd.io import writing
+from jaxcrowd.io.formats import frames
+from jaxcrowd.io.formats.sources import Source
 from jaxcrowd.io.notices import count
-from jaxcrowd.io.sources import Source
+from jaxcrowd.store.classifiers import Fitted, load_fitted, save_fitted
 
 
 class Classifier:

@@ -10,10 +10,11 @@ from typing import Any, Unpack
 from jaxcrowd.api import labels
 from jaxcrowd.api.inference import Inferred, infer, infer_job, warn
 from jaxcrowd.errors import InputError
-from jaxcrowd.io import frames, sources, writing
+from jaxcrowd.io import writing
 from jaxcrowd.io.atomic import atomic_path
-from jaxcrowd.io.jobs import ReadOptions
-from jaxcrowd.io.sources import Source
+from jaxcrowd.io.formats import frames, sources
+from jaxcrowd.io.formats.sources import Source
+from jaxcrowd.io.reading import ReadOptions
 from jaxcrowd.quality.copying import copying_groups
 from jaxcrowd.reporting import page
 from jaxcrowd.reporting.audit import TABLES, Audit, audit
@@ -147,9 +148,9 @@ def report(
 
 def _case(inferred: Inferred, method: str) -> Case:
     job, without_gold = inferred.job, None
-    if job.known is not None:
+    if job.gold is not None:
         without_gold = infer_job(
-            dataclasses.replace(job, known=None),
+            job.with_question(known=None),
             method=method,
             features=inferred.features,
             has_features=inferred.has_features,

@@ -14,10 +14,14 @@ from jaxcrowd.active.selection import Queries, most_informative
 from jaxcrowd.annotations import MultiLabelAnnotations
 from jaxcrowd.api.inference import check_method, infer_job, warn, with_features
 from jaxcrowd.errors import InputError
-from jaxcrowd.io import columns, frames, names, sources
-from jaxcrowd.io.jobs import Job, ReadOptions, read_job
+from jaxcrowd.io import names
+from jaxcrowd.io.formats import frames, sources
+from jaxcrowd.io.formats.sources import Source
+from jaxcrowd.io.jobs import Job
+from jaxcrowd.io.layouts import columns
 from jaxcrowd.io.notices import Caution, count, listing, prefixed
-from jaxcrowd.io.sources import Source
+from jaxcrowd.io.reading import ReadOptions
+from jaxcrowd.kinds import read_job
 from jaxcrowd.quality.copying import copying_groups
 from jaxcrowd.quality.questions import questions
 

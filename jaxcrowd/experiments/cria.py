@@ -13,7 +13,7 @@ from jaxcrowd.active.cria_replay import STRATEGIES
 from jaxcrowd.errors import InputError
 from jaxcrowd.experiments import cria_curves as curves
 from jaxcrowd.experiments import processes
-from jaxcrowd.experiments.cria_data import Crowd, load
+from jaxcrowd.experiments.cria_data import TagDataset, load
 from jaxcrowd.experiments.cria_tables import compare, table
 from jaxcrowd.io.atomic import atomic_path
 from jaxcrowd.multilabel.host import FEATURE_METHODS
@@ -25,7 +25,7 @@ class Setting(NamedTuple):
     """The methods that a setting takes, how it is run, and how its outcome is shown."""
 
     methods: Sequence[str]
-    run_fn: Callable[[ConfigDict, Crowd, Sequence[str]], dict[str, dict[str, Any]]]
+    run_fn: Callable[[ConfigDict, TagDataset, Sequence[str]], dict[str, dict[str, Any]]]
     table_fn: Callable[[curves.Methods], str]
     figure_fn: Callable[[curves.Methods], Figure]
 

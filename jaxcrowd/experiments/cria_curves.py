@@ -13,7 +13,7 @@ from ml_collections import ConfigDict
 from jaxcrowd import multilabel
 from jaxcrowd.active.cria_replay import STRATEGIES, replay
 from jaxcrowd.errors import InputError
-from jaxcrowd.experiments.cria_data import Crowd, repetitions, thinned
+from jaxcrowd.experiments.cria_data import TagDataset, repetitions, thinned
 from jaxcrowd.experiments.cria_tables import TITLES, score, solver_options, space_of
 from jaxcrowd.experiments.results import markdown_table, mean_and_spread
 
@@ -27,7 +27,9 @@ _STRATEGY_TITLES = {
 }
 
 
-def collect(config: ConfigDict, crowd: Crowd, names: Sequence[str]) -> dict[str, dict[str, Any]]:
+def collect(
+    config: ConfigDict, crowd: TagDataset, names: Sequence[str]
+) -> dict[str, dict[str, Any]]:
     """For each strategy, the last macro-F1 at the first l, and all curves under `by_labels`."""
     num_items, num_classes = crowd.truth.shape
     if len(crowd.scored) < num_items:
@@ -126,7 +128,7 @@ def active_figure(methods: Methods) -> Figure:
 
 
 def vary_threshold(
-    config: ConfigDict, crowd: Crowd, names: Sequence[str]
+    config: ConfigDict, crowd: TagDataset, names: Sequence[str]
 ) -> dict[str, dict[str, Any]]:
     """For each vote, macro-F1 `[seeds, thresholds]` at each share under `by_observed`; `macro_f1`
     is that at the first share and the threshold nearest to the config's alpha / beta."""

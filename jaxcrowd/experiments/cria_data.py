@@ -8,15 +8,15 @@ from ml_collections import ConfigDict
 
 from jaxcrowd.annotations import MultiLabelAnnotations
 from jaxcrowd.errors import InputError
+from jaxcrowd.features.tables import attach, read_features
 from jaxcrowd.io.download import data_root
-from jaxcrowd.io.features import attach, read_features
-from jaxcrowd.io.jobs import read_job
+from jaxcrowd.kinds import read_job
 from jaxcrowd.multilabel import to_tensor
 from jaxcrowd.multilabel.features import standardised
 from jaxcrowd.multilabel.problem import pose
 
 
-class Crowd(NamedTuple):
+class TagDataset(NamedTuple):
     """`answers [items, classes, annotators]`; `truth [items, classes]` is 1, -1 or 0 (unknown)."""
 
     answers: np.ndarray
@@ -29,7 +29,7 @@ class Crowd(NamedTuple):
         return np.flatnonzero(self.truth.all(axis=1))
 
 
-def load(config: ConfigDict) -> Crowd:
+def load(config: ConfigDict) -> TagDataset:
     """The crowd of a config's files, or else a simulated one. Features come standardised."""
     if not config.annotations:
         if config.gold or config.features:
@@ -54,7 +54,7 @@ def load(config: ConfigDict) -> Crowd:
         annotators=a.num_annotators,
     )
     kept = problem.answered
-    crowd = Crowd(
+    crowd = TagDataset(
         to_tensor(a)[kept],
         job.gold[kept],
         None if problem.features is None else problem.features[kept],
@@ -70,7 +70,7 @@ def simulated(
     num_items: int = 240,
     num_classes: int = 6,
     num_annotators: int = 12,
-) -> Crowd:
+) -> TagDataset:
     """Labels that follow four hidden factors, as the features do; six annotators see each item,
     with an error in common and one each of their own."""
     factors = rng.normal(size=(num_items, 4))
@@ -84,7 +84,7 @@ def simulated(
     )
     answers = np.where((truth + rng.normal(0, 0.4, truth.shape))[..., None] + own > 0, 1, -1)
     features = factors @ rng.normal(size=(4, 20)) + rng.normal(size=(num_items, 20))
-    return Crowd(
+    return TagDataset(
         thinned(rng, answers.astype(np.int8), annotators_per_item=6),
         truth.astype(np.int8),
         standardised(features, np.ones(num_items, bool)),

@@ -12,7 +12,7 @@ from scipy import stats
 from jaxcrowd import metrics, multilabel
 from jaxcrowd.annotations import Array
 from jaxcrowd.errors import InputError
-from jaxcrowd.experiments.cria_data import Crowd, repetitions
+from jaxcrowd.experiments.cria_data import TagDataset, repetitions
 from jaxcrowd.experiments.results import markdown_table, mean_and_spread
 from jaxcrowd.multilabel.features import FeatureSpace
 from jaxcrowd.multilabel.host import FEATURE_METHODS
@@ -47,7 +47,9 @@ def space_of(config: ConfigDict, features: np.ndarray | None) -> FeatureSpace | 
     return multilabel.feature_space(features, intercept=config.cria.intercept)
 
 
-def compare(config: ConfigDict, crowd: Crowd, names: Sequence[str]) -> dict[str, dict[str, Any]]:
+def compare(
+    config: ConfigDict, crowd: TagDataset, names: Sequence[str]
+) -> dict[str, dict[str, Any]]:
     """For each method, its scores at the first share, and those at each under `by_observed`."""
     train, test = np.ones(len(crowd.truth), bool), crowd.scored
     if config.setting == "inductive":
@@ -123,7 +125,7 @@ def ties(values: np.ndarray, best: np.ndarray) -> bool:
     return bool(stats.ttest_1samp(gaps, 0, alternative="greater").pvalue >= 0.05)
 
 
-def _baseline(name: str, answers: np.ndarray, crowd: Crowd) -> np.ndarray:
+def _baseline(name: str, answers: np.ndarray, crowd: TagDataset) -> np.ndarray:
     features = crowd.features if name in FEATURE_METHODS else None
     values: list[np.ndarray] = []
     for tensor in answers:
@@ -139,7 +141,7 @@ def _cria_votes(
     config: ConfigDict,
     answers: np.ndarray,
     space: FeatureSpace | None,
-    crowd: Crowd,
+    crowd: TagDataset,
     test: np.ndarray,
 ) -> dict[str, Any]:
     options = solver_options(config)

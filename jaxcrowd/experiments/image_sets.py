@@ -8,7 +8,7 @@ from PIL import Image
 
 from jaxcrowd.errors import InputError
 from jaxcrowd.experiments.dataset import Dataset, Split
-from jaxcrowd.io import images
+from jaxcrowd.features import images
 from jaxcrowd.io.download import data_root
 
 

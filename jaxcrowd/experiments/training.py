@@ -11,9 +11,9 @@ import rich.console
 import rich.progress
 
 from jaxcrowd.experiments import processes
-from jaxcrowd.io import checkpoints
 from jaxcrowd.learning import Features, Trained
 from jaxcrowd.learning.trainer import Trainer
+from jaxcrowd.store import checkpoints
 
 _MAX_CURVE_POINTS = 25
 

@@ -11,7 +11,7 @@ from jax.typing import ArrayLike
 
 from jaxcrowd.learning import placement, steps
 from jaxcrowd.learning.crowd import Crowd
-from jaxcrowd.learning.steps import Features, Model, Plan, Rates, Run, State
+from jaxcrowd.learning.steps import Features, Plan, Rates, RunInputs, State, Variables
 
 T = TypeVar("T")
 
@@ -36,21 +36,21 @@ votes = jax.jit(jax.vmap(Crowd.votes))
 
 
 @_jit_for_one_call
-def prepare(plan: Plan, mesh: Mesh, seeds: jax.Array, rates: Rates, crowd: Crowd) -> Run:
-    def one(seed: jax.Array, rates: Rates, crowd: Crowd) -> Run:
-        return steps.prepare(plan, Run(jax.random.key(seed), rates, crowd))
+def prepare(plan: Plan, mesh: Mesh, seeds: jax.Array, rates: Rates, crowd: Crowd) -> RunInputs:
+    def one(seed: jax.Array, rates: Rates, crowd: Crowd) -> RunInputs:
+        return steps.prepare(plan, RunInputs(jax.random.key(seed), rates, crowd))
 
     return _over_runs(one, mesh, seeds, rates, crowd)
 
 
 @_jit_for_one_call
-def init(plan: Plan, mesh: Mesh, runs: Run, features: Features) -> State:
+def init(plan: Plan, mesh: Mesh, runs: RunInputs, features: Features) -> State:
     example = features.scaled(features.values[:1])
     return _over_runs(lambda run: steps.init(plan, run, example), mesh, runs)
 
 
 @functools.partial(jax.jit, static_argnums=(0, 1))
-def epoch_rows(plan: Plan, mesh: Mesh, runs: Run, epoch: ArrayLike) -> jax.Array:
+def epoch_rows(plan: Plan, mesh: Mesh, runs: RunInputs, epoch: ArrayLike) -> jax.Array:
     return _over_runs(lambda run: steps.epoch_rows(plan, run, epoch), mesh, runs)
 
 
@@ -60,14 +60,14 @@ def train_epochs(
     mesh: Mesh,
     second_stage: bool,
     state: State,
-    runs: Run,
+    runs: RunInputs,
     features: Features,
     start: ArrayLike,
     stop: ArrayLike,
 ) -> State:
     options: Any = {"second_stage": second_stage, "batch_sharding": _batch_sharding(mesh)}
 
-    def one(run: Run, state: State) -> State:
+    def one(run: RunInputs, state: State) -> State:
         def epoch(index: jax.Array, state: State) -> State:
             rows = steps.epoch_rows(plan, run, index)
             return steps.train_steps(plan, run, state, features, rows, **options)
@@ -83,13 +83,13 @@ def train_chunk(
     mesh: Mesh,
     second_stage: bool,
     state: State,
-    runs: Run,
+    runs: RunInputs,
     features: Features,
     rows: jax.Array,
 ) -> State:
     options: Any = {"second_stage": second_stage, "batch_sharding": _batch_sharding(mesh)}
 
-    def one(run: Run, state: State, values: jax.Array, rows: jax.Array) -> State:
+    def one(run: RunInputs, state: State, values: jax.Array, rows: jax.Array) -> State:
         own = features._replace(values=values)
         return steps.train_steps(plan, run, state, own, rows, streamed=True, **options)
 
@@ -97,6 +97,6 @@ def train_chunk(
 
 
 @functools.partial(jax.jit, static_argnums=(0, 1))
-def predict(plan: Plan, mesh: Mesh, model: Model, features: Features) -> jax.Array:
+def predict(plan: Plan, mesh: Mesh, model: Variables, features: Features) -> jax.Array:
     scaled = features.scaled(jnp.asarray(features.values))
     return _over_runs(lambda own: steps.predict(plan, own, scaled), mesh, model)

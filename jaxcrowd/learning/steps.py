@@ -59,7 +59,7 @@ class Features(NamedTuple):
         return (jnp.asarray(values, jnp.float32) - self.shift) / self.scale
 
 
-class Model(NamedTuple):
+class Variables(NamedTuple):
     """The network's parameters, its other variables (batch statistics), the crowd parameters."""
 
     network: Params
@@ -68,14 +68,14 @@ class Model(NamedTuple):
 
 
 class State(NamedTuple):
-    model: Model
+    model: Variables
     optimizer: Any
     step: jax.Array
     first_loss: jax.Array
     losses: jax.Array  # [total_epochs], the mean over each epoch's rows
 
 
-class Run(NamedTuple):
+class RunInputs(NamedTuple):
     """What one run has to itself."""
 
     key: jax.Array
@@ -83,12 +83,12 @@ class Run(NamedTuple):
     crowd: Crowd
 
 
-def prepare(plan: Plan, run: Run) -> Run:
+def prepare(plan: Plan, run: RunInputs) -> RunInputs:
     key = jax.random.fold_in(run.key, _PREPARE)
     return run._replace(crowd=plan.method.prepare(key, run.crowd))
 
 
-def init(plan: Plan, run: Run, example: jax.Array) -> State:
+def init(plan: Plan, run: RunInputs, example: jax.Array) -> State:
     """The state before training; `example` is a batch of scaled features."""
     network_key, crowd_key = jax.random.split(jax.random.fold_in(run.key, _INIT))
     output, variables = plan.network.init_with_output(network_key, example, train=False)
@@ -96,11 +96,11 @@ def init(plan: Plan, run: Run, example: jax.Array) -> State:
     network = statistics.pop("params", {})
     crowd = plan.method.init(crowd_key, run.crowd, output.hidden.shape[-1])
     optimizer = optax.scale_by_adam().init((network, crowd))
-    model = Model(network, statistics, crowd)
+    model = Variables(network, statistics, crowd)
     return State(model, optimizer, jnp.int32(0), jnp.zeros(()), jnp.zeros(plan.total_epochs))
 
 
-def epoch_rows(plan: Plan, run: Run, epoch: ArrayLike) -> jax.Array:
+def epoch_rows(plan: Plan, run: RunInputs, epoch: ArrayLike) -> jax.Array:
     """`[steps, B]`: every row once, shuffled. Row `r + N` fills the last batch, with no weight."""
     num_rows = len(run.crowd.item)
     batch_size = min(plan.batch_size, num_rows)
@@ -112,7 +112,7 @@ def epoch_rows(plan: Plan, run: Run, epoch: ArrayLike) -> jax.Array:
 
 def train_steps(
     plan: Plan,
-    run: Run,
+    run: RunInputs,
     state: State,
     features: Features,
     rows: jax.Array,
@@ -152,7 +152,7 @@ def train_steps(
         rates, model = run.rates, state.model
         if not second_stage:
             network = optax.tree.add_scale(network, rates.weight_decay, model.network)
-        model = Model(
+        model = Variables(
             optax.tree.add_scale(model.network, -decay * jnp.asarray(rates.learning_rate), network),
             statistics,
             optax.tree.add_scale(
@@ -169,18 +169,18 @@ def train_steps(
     return jax.lax.scan(step, state, inputs)[0]
 
 
-def predict(plan: Plan, model: Model, features: jax.Array) -> jax.Array:
+def predict(plan: Plan, model: Variables, features: jax.Array) -> jax.Array:
     """`[B, K]` probabilities of the latent classes, from scaled features."""
     return plan.method.predict(model.crowd, _evaluate(plan, model, features))
 
 
-def _evaluate(plan: Plan, model: Model, features: jax.Array) -> Output:
+def _evaluate(plan: Plan, model: Variables, features: jax.Array) -> Output:
     variables = {"params": model.network, **model.statistics}
     output: Any = plan.network.apply(variables, features, train=False)
     return output
 
 
-def _take_batch(run: Run, features: Features, rows: jax.Array, values: Array | None) -> Batch:
+def _take_batch(run: RunInputs, features: Features, rows: jax.Array, values: Array | None) -> Batch:
     def take(array: Array, index: jax.Array = rows) -> jax.Array:
         return jnp.asarray(array).at[index].get(mode="promise_in_bounds")
 
@@ -193,7 +193,12 @@ def _take_batch(run: Run, features: Features, rows: jax.Array, values: Array | N
 
 
 def _gradients(
-    plan: Plan, key: jax.Array, model: Model, batch: Batch, weights: jax.Array, second_stage: bool
+    plan: Plan,
+    key: jax.Array,
+    model: Variables,
+    batch: Batch,
+    weights: jax.Array,
+    second_stage: bool,
 ) -> tuple[jax.Array, tuple[Params, Params], Params]:
     """The weighted loss, its gradients for network and crowd, and the new batch statistics."""
     method_key, dropout_key = jax.random.split(key)

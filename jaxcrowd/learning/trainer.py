@@ -14,7 +14,7 @@ from jax.sharding import Mesh
 from jaxcrowd.errors import CrowdWarning
 from jaxcrowd.learning import matching, placement, programs
 from jaxcrowd.learning.crowd import Crowd
-from jaxcrowd.learning.steps import Features, Model, Plan, Rates, State
+from jaxcrowd.learning.steps import Features, Plan, Rates, State, Variables
 
 T = TypeVar("T")
 _CHUNK_BYTES = 64 << 20
@@ -33,7 +33,7 @@ class Trained:
     """
 
     plan: Plan
-    model: Model
+    model: Variables
     class_order: np.ndarray
     losses: np.ndarray
     diverged: np.ndarray
@@ -219,7 +219,7 @@ def _prefetch(chunks: Iterator[T]) -> Iterator[T]:
 
 
 def _predict_all(
-    plan: Plan, mesh: Mesh, model: Model, features: Features, num_runs: int
+    plan: Plan, mesh: Mesh, model: Variables, features: Features, num_runs: int
 ) -> np.ndarray:
     values = features.values
     # Convolutions' activations are large; one chunk size means one compiled program.

@@ -14,7 +14,7 @@ from jaxcrowd.multilabel.cells import Cells, index_cells
 from jaxcrowd.multilabel.context import as_log_odds, from_other_labels, none_other, weigh_hints
 from jaxcrowd.multilabel.layouts import pad_rows, vote_counts
 from jaxcrowd.multilabel.problem import Problem
-from jaxcrowd.numerics.buckets import bucket
+from jaxcrowd.numerics.padding import bucket
 
 _CERTAIN = 30.0  # Log-odds of a gold label.
 # While annotators are fitted, each cell leans this many log-odds towards its vote. That keeps

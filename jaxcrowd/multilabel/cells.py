@@ -6,7 +6,7 @@ import numpy as np
 
 from jaxcrowd.annotations import Array, MultiLabelAnnotations
 from jaxcrowd.multilabel.layouts import spelt_out
-from jaxcrowd.numerics.buckets import bucket
+from jaxcrowd.numerics.padding import bucket
 
 # Lists of ticks are spelt out up to this many entries, which lets each annotator have a bent
 # for each class. Past it the noes stay implied.

@@ -11,7 +11,7 @@ from jaxcrowd.multilabel.completion import cria, predict_answers
 from jaxcrowd.multilabel.features import FeatureSpace, feature_space
 from jaxcrowd.multilabel.layouts import to_tensor
 from jaxcrowd.multilabel.problem import Problem
-from jaxcrowd.numerics.buckets import bucket
+from jaxcrowd.numerics.padding import bucket
 
 _RIDGE = 1.0  # For standardised features, whose rows have about unit length.
 

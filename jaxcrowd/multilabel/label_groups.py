@@ -12,7 +12,7 @@ from jaxcrowd.annotations import Annotations, Array
 from jaxcrowd.multilabel.layouts import Sheets
 from jaxcrowd.multilabel.per_label import checked_sheets
 from jaxcrowd.multilabel.problem import Problem
-from jaxcrowd.numerics.buckets import bucket
+from jaxcrowd.numerics.padding import bucket
 
 _PAIR_STATES = np.array([[0, 0], [0, 1], [1, 0], [1, 1]], np.float32)
 

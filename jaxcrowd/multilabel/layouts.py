@@ -7,7 +7,7 @@ import numpy as np
 from jax.typing import ArrayLike
 
 from jaxcrowd.annotations import Array, MultiLabelAnnotations
-from jaxcrowd.numerics.buckets import bucket
+from jaxcrowd.numerics.padding import bucket
 
 
 @jax.tree_util.register_dataclass

@@ -8,7 +8,7 @@ import numpy as np
 import scipy.special
 
 from jaxcrowd.quality.agreement import share
-from jaxcrowd.quality.questions import Question, checkable
+from jaxcrowd.quality.questions import Subtask, checkable
 from jaxcrowd.quality.spam import skill_evidence, spam
 
 MIN_ANSWERS = 10
@@ -60,7 +60,7 @@ class _Tally(NamedTuple):
     evidence: np.ndarray
 
 
-def records(questions: Iterable[Question], annotator: np.ndarray, groups: np.ndarray) -> Records:
+def records(questions: Iterable[Subtask], annotator: np.ndarray, groups: np.ndarray) -> Records:
     """Judges every annotator.
 
     Args:
@@ -97,7 +97,7 @@ def records(questions: Iterable[Question], annotator: np.ndarray, groups: np.nda
     )
 
 
-def _tally(checked: Question, groups: np.ndarray) -> _Tally:
+def _tally(checked: Subtask, groups: np.ndarray) -> _Tally:
     consensus = checked.consensus()[checked.item]
     gold = checked.gold[checked.item]
     right = checked.probabilities[checked.item, checked.label]

@@ -6,10 +6,10 @@ from typing import NamedTuple
 import numpy as np
 import scipy.sparse
 
-from jaxcrowd.quality.questions import Question
+from jaxcrowd.quality.questions import Subtask
 
 
-class Cells(NamedTuple):
+class ConfusionCells(NamedTuple):
     """The cells of the `[annotator, given, true]` counts that are not zero."""
 
     annotator: np.ndarray
@@ -18,17 +18,17 @@ class Cells(NamedTuple):
     answers: np.ndarray
 
 
-def confusion_cells(question: Question) -> Cells:
+def confusion_cells(question: Subtask) -> ConfusionCells:
     """Sorted by annotator, then true class, then given label."""
     true = question.consensus()[question.item]
     shape = (question.num_annotators, question.num_classes, question.num_classes)
     cell = np.ravel_multi_index((question.annotator, true, question.label), shape)
     cell, answers = np.unique(cell, return_counts=True)
     annotator, true, given = np.unravel_index(cell, shape)
-    return Cells(annotator, given, true, answers)
+    return ConfusionCells(annotator, given, true, answers)
 
 
-def swapped_tags(questions: Iterable[Question], num_pairs: int) -> scipy.sparse.coo_array:
+def swapped_tags(questions: Iterable[Subtask], num_pairs: int) -> scipy.sparse.coo_array:
     """Sparse `[given, true]`: answers that tick `given` wrongly and also miss `true`."""
     wrongly_ticked, missed = [], []
     for question in questions:

@@ -7,7 +7,7 @@ import numpy as np
 
 from jaxcrowd.aggregation.copiers import find_copiers
 from jaxcrowd.annotations import Annotations, MultiLabelAnnotations
-from jaxcrowd.quality.questions import Question, voices
+from jaxcrowd.quality.questions import Subtask, voices
 
 _COMMON_SETS = 16
 
@@ -62,7 +62,7 @@ class Echoes(NamedTuple):
     identical_mistakes: np.ndarray
 
 
-def echoes(asked: Iterable[Question], groups: np.ndarray) -> Echoes:
+def echoes(asked: Iterable[Subtask], groups: np.ndarray) -> Echoes:
     total = np.zeros((4, len(groups)), np.int64)
     for whole in asked:
         question = whole.where(groups[whole.annotator] >= 0)

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from jaxcrowd.quality.questions import Question, voices
+from jaxcrowd.quality.questions import Subtask, voices
 
 # Strengths of the priors, in answers: the crowd's skill for an annotator, the annotator's skill
 # for each class, and a modest skill for the crowd itself, which rules until answers overlap.
@@ -41,7 +41,7 @@ class Habits(NamedTuple):
         return (1 - self.recall) / (1 - self.usage)
 
 
-def fit_habits(question: Question) -> Habits:
+def fit_habits(question: Subtask) -> Habits:
     """Soft counts of the answers against the consensus, for two classes or more."""
     num_classes = question.num_classes
     given = question.by_annotator_and_label()
@@ -65,20 +65,20 @@ def fit_habits(question: Question) -> Habits:
     return Habits(np.minimum(recall, 1 - 1e-6), usage, exposure, weight, prior)
 
 
-def chunks(question: Question) -> Iterator[slice]:
+def chunks(question: Subtask) -> Iterator[slice]:
     """Runs of answers short enough to hold a row of K numbers for each."""
     step = max(_CHUNK // question.num_classes, 1)
     return (slice(start, start + step) for start in range(0, len(question.item), step))
 
 
-def _log_posterior(question: Question, habits: Habits) -> np.ndarray:
+def _log_posterior(question: Subtask, habits: Habits) -> np.ndarray:
     """`[I, K]`, up to a constant an item, taking the answers as independent."""
     scores = question.incidence() @ np.log(habits.slip) + np.log(habits.prior)
     np.add.at(scores, (question.item, question.label), _log_bonus(question, habits))
     return scores
 
 
-def peer_support(question: Question, habits: Habits, groups: np.ndarray) -> np.ndarray:
+def peer_support(question: Subtask, habits: Habits, groups: np.ndarray) -> np.ndarray:
     """`[N]`: the probability that an answer is right, going by everybody else.
 
     The annotator's own answer is left out, and so are those of the annotator's copying group.
@@ -98,7 +98,7 @@ def peer_support(question: Question, habits: Habits, groups: np.ndarray) -> np.n
     return np.where(gold >= 0, gold == question.label, support)
 
 
-def _log_bonus(question: Question, habits: Habits) -> np.ndarray:
+def _log_bonus(question: Subtask, habits: Habits) -> np.ndarray:
     """`[N]`: how much likelier each answer is under its own class than `usage * slip` says."""
     bonus = np.log(habits.recall / (habits.usage * habits.slip))
     return bonus[question.annotator, question.label]

@@ -10,7 +10,7 @@ from jaxcrowd.aggregation.consensus import TIE
 from jaxcrowd.annotations import Annotations, MultiLabelAnnotations
 
 
-class Question(NamedTuple):
+class Subtask(NamedTuple):
     """One single-choice question about every item, its answers, and what is believed of it.
 
     A single-label job asks one. A multi-label job asks one a class, with 0 for no and 1 for yes.
@@ -43,7 +43,7 @@ class Question(NamedTuple):
         top = self.probabilities.max(axis=1, keepdims=True)
         return (self.probabilities >= top - TIE).argmax(axis=1)
 
-    def where(self, keep: np.ndarray) -> "Question":
+    def where(self, keep: np.ndarray) -> "Subtask":
         """The same question with only some of its answers."""
         return self._replace(
             item=self.item[keep],
@@ -73,7 +73,7 @@ def questions(
     annotations: Annotations | MultiLabelAnnotations,
     probabilities: np.ndarray,
     gold: np.ndarray | None = None,
-) -> Iterator[Question]:
+) -> Iterator[Subtask]:
     """The job's questions, made one at a time.
 
     Args:
@@ -86,7 +86,7 @@ def questions(
     if isinstance(annotations, Annotations):
         label, pair = np.asarray(annotations.label), np.arange(len(item))
         known = unknown if gold is None else gold
-        question = Question(
+        question = Subtask(
             item, annotator, label, pair, probabilities, known, annotations.num_annotators
         )
         yield question.where(label >= 0)
@@ -94,7 +94,7 @@ def questions(
     for k, (pair, label) in enumerate(_answers_by_class(annotations)):
         beliefs = np.stack([1 - probabilities[:, k], probabilities[:, k]], axis=1)
         known = unknown if gold is None else np.where(gold[:, k] == 0, -1, gold[:, k] > 0)
-        yield Question(
+        yield Subtask(
             item[pair], annotator[pair], label, pair, beliefs, known, annotations.num_annotators
         )
 
@@ -113,7 +113,7 @@ def _answers_by_class(
         yield asked, answer[asked]
 
 
-def voices(question: Question, groups: np.ndarray) -> np.ndarray:
+def voices(question: Subtask, groups: np.ndarray) -> np.ndarray:
     """`[N]`: the answer that speaks for each answer.
 
     Annotators who copy one another (`groups`, `[M]`, -1 for none) have one voice on an item: the
@@ -128,12 +128,12 @@ def voices(question: Question, groups: np.ndarray) -> np.ndarray:
     return voice
 
 
-def independent(question: Question, groups: np.ndarray) -> Question:
+def independent(question: Subtask, groups: np.ndarray) -> Subtask:
     """The question without the answers that repeat another's voice."""
     return question.where(voices(question, groups) == np.arange(len(question.item)))
 
 
-def checkable(question: Question, groups: np.ndarray) -> Question:
+def checkable(question: Subtask, groups: np.ndarray) -> Subtask:
     """The answers that gold, or somebody outside the annotator's group, can bear out."""
     num_voices = np.bincount(independent(question, groups).item, minlength=question.num_items)
     return question.where(((num_voices > 1) | (question.gold >= 0))[question.item])

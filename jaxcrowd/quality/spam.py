@@ -10,7 +10,7 @@ import numpy as np
 import scipy.special
 
 from jaxcrowd.quality.habits import fit_habits, peer_support
-from jaxcrowd.quality.questions import Question
+from jaxcrowd.quality.questions import Subtask
 
 SKILLS = np.array([0, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 0.98])
 _SPAMMER_SHARE = 0.1
@@ -30,7 +30,7 @@ class Spam(NamedTuple):
     probability: np.ndarray
 
 
-def skill_evidence(checked: Question, groups: np.ndarray) -> np.ndarray:
+def skill_evidence(checked: Subtask, groups: np.ndarray) -> np.ndarray:
     """`[M, len(SKILLS)]`, the log-likelihood of each skill; it adds up over questions."""
     evidence = np.zeros((checked.num_annotators, len(SKILLS)))
     if checked.num_classes < 2:

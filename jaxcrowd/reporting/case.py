@@ -7,7 +7,7 @@ import numpy as np
 
 from jaxcrowd.annotations import MultiLabelAnnotations
 from jaxcrowd.io.jobs import Job
-from jaxcrowd.quality.questions import Question, questions
+from jaxcrowd.quality.questions import Subtask, questions
 
 
 @dataclasses.dataclass(frozen=True)
@@ -31,5 +31,5 @@ class Case:
     def multilabel(self) -> bool:
         return isinstance(self.job.annotations, MultiLabelAnnotations)
 
-    def questions(self) -> Iterator[Question]:
+    def questions(self) -> Iterator[Subtask]:
         return questions(self.job.annotations, self.probabilities, self.job.gold)

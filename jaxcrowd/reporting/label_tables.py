@@ -7,7 +7,7 @@ import polars as pl
 
 from jaxcrowd.quality.agreement import alpha, disagreement, share
 from jaxcrowd.quality.confusion import swapped_tags
-from jaxcrowd.quality.questions import Question, questions
+from jaxcrowd.quality.questions import Subtask, questions
 from jaxcrowd.reporting.case import Case
 
 # Labels at least this sure are left out of the table of doubtful items.
@@ -59,7 +59,7 @@ def label_tables(case: Case) -> Labels:
     )
 
 
-def _decisions(question: Question, number: int) -> pl.DataFrame:
+def _decisions(question: Subtask, number: int) -> pl.DataFrame:
     """One row an item, in codes: the consensus, its runner-up, and the vote."""
     item = np.arange(question.num_items)
     probabilities = question.probabilities.copy()
@@ -83,7 +83,7 @@ def _decisions(question: Question, number: int) -> pl.DataFrame:
     )
 
 
-def _by_class(question: Question, decisions: pl.DataFrame) -> pl.DataFrame:
+def _by_class(question: Subtask, decisions: pl.DataFrame) -> pl.DataFrame:
     choice, size = decisions["choice"].to_numpy(), question.num_classes
     true = question.consensus()[question.item]
     return pl.DataFrame(

@@ -14,7 +14,8 @@ from PIL import Image
 from jaxcrowd.errors import InputError
 from jaxcrowd.experiments import datasets
 from jaxcrowd.experiments.datasets import load_dataset
-from jaxcrowd.io import download, images
+from jaxcrowd.features import images
+from jaxcrowd.io import download
 
 
 @pytest.fixture

@@ -11,8 +11,8 @@ import numpy as np
 import pytest
 
 from jaxcrowd.experiments import results
-from jaxcrowd.io import checkpoints
 from jaxcrowd.main import main
+from jaxcrowd.store import checkpoints
 
 FIXTURES = Path(__file__).parent / "fixtures"
 SMALL = ["--config=digits_ind_h", "--config.methods=union_b", "--config.hidden_size=16"]

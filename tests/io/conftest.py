@@ -6,7 +6,7 @@ from typing import NamedTuple
 import pytest
 
 from jaxcrowd.cli import main
-from jaxcrowd.io.jobs import read_job
+from jaxcrowd.kinds import read_job
 
 
 class Outcome(NamedTuple):

@@ -11,7 +11,7 @@ import pytest
 
 import jaxcrowd
 from jaxcrowd import CrowdWarning, InputError
-from jaxcrowd.io import store
+from jaxcrowd.store import container
 
 VOTE = {"method": "majority_vote"}
 FRAME = pd.DataFrame(
@@ -141,13 +141,13 @@ def test_format_1_still_loads(method):
 def test_damaged_and_newer_models(tmp_path):
     path = tmp_path / "crowd.model"
     jaxcrowd.aggregate(history(), method="dawid_skene").model.save(path)
-    _, arrays, info = store.load(path, kind="label model", version=1)
+    _, arrays, info = container.load(path, kind="label model", version=1)
     path.write_bytes(path.read_bytes()[:-8])
     with pytest.raises(InputError, match="truncated"):
         jaxcrowd.aggregate(LATER, model=path)
-    store.save(path, kind="label model", version=2, arrays=arrays, info=info)
+    container.save(path, kind="label model", version=2, arrays=arrays, info=info)
     with pytest.raises(InputError, match="upgrade"):
         jaxcrowd.aggregate(LATER, model=path)
-    store.save(path, kind="label model", version=1, arrays={}, info=info)
+    container.save(path, kind="label model", version=1, arrays={}, info=info)
     with pytest.raises(InputError, match="damaged"):
         jaxcrowd.aggregate(LATER, model=path)

@@ -5,8 +5,8 @@ import math
 import pytest
 
 from jaxcrowd.cli.flags import SINGLE_LABEL_METHODS
-from jaxcrowd.io.jobs import read_job
-from jaxcrowd.io.sources import read_table
+from jaxcrowd.io.formats.sources import read_table
+from jaxcrowd.kinds import read_job
 
 DRINKS = {"p1": "café", "p2": "thé", "p3": "thé", "p4": "café"}
 CASES = {

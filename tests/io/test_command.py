@@ -11,7 +11,7 @@ import pytest
 
 from jaxcrowd import aggregation, multilabel
 from jaxcrowd.cli import VERBS, flags, main
-from jaxcrowd.io.sources import read_table
+from jaxcrowd.io.formats.sources import read_table
 from jaxcrowd.io.writing import write_table
 
 HEAVY = {"flax", "sklearn", "matplotlib", "pandas", "pyarrow", "optax", "rich", "jinja2", "scipy"}

@@ -5,7 +5,7 @@ import json
 import pytest
 
 from jaxcrowd import InputError
-from jaxcrowd.io.jobs import read_job
+from jaxcrowd.kinds import read_job
 
 TAGS = {"multilabel": True}
 REAL = {

@@ -6,8 +6,8 @@ import polars as pl
 import pytest
 
 from jaxcrowd import InputError
-from jaxcrowd.io.features import attach, match_columns, read_features, usable
-from jaxcrowd.io.jobs import read_job
+from jaxcrowd.features.tables import attach, match_columns, read_features, usable
+from jaxcrowd.kinds import read_job
 
 
 def job_of(*items, **options):

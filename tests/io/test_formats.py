@@ -16,9 +16,9 @@ import xlsxwriter
 
 from jaxcrowd import InputError
 from jaxcrowd.io import names
-from jaxcrowd.io.jobs import read_job
+from jaxcrowd.io.formats.sources import read_table
 from jaxcrowd.io.notices import Caution
-from jaxcrowd.io.sources import read_table
+from jaxcrowd.kinds import read_job
 
 ROWS = [("t1", "a", "né"), ("t1", "b", "y"), ("t2", "a", "y"), ("t2", "b", "y"), ("t3", "b", "né")]
 RECORDS = [dict(zip(("item", "annotator", "label"), row, strict=True)) for row in ROWS]

@@ -8,7 +8,7 @@ import polars as pl
 import pytest
 
 from jaxcrowd import InputError
-from jaxcrowd.io.jobs import read_job
+from jaxcrowd.kinds import read_job
 
 TAGS = {("i1", "a"): ["sea", "sky"], ("i1", "b"): ["sea"], ("i2", "a"): []}
 RECORDS = [{"item": item, "worker": who, "labels": tags} for (item, who), tags in TAGS.items()]

@@ -114,7 +114,7 @@ def test_a_class_that_is_never_predicted_has_vanished():
 def test_steps_equal_a_plain_optax_loop_in_which_every_item_counts_once():
     features, _, crowd = sample(10)
     plan = Plan(MLP(3), METHODS["union_b"], num_epochs=1, batch_size=4, cosine_decay=False)
-    run = steps.Run(jax.random.key(0), Rates(0.1, 0.01, 0.5), crowd)
+    run = steps.RunInputs(jax.random.key(0), Rates(0.1, 0.01, 0.5), crowd)
 
     @jax.jit
     def epoch():

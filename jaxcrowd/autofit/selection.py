@@ -1,0 +1,190 @@
+"""Fitting a classifier to a crowd: which candidates are tried, and which of them are kept."""
+
+import dataclasses
+import itertools
+from collections.abc import Callable
+from typing import NamedTuple
+
+import flax.linen as nn
+import numpy as np
+
+from jaxcrowd.autofit import views
+from jaxcrowd.autofit.ensemble import Ensemble, to_probabilities
+from jaxcrowd.autofit.held_out import HeldOut
+from jaxcrowd.autofit.networks import TableNet, own_network
+from jaxcrowd.autofit.search import Candidate, Search
+from jaxcrowd.autofit.task import Task
+from jaxcrowd.errors import InputError
+from jaxcrowd.learning.method import Method
+from jaxcrowd.learning.methods import METHODS
+from jaxcrowd.learning.networks import CNN
+
+MULTI_LABEL_METHODS = ("auto", "aggregate_mixup", "majority_vote")
+_MIN_ITEMS, _MIN_GOLD = 4, 20
+_MAX_THOROUGH_ITEMS = 4096
+# On fewer items a second compiled program would cost more time than the rest of the fit.
+_MAX_ITEMS_FOR_ONE_METHOD = 128
+_LATENT_SHARE, _CLEARLY_WORSE = 0.75, 1.01
+
+
+class Trial(NamedTuple):
+    """How a candidate did on the held-out items, and its weight in the ensemble."""
+
+    candidate: str
+    weight: float
+    answer_loss: float
+    estimate: float
+
+
+class Validation(NamedTuple):
+    """What the held-out items say about the ensemble. No figure here is measured against truth.
+
+    Attributes:
+        estimate: The chance, under the consensus of answers and features, that a prediction is
+            right; for multi-label data, that a yes or no is.
+        agreement: The share of held-out answers that equal the prediction.
+        baseline: The estimate for a classifier that ignores the features.
+        vanished: The classes that the consensus has and the ensemble hardly predicts.
+    """
+
+    estimate: float
+    agreement: float
+    baseline: float
+    num_held_out: int
+    vanished: list[int]
+    trials: list[Trial]
+
+
+def check_method(method: str | Method, *, multilabel: bool) -> None:
+    if multilabel and method not in MULTI_LABEL_METHODS:
+        raise InputError(
+            f"{method!r} is not a method for multi-label answers; choose among "
+            f"{', '.join(MULTI_LABEL_METHODS)}"
+        )
+    if not isinstance(method, Method) and method not in ("auto", *METHODS):
+        raise InputError(f"unknown method {method!r}; choose among auto, {', '.join(METHODS)}")
+
+
+def fit_ensemble(
+    task: Task,
+    *,
+    method: str | Method = "auto",
+    network: nn.Module | None = None,
+    num_epochs: int | None = None,
+    seed: int = 0,
+    progress_fn: Callable[[str], None] = lambda _: None,
+) -> tuple[Ensemble, Validation]:
+    """Fits candidates, and keeps the mixture of them that best predicts held-out answers."""
+    check_method(method, multilabel=task.multilabel)
+    chosen = _network(task, network)
+    slow = getattr(chosen, "convolutional", False)
+    methods = _methods(task, method, slow)
+    _check_task(task, methods)
+    thorough = len(task.examples) <= _MAX_THOROUGH_ITEMS and not slow
+    search = Search(task, thorough=thorough, seed=seed)
+
+    progress_fn("scaling the features and aggregating the answers")
+    held_out = HeldOut.of(task, search.held_out, search.consensus[search.held_out])
+    view = search.views[0][1] if isinstance(chosen, TableNet) else search.channels()
+    with_kernels = method == "auto" and network is None
+    found = list(search.kernels()) if with_kernels else []
+    for name, each in methods.items():
+        progress_fn(f"training {name}")
+        found += search.networks(name, each, chosen, view, num_epochs)
+    if with_kernels and (teachers := [candidate for candidate in found if candidate.latent]):
+        found.append(search.taught_kernel(teachers))
+    if not found:
+        raise InputError("training diverged with every setting; try another method or network")
+    return _combine(found, held_out, search.consensus[search.held_out])
+
+
+def _network(task: Task, own: nn.Module | None) -> nn.Module:
+    shape, num_classes = task.values.shape[1:], task.annotations.num_classes
+    if own is not None:
+        return own_network(own, shape, num_classes)
+    return CNN(num_classes) if views.is_images(shape) else TableNet(num_classes)
+
+
+def _methods(task: Task, method: str | Method, slow: bool) -> dict[str, Method]:
+    if isinstance(method, Method):
+        return {type(method).__name__: method}
+    if method != "auto":
+        return {method: METHODS[method]}
+    alone = task.multilabel or slow or len(task.examples) <= _MAX_ITEMS_FOR_ONE_METHOD
+    return {name: METHODS[name] for name in ("aggregate_mixup", "geo_mixup")[: 1 if alone else 2]}
+
+
+def _check_task(task: Task, methods: dict[str, Method]) -> None:
+    examples = task.examples
+    if len(examples) < _MIN_ITEMS:
+        raise InputError(
+            f"a classifier needs at least {_MIN_ITEMS} items with both features and answers, "
+            f"and there are {len(examples)}"
+        )
+    if task.annotations.num_classes < 2 and not task.multilabel:
+        raise InputError("all answers name the same class, so there is nothing to learn")
+    for name, method in methods.items():
+        if method.needs_truth and task.has_gold[examples].sum() < _MIN_GOLD:
+            raise InputError(
+                f"the method {name} learns from gold labels alone; give at least {_MIN_GOLD} "
+                "with --gold, or choose another method"
+            )
+
+
+def _combine(
+    found: list[Candidate], held_out: HeldOut, consensus: np.ndarray
+) -> tuple[Ensemble, Validation]:
+    multilabel = held_out.multilabel
+    sharpness = [held_out.calibrate(candidate.logits) for candidate in found]
+    probabilities = [
+        to_probabilities(factor * candidate.logits, multilabel=multilabel)
+        for factor, candidate in zip(sharpness, found, strict=True)
+    ]
+    weights = _weigh(probabilities, np.array([candidate.latent for candidate in found]), held_out)
+    members, trials = [], []
+    for n in np.argsort(-weights, kind="stable"):
+        member, weight, own = found[n].members[-1], float(weights[n]), probabilities[n]
+        estimate = _expected_accuracy(own, consensus, multilabel)
+        trials.append(Trial(member.name, weight, held_out.loss(own), estimate))
+        if weight:
+            members.append(dataclasses.replace(member, weight=weight, sharpness=sharpness[n]))
+    mixed = np.tensordot(weights, probabilities, 1)
+    usual = np.broadcast_to(consensus.mean(0), consensus.shape)
+    predicted, expected = _decisions(mixed, multilabel).sum(0), consensus.sum(0)
+    verdict = Validation(
+        estimate=_expected_accuracy(mixed, consensus, multilabel),
+        agreement=held_out.agreement(mixed),
+        baseline=_expected_accuracy(usual, consensus, multilabel),
+        num_held_out=len(consensus),
+        vanished=np.flatnonzero((predicted < 0.05 * expected) & (expected >= 5)).tolist(),
+        trials=trials,
+    )
+    return Ensemble(tuple(members), multilabel), verdict
+
+
+def _weigh(probabilities: list[np.ndarray], latent: np.ndarray, held_out: HeldOut) -> np.ndarray:
+    """Held-out answers reward a candidate that repeats the errors of the whole crowd.
+
+    Only latent candidates can undo such errors, so they get most unless that is clearly worse.
+    """
+    weights = held_out.weigh(probabilities)
+    if not latent.any() or (share := weights[latent].sum()) >= _LATENT_SHARE:
+        return weights
+    step = (_LATENT_SHARE - share) / (1 - share)
+    raised = (1 - step) * weights
+    raised[latent] += step * held_out.weigh(list(itertools.compress(probabilities, latent)))
+    before, after = (held_out.loss(np.tensordot(w, probabilities, 1)) for w in (weights, raised))
+    return raised if after < _CLEARLY_WORSE * before else weights
+
+
+def _decisions(probabilities: np.ndarray, multilabel: bool) -> np.ndarray:
+    if multilabel:
+        return probabilities > 0.5
+    return probabilities.argmax(1)[:, None] == np.arange(probabilities.shape[1])
+
+
+def _expected_accuracy(probabilities: np.ndarray, consensus: np.ndarray, multilabel: bool) -> float:
+    chosen = _decisions(probabilities, multilabel)
+    if multilabel:
+        return float(np.where(chosen, consensus, 1 - consensus).mean())
+    return float(consensus[chosen].mean())

@@ -1,0 +1,1 @@
+"""What describes the items: tables, arrays and images."""

@@ -1,0 +1,138 @@
+"""The features of a classifier: read to fit it, and read again, in the same form, to predict."""
+
+import dataclasses
+import math
+import os
+from typing import NamedTuple
+
+import numpy as np
+import polars as pl
+
+from jaxcrowd.autofit.task import Task
+from jaxcrowd.errors import InputError
+from jaxcrowd.features import images
+from jaxcrowd.features import tables as tables
+from jaxcrowd.features.image_folders import ImageFolder, is_folder
+from jaxcrowd.features.tables import ItemFeatures
+from jaxcrowd.io import names
+from jaxcrowd.io.formats import sources
+from jaxcrowd.io.formats.sources import Source
+from jaxcrowd.io.jobs import Job
+from jaxcrowd.io.notices import Caution, count, listing
+
+
+@dataclasses.dataclass(frozen=True)
+class InputSpec:
+    """What a classifier takes.
+
+    Attributes:
+        shape: Of one item's features.
+        columns: Their names, if they came as a table with a header.
+        fill: What stands in for a gap, by column; None for a folder of images.
+        item_column: What the annotations called their items.
+        naming: How ids named the files, for a folder of images.
+    """
+
+    shape: tuple[int, ...]
+    columns: list[str] | None = None
+    fill: np.ndarray | None = None
+    item_column: str | None = None
+    naming: str | None = None
+
+
+class Inputs(NamedTuple):
+    """Features to predict from; `empty` marks the items whose every value is missing."""
+
+    items: pl.Series
+    values: np.ndarray
+    empty: np.ndarray
+    notices: list[str]
+
+
+def read_task(job: Job, source: Source, *, image_size: int) -> tuple[Task, InputSpec, list[str]]:
+    """Lines the features up with a job's answers, and says what was done about them."""
+    if is_folder(source):
+        return _image_task(job, ImageFolder(source), image_size)
+    features = tables.usable(_read(source, job.item_column))
+    shape = _array_shape(source) or features.values.shape[1:]
+    schema = InputSpec(shape, features.columns, tables.fill_values(features), job.item_column)
+    whole, values, has_features = tables.attach(job, features)
+    task = Task(whole.annotations, values.reshape(-1, *shape), has_features, whole.gold)
+    # Items that have only features come last, and teach nothing unless they have gold labels.
+    kept = (np.arange(len(values)) < len(job.items)) | task.has_gold
+    if kept.all():
+        return task, schema, whole.notices
+    annotations = dataclasses.replace(job.annotations, num_items=int(kept.sum()))
+    gold = None if task.gold is None else task.gold[kept]
+    notice = f"not learned from: {count((~kept).sum(), 'item')} with features but no answers"
+    task = Task(annotations, task.values[kept], has_features[kept], gold)
+    return task, schema, [*whole.notices, notice]
+
+
+def _image_task(job: Job, folder: ImageFolder, size: int) -> tuple[Task, InputSpec, list[str]]:
+    position, naming = folder.find(job.items)
+    found = position >= 0
+    # Any image will do for an item without one: it is never learned from.
+    paths = [folder.paths[n] for n in np.where(found, position, position.max())]
+    task = Task(job.annotations, images.read_images(paths, size), found, job.gold)
+    notices = [*job.notices, f"read {count(found.sum(), 'image')} at {size}x{size} pixels"]
+    if not found.all():
+        lacking = job.items.filter(~found)
+        have = count(len(lacking), "item has", "items have")
+        notices.append(Caution(f"{have} no image ({listing(lacking, limit=3)})"))
+    if unused := len(folder.paths) - found.sum():
+        notices.append(f"not learned from: {count(unused, 'image')} without answers")
+    return task, InputSpec((size, size, 3), naming=naming), notices
+
+
+def read_inputs(schema: InputSpec, source: Source) -> Inputs:
+    """Reads features as a classifier needs them: columns are matched by name, gaps filled."""
+    if is_folder(source):
+        return _image_inputs(schema, source)
+    shape = _array_shape(source)
+    if schema.naming and shape != schema.shape:
+        raise InputError(
+            "the model was fitted on images; give a folder of them, or an array of shape "
+            f"(items, {', '.join(map(str, schema.shape))}) with values from 0 to 255"
+        )
+    if shape and len(schema.shape) > 1 and shape != schema.shape:
+        raise InputError(f"each item's features have shape {shape}; the model needs {schema.shape}")
+    read = _read(source, schema.item_column)
+    features = tables.match_columns(read, schema.columns, math.prod(schema.shape))
+    empty = np.isnan(features.values).all(axis=1)
+    fill = tables.fill_values(features) if schema.fill is None else schema.fill
+    features = tables.filled(features, fill)
+    notices = list(features.notices)
+    if empty.any():
+        lacking = features.row_names.filter(empty)
+        have = count(len(lacking), "item has", "items have")
+        notices.append(Caution(f"{have} no features ({listing(lacking, limit=3)})"))
+    return Inputs(features.row_names, features.values.reshape(-1, *schema.shape), empty, notices)
+
+
+def _image_inputs(schema: InputSpec, source: Source) -> Inputs:
+    if schema.naming is None:
+        raise InputError(f"{source} is a folder, but the model was fitted on a table or an array")
+    folder = ImageFolder(source)
+    ids = next(i for i in map(folder.ids, (schema.naming, "path")) if i is not None)
+    ids = names.narrowed(ids)
+    order = names.natural_order(ids)
+    values = images.read_images([folder.paths[n] for n in order], schema.shape[0])
+    return Inputs(ids.gather(order), values, np.zeros(len(ids), bool), [])
+
+
+def _read(source: Source, item: str | None) -> ItemFeatures:
+    if source is None:
+        raise InputError("features are needed: a table, an array, an .npy file or an image folder")
+    return source if isinstance(source, ItemFeatures) else tables.read_features(source, item=item)
+
+
+def _array_shape(source: Source) -> tuple[int, ...] | None:
+    """The shape of an item in an array of over two axes, which the table reader flattens."""
+    if sources.is_path(source) and os.path.isfile(path := os.path.expanduser(source)):
+        try:
+            source = np.lib.format.open_memmap(path, mode="r")
+        except (ValueError, OSError):  # Not an array; the reader says so if it should be one.
+            return None
+    shape = tuple(getattr(source, "shape", ()))
+    return shape[1:] if len(shape) > 2 else None

@@ -1,0 +1,199 @@
+"""Features of items: a table keyed by item, or an array whose row i is item i."""
+
+import dataclasses
+from collections.abc import Sequence
+
+import numpy as np
+import polars as pl
+
+from jaxcrowd.errors import InputError
+from jaxcrowd.features.numeric import numeric_table
+from jaxcrowd.io import names
+from jaxcrowd.io.formats import frames, sources
+from jaxcrowd.io.formats.sources import Source
+from jaxcrowd.io.jobs import Job
+from jaxcrowd.io.notices import Caution, count, listing, prefixed
+from jaxcrowd.io.table import Table
+
+
+@dataclasses.dataclass(frozen=True)
+class ItemFeatures:
+    """Numbers that describe items.
+
+    Attributes:
+        values: `[rows, columns]` float32, with NaN for a gap.
+        items: The item of each row; None if row i is item i.
+        columns: The name of each column; None if they have only positions.
+        name: What messages call the input.
+    """
+
+    values: np.ndarray
+    items: pl.Series | None
+    columns: list[str] | None
+    name: str
+    notices: list[str]
+
+    @property
+    def row_names(self) -> pl.Series:
+        return pl.int_range(len(self.values), eager=True) if self.items is None else self.items
+
+
+def read_features(source: Source, *, item: str | None = None) -> ItemFeatures:
+    """Reads a table, an `.npy` file or an array. `item` is the key's name, if the table has it."""
+    name = "features"
+    if sources.is_path(source) or hasattr(source, "read"):
+        data, name = sources.read_bytes(source, name)
+        if data.startswith(b"\x93NUMPY"):
+            return _from_array(sources.load_array(data, name), name)
+        return _from_table(sources.parse(data, name, sheet=None, encoding=None), item)
+    if frames.is_frame(source):
+        return _from_table(frames.from_frame(source, name), item)
+    return _from_array(source.toarray() if hasattr(source, "toarray") else source, name)
+
+
+def _from_array(array: Source, name: str) -> ItemFeatures:
+    try:
+        if np.iscomplexobj(array):
+            raise TypeError("they are complex")
+        with np.errstate(over="ignore"):
+            values = np.ma.filled(np.ma.asarray(array, np.float32), np.nan)
+    except (TypeError, ValueError) as error:
+        raise InputError(f"{name} must be an array of real numbers ({error})") from error
+    if not values.ndim or not values.size:
+        raise InputError(f"{name} must have a row of numbers for each item, not {values.shape}")
+    return _without_infinities(ItemFeatures(values.reshape(len(values), -1), None, None, name, []))
+
+
+def _from_table(table: Table, item: str | None) -> ItemFeatures:
+    values, items, titles = numeric_table(table, item)
+    notices = prefixed(table.name, table.notices)
+    named = titles if table.has_header else None
+    return _without_infinities(ItemFeatures(values, items, named, table.name, notices))
+
+
+def _without_infinities(features: ItemFeatures) -> ItemFeatures:
+    infinite = np.isinf(features.values)
+    if not infinite.any():
+        return features
+    notice = Caution(f"{features.name}: {count(infinite.sum(), 'infinite value')} read as missing")
+    values = np.where(infinite, np.float32(np.nan), features.values)
+    return dataclasses.replace(features, values=values, notices=[*features.notices, notice])
+
+
+def _titles(features: ItemFeatures, chosen: np.ndarray) -> str:
+    positions = np.flatnonzero(chosen)
+    return listing([features.columns[p] for p in positions] if features.columns else positions)
+
+
+def usable(features: ItemFeatures) -> ItemFeatures:
+    """Without the named columns that are constant or empty. Unnamed ones keep their places."""
+    values = features.values
+    constant = ~(np.fmax.reduce(values, axis=0) > np.fmin.reduce(values, axis=0))
+    if constant.all():
+        raise InputError(f"{features.name}: every column is constant or empty, so tells nothing")
+    if not constant.any():
+        return features
+    notice = (
+        f"{features.name}: ignored {count(constant.sum(), 'constant or empty column')} "
+        f"({_titles(features, constant)})"
+    )
+    features = dataclasses.replace(features, notices=[*features.notices, notice])
+    if features.columns is None:
+        return features
+    kept = [title for title, drop in zip(features.columns, constant, strict=True) if not drop]
+    return dataclasses.replace(features, values=values[:, ~constant], columns=kept)
+
+
+def fill_values(features: ItemFeatures) -> np.ndarray:
+    """What stands in for a gap in each column: its mean, or 0 if it is empty."""
+    present = ~np.isnan(features.values)
+    totals = np.sum(features.values, axis=0, where=present, dtype=np.float64)
+    return (totals / np.maximum(present.sum(axis=0), 1)).astype(np.float32)
+
+
+def filled(features: ItemFeatures, fill: np.ndarray) -> ItemFeatures:
+    """With `fill[column]` in every gap."""
+    gaps = np.isnan(features.values)
+    if not gaps.any():
+        return features
+    notice = Caution(
+        f"{features.name}: {count(gaps.sum(), 'missing value')} in the columns "
+        f"{_titles(features, gaps.any(axis=0))} replaced by the column's mean"
+    )
+    values = np.where(gaps, fill, features.values)
+    return dataclasses.replace(features, values=values, notices=[*features.notices, notice])
+
+
+def match_columns(features: ItemFeatures, wanted: Sequence[str] | None, width: int) -> ItemFeatures:
+    """The `width` columns that a model was fitted on, by name where both sides have names."""
+    if wanted is None or features.columns is None:
+        if features.values.shape[1] != width:
+            raise InputError(
+                f"{features.name}: {count(features.values.shape[1], 'column')} of numbers, but "
+                f"the model needs {width}" + (f" ({listing(wanted)})" if wanted else "")
+            )
+        return features
+    position = {title: number for number, title in enumerate(features.columns)}
+    if absent := [title for title in wanted if title not in position]:
+        raise InputError(
+            f"{features.name}: the model needs numbers in the columns {listing(absent)}, which "
+            "are missing here"
+        )
+    notices = list(features.notices)
+    if extra := sorted(set(position) - set(wanted), key=position.__getitem__):
+        notices.append(f"{features.name}: ignored {listing(extra)}, which the model does not use")
+    values = features.values[:, [position[title] for title in wanted]]
+    return dataclasses.replace(features, values=values, columns=list(wanted), notices=notices)
+
+
+def attach(job: Job, features: ItemFeatures) -> tuple[Job, np.ndarray, np.ndarray]:
+    """Lines features up with a job's items, and appends the items that have only features.
+
+    Returns:
+        The job with the features' notices; `[items, columns]` values with every gap filled; and
+        whether each item has features.
+    """
+    notices = _check_row_numbers(job, features) if features.items is None else []
+    described = ~np.isnan(features.values).all(axis=1)
+    owners = features.row_names.filter(described)
+    if not described.all():
+        features = dataclasses.replace(features, values=features.values[described])
+    features = filled(features, fill_values(features))
+
+    row = names.lookup(owners, job.items)
+    if (row < 0).all():
+        raise InputError(
+            f"{features.name}: none of its items ({listing(owners, limit=3)}) is among the "
+            f"annotated ones ({listing(job.items, limit=3)}). Use the same ids in both"
+        )
+    if (row < 0).any():
+        lacking = job.items.filter(row < 0)
+        have = count(len(lacking), "item has", "items have")
+        notices.append(Caution(f"{have} no features ({listing(lacking, limit=3)})"))
+    extra = np.setdiff1d(np.arange(len(owners)), row)
+    extra = extra[names.natural_order(owners.gather(extra))]
+    row = np.concatenate([row, extra])
+    values = features.values[row]
+    values[row < 0] = 0
+    job = dataclasses.replace(job, notices=[*job.notices, *features.notices, *notices])
+    return job.extended(items=owners.gather(extra)), values, row >= 0
+
+
+def _check_row_numbers(job: Job, features: ItemFeatures) -> list[str]:
+    """Without a key, row i is item i: refuses other ids, and doubts those that start at 1."""
+    size, ids = len(features.values), names.narrowed(job.items)
+    rule = f"{features.name}: without an item column, row i is item i, from 0 to {size - 1:,}"
+    remedy = "Give the features as a table with a column 'item'"
+    if not ids.dtype.is_integer():
+        odd = ids.filter(~names.as_text(ids).str.contains(r"^(0|[1-9]\d*)$"))
+        raise InputError(f"{rule}; but items are called {listing(odd, limit=3)}. {remedy}")
+    numbers = ids.to_numpy()
+    outside = numbers[(numbers < 0) | (numbers >= size)]
+    if len(outside):
+        start = " The ids seem to start at 1." * bool(numbers.min() == 1)
+        raise InputError(
+            f"{rule}; but there are items {listing(outside, limit=3)}.{start} {remedy}"
+        )
+    if numbers.min() == 1:
+        return [Caution(f"{rule}; but the ids seem to start at 1, which would shift every row")]
+    return []

@@ -1,0 +1,1 @@
+"""Named answers become integer arrays."""

@@ -1,0 +1,5 @@
+"""What reading needs from a kind of answer."""
+
+
+class AnswerReader:
+    name: str

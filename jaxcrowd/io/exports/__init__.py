@@ -1,0 +1,1 @@
+"""Result files of labelling tools, one module a tool."""

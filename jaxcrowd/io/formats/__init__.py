@@ -1,0 +1,1 @@
+"""Bytes, frames and arrays become a `Table`."""

@@ -1,0 +1,123 @@
+"""CSV and its relatives. polars parses; the cells of every line are counted here first."""
+
+import collections
+import csv
+import io
+import itertools
+import re
+from collections.abc import Iterator
+
+import numpy as np
+import polars as pl
+
+from jaxcrowd.errors import InputError
+from jaxcrowd.io import roles
+from jaxcrowd.io.formats import grids
+from jaxcrowd.io.table import Table
+
+_SEPARATORS = "\t;,|"
+_QUOTE, _NEWLINE = ord('"'), ord("\n")
+_SAMPLE_BYTES = 1 << 18
+# What `writing` puts before text that a spreadsheet would run, taken off again.
+_ESCAPED_FORMULA = r"^'('*[=+\-@\t\r])"
+
+
+def read_delimited(data: bytes, name: str) -> Table:
+    """Reads UTF-8 text whose lines end in a newline alone."""
+    if declared := re.match(rb'"?sep=([^\n"])"?[^\n\w]*\n', data):
+        separator, data = declared[1].decode("latin-1"), data[declared.end() - 1 :]
+    else:
+        separator = _separator(data[:_SAMPLE_BYTES].decode(errors="ignore"))
+    if separator == " ":
+        data = re.sub(rb"(?m)^ +| +$| +(?= )", b"", data)
+    data = data if data.endswith(b"\n") else data + b"\n"
+    shape = _shape(data, separator)
+    if shape is None:
+        data = _requoted(data, separator, name)
+        shape = _shape(data, separator)
+        assert shape is not None
+    widths, lines = shape
+    if int(widths.max()) * len(widths) > 20 * len(data) + 10**7:
+        raise InputError(
+            f"{name}, line {lines[widths.argmax()]}: {widths.max():,} cells, far more than the "
+            "other lines have. Mend or remove the line"
+        )
+    schema = {str(column): pl.String for column in range(widths.max())}
+    grid = pl.read_csv(
+        data, has_header=False, separator=separator, schema=schema, missing_columns="insert"
+    )
+    if b'""' in data:
+        grid = grid.select(pl.all().replace("", None))
+    if b"'" in data and re.search(rb"'[=+\-@\t\n]", data):
+        grid = grid.select(pl.all().str.replace(_ESCAPED_FORMULA, "$1"))
+    return grids.as_table(grid, name, unit="line", positions=lines, widths=widths)
+
+
+def _rows(text: str, separator: str) -> Iterator[list[str]]:
+    csv.field_size_limit(2**31 - 1)
+    return csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True)
+
+
+def _separator(sample: str) -> str:
+    """The separator under which the header makes sense, and most rows split, and split alike."""
+
+    def score(separator: str) -> tuple[bool, float, float]:
+        rows = [row for row in itertools.islice(_rows(sample, separator), 200) if any(row)]
+        widths = collections.Counter(len(row) for row in rows if len(row) > 1)
+        if not widths:
+            return False, 0.0, 0.0
+        named = any(roles.is_header(row) for row in rows[: grids.MAX_TITLE_ROWS])
+        return named, widths.total() / len(rows), max(widths.values()) / len(rows)
+
+    scores = {separator: score(separator) for separator in _SEPARATORS}
+    best = max(scores, key=scores.__getitem__)
+    return " " if scores[best] < (False, 0.5) and score(" ")[2] == 1 else best
+
+
+def _shape(data: bytes, separator: str) -> tuple[np.ndarray, np.ndarray] | None:
+    """The number of cells and the first line of each record; None if a quote is out of place."""
+    byte = np.frombuffer(data, np.uint8)
+    splits, breaks = byte == ord(separator), np.flatnonzero(byte == _NEWLINE)
+    is_end = np.ones(len(breaks), bool)
+    if b'"' in data:
+        quote = byte == _QUOTE
+        inside = np.logical_xor.accumulate(quote)
+        plain = ~(splits | quote | (byte == _NEWLINE) | inside)
+        # Every quote that opens or closes a cell touches a separator, a line end or a quote.
+        if inside[-1] or (quote[1:] & plain[:-1]).any() or (quote[:-1] & plain[1:]).any():
+            return None
+        splits &= ~inside
+        is_end = ~inside[breaks]
+    ends = np.flatnonzero(is_end)
+    before = np.searchsorted(np.flatnonzero(splits), breaks[ends])
+    widths = np.diff(before, prepend=0).astype(np.int32) + 1
+    return widths, np.append(1, ends[:-1] + 2).astype(np.int32)
+
+
+def _requoted(data: bytes, separator: str, name: str) -> bytes:
+    """The same cells quoted by the book, from a file with inch marks or spaces before quotes."""
+    lines = io.StringIO(data.decode()).readlines()
+    output = io.StringIO()
+    writer = csv.writer(output, delimiter=separator, lineterminator="\n")
+    csv.field_size_limit(2**31 - 1)
+    start = 0
+    while start < len(lines):
+        rest = (lines[number] for number in range(start, len(lines)))
+        reader = csv.reader(rest, delimiter=separator, skipinitialspace=True, strict=True)
+        try:
+            row, taken = next(reader), reader.line_num
+        except csv.Error:
+            row, taken = _odd_line(lines[start], separator, f"{name}, line {start + 1}"), 1
+        writer.writerow(row)
+        start += taken
+    return output.getvalue().encode()
+
+
+def _odd_line(line: str, separator: str, place: str) -> list[str]:
+    """A line with text after a closing quote stands if it closes all the quotes it opens."""
+    if line.count('"') % 2:
+        raise InputError(
+            f'{place}: a quote (") opens a cell that never closes properly. Close it, and double '
+            "any quote inside a quoted cell"
+        )
+    return next(_rows(line, separator))

@@ -1,0 +1,144 @@
+"""The file of a fitted classifier. docs/fit.md describes the format."""
+
+import os
+from typing import Any, NamedTuple
+
+import flax.linen as nn
+import jax
+import numpy as np
+import polars as pl
+from flax import traverse_util
+
+from jaxcrowd.autofit.ensemble import Ensemble, Member, Networks
+from jaxcrowd.autofit.networks import TableNet, own_network
+from jaxcrowd.autofit.selection import Trial, Validation
+from jaxcrowd.autofit.views import View
+from jaxcrowd.errors import InputError
+from jaxcrowd.features.model_inputs import InputSpec
+from jaxcrowd.learning.method import Method
+from jaxcrowd.learning.methods.aggregate_mixup import AggregateMixup, MultiLabelMixup
+from jaxcrowd.learning.methods.doctor_net import DoctorNet
+from jaxcrowd.learning.networks import CNN
+from jaxcrowd.learning.steps import Plan, Variables
+from jaxcrowd.numerics.kernel_ridge import KernelRidge
+from jaxcrowd.store import container
+
+_KIND, _VERSION = "classifier", 1
+# A method of each way to turn a network's output into probabilities.
+_HEADS: dict[str, Method] = {
+    "softmax": AggregateMixup(),
+    "sigmoid": MultiLabelMixup(),
+    "doctor_net": DoctorNet(),
+}
+
+
+class Fitted(NamedTuple):
+    """All that a saved classifier holds."""
+
+    ensemble: Ensemble
+    classes: pl.Series
+    schema: InputSpec
+    verdict: Validation
+
+
+def save_fitted(path: str | os.PathLike[str], fitted: Fitted) -> None:
+    ensemble, schema, verdict = fitted.ensemble, fitted.schema, fitted.verdict
+    entries, arrays = zip(*map(_pack, ensemble.members), strict=True)
+    tree = {"fill": schema.fill} | {str(n): own for n, own in enumerate(arrays)}
+    flat = traverse_util.flatten_dict(tree, sep="/")
+    info = {
+        "classes": fitted.classes.to_list(),
+        "multilabel": ensemble.multilabel,
+        "features": {key: value for key, value in vars(schema).items() if key != "fill"},
+        "members": entries,
+        "verdict": verdict._asdict() | {"trials": [trial._asdict() for trial in verdict.trials]},
+    }
+    present = {name: array for name, array in flat.items() if array is not None}
+    container.save(path, kind=_KIND, version=_VERSION, arrays=present, info=info)
+
+
+def _pack(member: Member) -> tuple[dict[str, Any], dict[str, Any]]:
+    """A member's JSON, and its nested arrays."""
+    scaling, model = member.view._asdict(), member.model
+    entry = {"name": member.name, "weight": member.weight, "sharpness": member.sharpness}
+    entry["scaling"] = scaling.pop("kind")
+    if isinstance(model, KernelRidge):
+        return entry | {"model": "kernel_ridge"}, {"scaling": scaling, "kernel": model._asdict()}
+    network, method = model.plan.network, model.plan.method
+    heads = [name for name, head in _HEADS.items() if type(head).predict is type(method).predict]
+    if not heads:
+        raise InputError(f"{type(method).__name__} has a `predict` of its own, so cannot be saved")
+    if isinstance(network, TableNet):
+        entry |= {"model": "table_net", "hidden_sizes": network.hidden_sizes}
+    else:
+        entry["model"] = "cnn" if isinstance(network, CNN) else "own"
+    runs = {str(n): run._asdict() for n, run in enumerate(model.models)}
+    arrays = {"scaling": scaling, "class_orders": model.class_orders, "runs": runs}
+    return entry | {"head": heads[0]}, arrays
+
+
+def load_fitted(path: str | os.PathLike[str], network: nn.Module | None = None) -> Fitted:
+    """Reads a classifier; one fitted with the caller's own `network` needs that module again."""
+    stored = container.load(os.path.expanduser(path), kind=_KIND, version=_VERSION)
+    info, tree = stored.info, traverse_util.unflatten_dict(stored.arrays, sep="/")
+    try:
+        described = info["features"] | {"shape": tuple(info["features"]["shape"])}
+        schema, classes = InputSpec(fill=tree.get("fill"), **described), pl.Series(info["classes"])
+        members = tuple(
+            _unpack(entry, tree[str(n)], _network(entry, network, schema, len(classes), path))
+            for n, entry in enumerate(info["members"])
+        )
+        trials = [Trial(**trial) for trial in info["verdict"]["trials"]]
+        verdict = Validation(**info["verdict"] | {"trials": trials})
+        fitted = Fitted(Ensemble(members, info["multilabel"]), classes, schema, verdict)
+    except InputError:
+        raise
+    except (KeyError, TypeError, ValueError) as error:
+        raise InputError(f"{path} is damaged ({error!r}); fit the model again") from error
+    if network is not None:
+        _check_weights(fitted, path)
+    return fitted
+
+
+def _network(
+    entry: dict[str, Any], own: nn.Module | None, schema: InputSpec, num_classes: int, path: object
+) -> nn.Module | None:
+    if entry["model"] == "own":
+        if own is None:
+            raise InputError(
+                f"{path} holds the weights of your own Flax module, but no code: load it in "
+                "Python, with jaxcrowd.load_classifier(path, network=module)"
+            )
+        return own_network(own, schema.shape, num_classes)
+    if own is not None:
+        raise InputError(f"{path} was not fitted with a module of your own; leave out `network`")
+    if entry["model"] == "table_net":
+        return TableNet(num_classes, tuple(entry["hidden_sizes"]))
+    return {"cnn": CNN(num_classes), "kernel_ridge": None}[entry["model"]]
+
+
+def _unpack(entry: dict[str, Any], arrays: dict[str, Any], network: nn.Module | None) -> Member:
+    view = View(entry["scaling"], **arrays["scaling"])
+    model: KernelRidge | Networks
+    if network is None:
+        model = KernelRidge(**arrays["kernel"])
+    else:
+        runs = [arrays["runs"][str(n)] for n in range(len(arrays["class_orders"]))]
+        models = tuple(
+            Variables(*(run.get(part, {}) for part in Variables._fields)) for run in runs
+        )
+        plan = Plan(network, _HEADS[entry["head"]], num_epochs=1)
+        model = Networks(plan, models, arrays["class_orders"])
+    return Member(entry["name"], view, model, entry["weight"], entry["sharpness"])
+
+
+def _check_weights(fitted: Fitted, path: object) -> None:
+    """Refuses a module whose layers are not those whose weights were saved."""
+    model = fitted.ensemble.members[0].model
+    assert isinstance(model, Networks)
+    batch = jax.ShapeDtypeStruct((1, *fitted.schema.shape), np.float32)
+    network, run = model.plan.network, model.models[0]
+    wanted = jax.eval_shape(lambda x: network.init(jax.random.key(0), x, train=False), batch)
+    saved = {"params": run.network, **run.statistics}
+    if jax.tree.map(np.shape, dict(wanted)) != jax.tree.map(np.shape, saved):
+        raise InputError(f"the network's layers are not those whose weights are in {path}")
