@@ -38,14 +38,19 @@ class ItemFeatures:
         return pl.int_range(len(self.values), eager=True) if self.items is None else self.items
 
 
-def read_features(source: Source, *, item: str | None = None) -> ItemFeatures:
-    """Reads a table, an `.npy` file or an array. `item` is the key's name, if the table has it."""
+def read_features(
+    source: Source, *, item: str | None = None, encoding: str | None = None
+) -> ItemFeatures:
+    """Reads a table, an `.npy` file or an array.
+
+    `item` is the key's name, if the table has it. `encoding` matters only to a text file.
+    """
     name = "features"
     if sources.is_path(source) or hasattr(source, "read"):
         data, name = sources.read_bytes(source, name)
         if data.startswith(b"\x93NUMPY"):
             return _from_array(sources.load_array(data, name), name)
-        return _from_table(sources.parse(data, name, sheet=None, encoding=None), item)
+        return _from_table(sources.parse(data, name, sheet=None, encoding=encoding), item)
     if frames.is_frame(source):
         return _from_table(frames.from_frame(source, name), item)
     return _from_array(source.toarray() if hasattr(source, "toarray") else source, name)
