@@ -41,6 +41,7 @@ class Job(Generic[K]):
     Attributes:
         items: The name of each item code. An item may have no answers.
         item_column: What the input called its items, to find them in other tables.
+        encoding: The encoding that the user named, which holds for their other files too.
     """
 
     items: pl.Series
@@ -48,6 +49,7 @@ class Job(Generic[K]):
     questions: tuple[Question[K], ...]
     notices: list[str]
     item_column: str | None = None
+    encoding: str | None = None
 
     @property
     def question(self) -> Question[K]:

@@ -17,6 +17,7 @@ from jaxcrowd.io.answers.classes import Spelling
 from jaxcrowd.io.answers.gold import Gold, encode_gold, read_gold_answers
 from jaxcrowd.io.answers.keys import AnswerKeys
 from jaxcrowd.io.answers.rows import AnswerRows, Reading, combined, stacked
+from jaxcrowd.io.exports import label_studio
 from jaxcrowd.io.formats import sources
 from jaxcrowd.io.formats.sources import Source
 from jaxcrowd.io.jobs import Job, K, Question
@@ -76,7 +77,7 @@ def read(source: Source, kind: K, options: ReadOptions) -> Job[K]:
         classes.doubt_gap_words(found, notices)
     item_column = answers.item_columns[0] if len(answers.item_columns) == 1 else None
     question = Question("label", kind, annotations, found)
-    job = Job(keys.items, annotators, (question,), notices, item_column)
+    job = Job(keys.items, annotators, (question,), notices, item_column, options.get("encoding"))
     _describe(job)
 
     given = gold_column
@@ -117,6 +118,7 @@ def _read_all(
             name=f"table {number + 1}" if len(parts) > 1 else "the input",
             sheet=options.get("sheet"),
             encoding=options.get("encoding"),
+            flatten_fn=label_studio.rows,
         )
         known = table.take(column) if column and column in table.frame.columns else None
         answers = long.read_answers(table, dataclasses.replace(reading, annotator_of_file=owner))

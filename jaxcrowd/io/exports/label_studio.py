@@ -22,8 +22,12 @@ def _annotations(task: Record) -> Any:
     return task.get("annotations", task.get("completions"))
 
 
-def rows(tasks: Sequence[Record], numbers: Sequence[int], place: str) -> list[tuple[int, Record]]:
+def rows(
+    tasks: Sequence[Record], numbers: Sequence[int], place: str
+) -> list[tuple[int, Record]] | None:
     """Each row with the number of its task in the file."""
+    if not is_export(tasks):
+        return None
     numbered: list[tuple[int, Record]] = []
     for number, task in zip(numbers, tasks, strict=True):
         try:

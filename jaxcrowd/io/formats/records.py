@@ -3,7 +3,7 @@
 import dataclasses
 import json
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -11,23 +11,27 @@ import polars as pl
 
 from jaxcrowd.errors import InputError
 from jaxcrowd.io import roles
-from jaxcrowd.io.exports import label_studio
 from jaxcrowd.io.formats import grids
 from jaxcrowd.io.formats.frames import from_frame, series_of
 from jaxcrowd.io.notices import listing
 from jaxcrowd.io.table import Table, unique_names
 
+Record = Mapping[str, Any]
+# Takes records, their numbers in the file, and what messages call one. Gives numbered flat rows if
+# it knows how these records are nested, as in a tool's export, and None otherwise.
+FlattenFn = Callable[[Sequence[Record], Sequence[int], str], list[tuple[int, Record]] | None]
 
-def read_json(data: bytes, name: str) -> Table:
+
+def read_json(data: bytes, name: str, flatten_fn: FlattenFn | None) -> Table:
     is_lines = _is_lines(data)
     if is_lines and (table := _flat_lines(data, name)):
         return table
     try:
         if not is_lines:
-            return from_document(json.loads(data), name)
+            return from_document(json.loads(data), name, flatten_fn)
         numbered = [(n + 1, line) for n, line in enumerate(data.split(b"\n")) if line.strip()]
         records = [_parsed_line(line, f"{name}, line {n}") for n, line in numbered]
-        return _from_records(records, name, "line", [n for n, _ in numbered])
+        return _from_records(records, name, "line", [n for n, _ in numbered], flatten_fn)
     except json.JSONDecodeError as error:
         raise _broken(f"{name}, line {error.lineno}", error) from error
     except RecursionError as error:
@@ -78,19 +82,18 @@ def _flat_lines(data: bytes, name: str) -> Table | None:
     return dataclasses.replace(from_frame(frame, name), unit="line", first=1)
 
 
-def from_document(document: Any, name: str) -> Table:
+def from_document(document: Any, name: str, flatten_fn: FlattenFn | None) -> Table:
     """Reads a list of records or rows, a mapping of columns or items, or a wrapper of a list."""
     if isinstance(document, Mapping):
-        document = _unwrapped(document, name)
+        is_record = flatten_fn and flatten_fn([document], [1], f"{name}, record")
+        document = [document] if is_record else _unwrapped(document, name)
     if not isinstance(document, Sequence) or isinstance(document, str):
         raise InputError(f'{name}: expected a list of records, such as [{{"item": ...}}, ...]')
-    return _from_records(document, name, "record", range(1, len(document) + 1))
+    return _from_records(document, name, "record", range(1, len(document) + 1), flatten_fn)
 
 
 def _unwrapped(document: Mapping[Any, Any], name: str) -> Sequence[Any]:
     values = list(document.values())
-    if label_studio.is_export([document]):
-        return [document]
     if isinstance(document.get("columns"), list) and isinstance(document.get("data"), list):
         return [document["columns"], *document["data"]]
     lists = [key for key, value in document.items() if _is_records(value)]
@@ -118,7 +121,13 @@ def _is_records(value: Any) -> bool:
     return isinstance(value, list) and bool(value) and all(isinstance(v, Mapping) for v in value)
 
 
-def _from_records(records: Sequence[Any], name: str, unit: str, numbers: Sequence[int]) -> Table:
+def _from_records(
+    records: Sequence[Any],
+    name: str,
+    unit: str,
+    numbers: Sequence[int],
+    flatten_fn: FlattenFn | None,
+) -> Table:
     if not records:
         raise InputError(f"{name} is empty")
     if all(isinstance(record, list) for record in records):
@@ -126,9 +135,8 @@ def _from_records(records: Sequence[Any], name: str, unit: str, numbers: Sequenc
     for number, record in zip(numbers, records, strict=True):
         if not isinstance(record, Mapping):
             raise InputError(f"{name}, {unit} {number}: expected an object with named fields")
-    if label_studio.is_export(records):
-        numbered = label_studio.rows(records, numbers, f"{name}, {unit}")
-    else:
+    numbered = flatten_fn(records, numbers, f"{name}, {unit}") if flatten_fn else None
+    if numbered is None:
         pairs = zip(numbers, records, strict=True)
         numbered = [(number, row) for number, record in pairs for row in _flattened(record)]
     keys = dict.fromkeys(key for _, row in numbered for key in row)

@@ -41,18 +41,19 @@ def read_table(
     name: str = "the table",
     sheet: str | None = None,
     encoding: str | None = None,
+    flatten_fn: records.FlattenFn | None = None,
 ) -> Table:
     """Reads one input. Messages call it `name` unless it has a name of its own."""
     if is_path(source) or hasattr(source, "read"):
         data, name = read_bytes(source, name)
-        table = parse(data, name, sheet=sheet, encoding=encoding)
+        table = parse(data, name, sheet=sheet, encoding=encoding, flatten_fn=flatten_fn)
     elif frames.is_frame(source):
         table = frames.from_frame(source, name)
     elif isinstance(source, Mapping):
         plain = {k: v.tolist() if hasattr(v, "tolist") else v for k, v in source.items()}
-        table = records.from_document(plain, name)
+        table = records.from_document(plain, name, flatten_fn)
     elif isinstance(source, list | tuple) and source and isinstance(source[0], Mapping):
-        table = records.from_document(source, name)
+        table = records.from_document(source, name, flatten_fn)
     else:
         table = frames.from_array(source, name)
     if table.frame.is_empty():
@@ -79,7 +80,14 @@ def read_bytes(source: Source, name: str) -> tuple[bytes, str]:
     return text.unpacked(data.encode() if isinstance(data, str) else data, name), name
 
 
-def parse(data: bytes, name: str, *, sheet: str | None, encoding: str | None) -> Table:
+def parse(
+    data: bytes,
+    name: str,
+    *,
+    sheet: str | None,
+    encoding: str | None,
+    flatten_fn: records.FlattenFn | None = None,
+) -> Table:
     if data.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
         from jaxcrowd.io.formats.workbooks import read_workbook
 
@@ -96,7 +104,7 @@ def parse(data: bytes, name: str, *, sheet: str | None, encoding: str | None) ->
         if comments := start[1]:
             notices.append("skipped the comment above the JSON")
             data = b"\n" * comments.count(b"\n") + data[len(comments) :]
-        table = records.read_json(data, name)
+        table = records.read_json(data, name, flatten_fn)
     else:
         table = delimited.read_delimited(data, name)
     table.notices[:0] = notices
