@@ -12,7 +12,7 @@ from jaxcrowd.aggregation.evidence import FeaturePrior, log_softmax
 from jaxcrowd.aggregation.layered import Layered, layered
 from jaxcrowd.aggregation.placement import Placed
 from jaxcrowd.annotations import Annotations
-from jaxcrowd.dependence.overlap import link, numbered
+from jaxcrowd.dependence.groups import Groups, link, numbered
 
 _FOLDS = 5
 _ENOUGH_HELD_OUT = 1500
@@ -45,7 +45,7 @@ def auto(
     """Aggregates `job`; `earlier` is the `arrays` of a previous batch."""
     found = copiers.search(job) if learn else None
     group, standing = _groups(found, earlier)
-    label = copiers.count_once(job.annotations, group, standing)
+    label = Groups(group, standing).count_once(job.annotations)
     counted = dataclasses.replace(job.annotations, label=label)
     sizes = np.bincount(np.asarray(counted.item)[label >= 0], minlength=counted.num_items)
     fit_fn, fit, detailed, dependence = _choose(job, counted, sizes, earlier, learn)

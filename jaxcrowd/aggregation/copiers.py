@@ -1,4 +1,4 @@
-"""Annotators who copy one another or share their errors, and how to count them once."""
+"""Annotators who copy one another or share their errors."""
 
 from typing import Any, NamedTuple
 
@@ -10,7 +10,8 @@ from jaxcrowd.aggregation.layered import layered
 from jaxcrowd.aggregation.placement import Placed
 from jaxcrowd.annotations import Annotations
 from jaxcrowd.dependence.blocs import find_blocs
-from jaxcrowd.dependence.overlap import AnnotatorPairs, Overlap, link, numbered
+from jaxcrowd.dependence.groups import Groups, link, numbered
+from jaxcrowd.dependence.overlap import AnnotatorPairs, Overlap
 
 _MIN_KAPPA = 0.2
 _SUSPECT_SHARE = 0.3
@@ -62,7 +63,7 @@ def search(job: Placed) -> Copiers:
     for _ in range(3):
         apart = pairs.take(leader[pairs.first] != leader[pairs.second])
         group = numbered(leader)
-        label = count_once(annotations, group, _standing(overlap, group))
+        label = Groups(group, _standing(overlap, group)).count_once(annotations)
         label = _with_suspects_once(overlap, apart, label)
         fit, seen = job.fit(layered, label=label, **options), label >= 0
         accuracy = np.asarray(fit.accuracy)
@@ -74,25 +75,6 @@ def search(job: Placed) -> Copiers:
             break
         leader = link(leader, apart.first[copying], apart.second[copying])
     return _describe(overlap, leader, pairs, np.asarray(fit.probabilities))
-
-
-def count_once(annotations: Annotations, group: np.ndarray, standing: np.ndarray) -> np.ndarray:
-    """`[N]` labels in which each group gives one answer an item, and the rest are -1.
-
-    The answer kept is the group's most common one, from its member of highest standing.
-    """
-    label, annotator = np.asarray(annotations.label), np.asarray(annotations.annotator)
-    if (group < 0).all():
-        return label
-    rows = np.flatnonzero((group[annotator] >= 0) & (label >= 0))
-    who = annotator[rows]
-    voice = np.asarray(annotations.item)[rows].astype(np.int64) * len(group) + group[who]
-    opinion = voice * annotations.num_classes + label[rows]
-    _, slot, backers = np.unique(opinion, return_inverse=True, return_counts=True)
-    order = np.lexsort((who, -standing[who], -backers[slot], voice))
-    label = label.copy()
-    label[rows[order[1:][np.diff(voice[order]) == 0]]] = -1
-    return label
 
 
 def _with_suspects_once(overlap: Overlap, pairs: AnnotatorPairs, label: np.ndarray) -> np.ndarray:

@@ -11,7 +11,8 @@ variety of opinion, and look at the tightest groups first.
 
 import numpy as np
 
-from jaxcrowd.dependence.overlap import AnnotatorPairs, Overlap, link
+from jaxcrowd.dependence.groups import Groups, link, numbered
+from jaxcrowd.dependence.overlap import AnnotatorPairs, Overlap
 
 _LEVELS = np.arange(0.95, 0.19, -0.05)
 _MIN_ITEMS = 20
@@ -51,10 +52,8 @@ def _is_bloc(
     rows = overlap.rows_on(items[times > 1], _MAX_ROWS)
     who = overlap.annotator[rows]
     rows = rows[np.isin(who, members) | ~np.isin(who, cluster)]
-    # A bloc already found speaks once, through its lowest member.
-    rows = rows[np.argsort(overlap.annotator[rows], kind="stable")]
-    voice = overlap.item[rows].astype(np.int64) * len(leader) + leader[overlap.annotator[rows]]
-    rows = rows[np.unique(voice, return_index=True)[1]]
+    found = Groups.of(numbered(leader))
+    rows = rows[found.counts(overlap.item[rows], overlap.annotator[rows], overlap.label[rows])]
     inside = np.isin(overlap.annotator[rows], members)
     agreement, voices = _agreements(overlap.item[rows], overlap.label[rows], inside)
     if len(agreement) < _MIN_ITEMS:

@@ -126,20 +126,3 @@ class _Runs:
         sizes = self.sizes[values]
         shift = self._starts[values] - (np.cumsum(sizes) - sizes)
         return self._order[np.repeat(shift, sizes) + np.arange(sizes.sum())]
-
-
-def link(leader: np.ndarray, first: np.ndarray, second: np.ndarray) -> np.ndarray:
-    """Joins the groups of each pair. `leader[m]` is the lowest annotator of m's group."""
-    while (leader[first] != leader[second]).any():
-        left, right = leader[first], leader[second]
-        leader = leader.copy()
-        np.minimum.at(leader, np.maximum(left, right), np.minimum(left, right))
-        while (leader[leader] != leader).any():
-            leader = leader[leader]
-    return leader
-
-
-def numbered(leader: np.ndarray) -> np.ndarray:
-    """`[M]`: groups counted from 0, and -1 for an annotator who is alone."""
-    crowded = np.bincount(leader, minlength=len(leader)) > 1
-    return np.where(crowded, np.cumsum(crowded) - 1, -1)[leader]

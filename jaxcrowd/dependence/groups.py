@@ -1,0 +1,83 @@
+"""Groups of annotators who copy one another, and the rule that counts a group once an item."""
+
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from jaxcrowd.annotations import Annotations
+
+
+class Groups(NamedTuple):
+    """`[M]` each.
+
+    Attributes:
+        group: Counted from 0, or -1 for an annotator in no group.
+        standing: How often a member agrees with annotators outside the group.
+    """
+
+    group: np.ndarray
+    standing: np.ndarray
+
+    @classmethod
+    def of(cls, group: np.ndarray) -> Self:
+        """Groups whose members all stand equal."""
+        return cls(np.asarray(group), np.zeros(len(group)))
+
+    @property
+    def voice(self) -> np.ndarray:
+        """`[M]`, below 2M: a number that only the members of one group have in common."""
+        size = len(self.group)
+        return np.where(self.group >= 0, size + self.group, np.arange(size))
+
+    def representatives(
+        self, item: np.ndarray, annotator: np.ndarray, label: np.ndarray
+    ) -> np.ndarray:
+        """`[N]`: the position of the answer that is counted in place of each answer.
+
+        A group gives one answer an item: its commonest, from its member of highest standing. Any
+        other answer represents itself.
+
+        >>> answers = np.zeros(4, int), np.arange(4), np.array([0, 1, 1, 0])
+        >>> Groups.of(np.array([0, 0, 0, -1])).representatives(*answers).tolist()
+        [1, 1, 1, 3]
+        """
+        counted = np.arange(len(item))
+        rows = np.flatnonzero((self.group[annotator] >= 0) & (label >= 0))
+        who, label = annotator[rows], label[rows]
+        seat = item[rows].astype(np.int64) * len(self.group) + self.group[who]
+        opinion = seat * (label.max(initial=0) + 1) + label
+        _, slot, backers = np.unique(opinion, return_inverse=True, return_counts=True)
+        order = np.lexsort((who, -self.standing[who], -backers[slot], seat))
+        _, first, run = np.unique(seat[order], return_index=True, return_inverse=True)
+        counted[rows[order]] = rows[order][first][run]
+        return counted
+
+    def counts(self, item: np.ndarray, annotator: np.ndarray, label: np.ndarray) -> np.ndarray:
+        """`[N]` bool: the answers that represent themselves."""
+        if (self.group < 0).all():
+            return np.ones(len(item), bool)
+        return self.representatives(item, annotator, label) == np.arange(len(item))
+
+    def count_once(self, annotations: Annotations) -> np.ndarray:
+        """`[N]`: the labels, with -1 for each answer that another represents."""
+        columns = annotations.item, annotations.annotator, annotations.label
+        item, annotator, label = map(np.asarray, columns)
+        return np.where(self.counts(item, annotator, label), label, -1)
+
+
+def link(leader: np.ndarray, first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    """Joins the groups of each pair. `leader[m]` is the lowest annotator of m's group."""
+    if (leader[first] == leader[second]).all():
+        return leader
+    from scipy.sparse import coo_array, csgraph
+
+    ends = np.append(np.arange(len(leader)), first), np.append(leader, second)
+    graph = coo_array((np.ones(len(ends[0]), bool), ends), shape=(len(leader),) * 2)
+    _, component = csgraph.connected_components(graph, directed=False)
+    return np.unique(component, return_index=True)[1][component]
+
+
+def numbered(leader: np.ndarray) -> np.ndarray:
+    """`[M]`: groups counted from 0, and -1 for an annotator who is alone."""
+    crowded = np.bincount(leader, minlength=len(leader)) > 1
+    return np.where(crowded, np.cumsum(crowded) - 1, -1)[leader]
