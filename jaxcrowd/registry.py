@@ -7,3 +7,32 @@ KINDS = {
     "choice": "jaxcrowd.kinds.choice:Choice",
     "tags": "jaxcrowd.kinds.tags:Tags",
 }
+
+# Each is a `jaxcrowd.aggregation.aggregator.Aggregator`.
+CHOICE_METHODS = {
+    "auto": "jaxcrowd.aggregation.auto:AUTO",
+    "majority_vote": "jaxcrowd.aggregation.vote:MAJORITY_VOTE",
+    "dawid_skene": "jaxcrowd.aggregation.dawid_skene:DAWID_SKENE",
+    "one_coin": "jaxcrowd.aggregation.dawid_skene:ONE_COIN",
+    "glad": "jaxcrowd.aggregation.glad:GLAD",
+    "mace": "jaxcrowd.aggregation.mace:MACE",
+    "minimax_entropy": "jaxcrowd.aggregation.minimax:MINIMAX_ENTROPY",
+    "bwa": "jaxcrowd.aggregation.bwa:BWA",
+    "ebcc": "jaxcrowd.aggregation.ebcc:EBCC",
+}
+
+# Each is a `jaxcrowd.multilabel.problem.TagAggregator`.
+TAG_METHODS = {
+    "auto": "jaxcrowd.multilabel.auto:AUTO",
+    "majority_vote": "jaxcrowd.multilabel.per_label:MAJORITY_VOTE",
+    "dawid_skene": "jaxcrowd.multilabel.per_label:DAWID_SKENE",
+    "minimax_entropy": "jaxcrowd.multilabel.per_label:MINIMAX_ENTROPY",
+    "raykar": "jaxcrowd.multilabel.linear:RAYKAR",
+    "linear_ensemble": "jaxcrowd.multilabel.linear:LINEAR_ENSEMBLE",
+    "label_set_ds": "jaxcrowd.multilabel.label_groups:LABEL_SET_DS",
+    "pair_ds": "jaxcrowd.multilabel.label_groups:PAIR_DS",
+    "tree_ds": "jaxcrowd.multilabel.dependence:TREE_DS",
+    "naive_bayes": "jaxcrowd.multilabel.dependence:NAIVE_BAYES",
+    "cria_s": "jaxcrowd.multilabel.completed:CRIA_S",
+    "cria_v": "jaxcrowd.multilabel.completed:CRIA_V",
+}

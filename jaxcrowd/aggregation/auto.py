@@ -10,7 +10,7 @@ import numpy as np
 from jaxcrowd.aggregation import checks, copiers, limits
 from jaxcrowd.aggregation.evidence import FeaturePrior, log_softmax
 from jaxcrowd.aggregation.layered import Layered, layered
-from jaxcrowd.aggregation.placement import Placed
+from jaxcrowd.aggregation.padded_job import PaddedJob
 from jaxcrowd.annotations import Annotations
 from jaxcrowd.dependence.groups import Groups, link, numbered
 
@@ -35,7 +35,7 @@ class Choice(NamedTuple):
 
 
 def auto(
-    job: Placed,
+    job: PaddedJob,
     *,
     features: np.ndarray | None,
     has_features: np.ndarray,
@@ -74,7 +74,7 @@ def auto(
 
 
 def _choose(
-    job: Placed,
+    job: PaddedJob,
     counted: Annotations,
     sizes: np.ndarray,
     earlier: dict[str, np.ndarray] | None,

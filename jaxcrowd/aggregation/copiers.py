@@ -7,7 +7,7 @@ import numpy as np
 from jaxcrowd.aggregation import checks, limits
 from jaxcrowd.aggregation.copying import copies
 from jaxcrowd.aggregation.layered import layered
-from jaxcrowd.aggregation.placement import Placed
+from jaxcrowd.aggregation.padded_job import PaddedJob
 from jaxcrowd.annotations import Annotations
 from jaxcrowd.dependence.blocs import find_blocs
 from jaxcrowd.dependence.groups import Groups, link, numbered
@@ -42,10 +42,10 @@ class Copiers(NamedTuple):
 
 def find_copiers(annotations: Annotations, *, gold: np.ndarray | None = None) -> Copiers:
     """Finds the groups, in memory that follows the number of answers."""
-    return search(Placed(annotations, gold))
+    return search(PaddedJob(annotations, gold))
 
 
-def search(job: Placed) -> Copiers:
+def search(job: PaddedJob) -> Copiers:
     """First blocs, which need no model; then pairs, against a model that counts each bloc once."""
     annotations = job.annotations
     overlap = Overlap(annotations)

@@ -18,7 +18,7 @@ from jaxcrowd.aggregation.ebcc import ebcc
 from jaxcrowd.aggregation.glad import glad
 from jaxcrowd.aggregation.mace import mace
 from jaxcrowd.aggregation.minimax import minimax_entropy
-from jaxcrowd.aggregation.placement import AXES, Placed
+from jaxcrowd.aggregation.padded_job import AXES, PaddedJob
 from jaxcrowd.aggregation.vote import majority_vote
 from jaxcrowd.annotations import Annotations
 from jaxcrowd.errors import InputError
@@ -113,7 +113,7 @@ def run(
     notes = []
     if method == "dawid_skene" and model is None and not limits.matrices_fit(annotations):
         method, notes = "one_coin", ["Confusion matrices would not fit in memory."]
-    job = Placed(annotations, gold)
+    job = PaddedJob(annotations, gold)
     earlier, learn = (None, True) if model is None else (model.arrays, update)
     present = np.ones(annotations.num_items, bool) if has_features is None else has_features
     inputs: dict[str, Any] = {"features": features, "has_features": np.asarray(present, bool)}

@@ -12,11 +12,12 @@ from jaxcrowd.annotations import Annotations
 from jaxcrowd.autofit.ensemble import Networks
 from jaxcrowd.autofit.task import Task
 from jaxcrowd.errors import InputError
-from jaxcrowd.learning import placement
+from jaxcrowd.learning import parallel_runs
 from jaxcrowd.learning.crowd import Crowd
 from jaxcrowd.learning.method import Method
 from jaxcrowd.learning.steps import Features, Plan, Rates, Variables
 from jaxcrowd.learning.trainer import Trainer
+from jaxcrowd.numerics import placement
 from jaxcrowd.numerics.padding import bucket
 
 _WEIGHT_DECAY = 0.01
@@ -102,7 +103,7 @@ def train_runs(
     each = np.repeat(np.array(settings, np.float32), len(crowds), axis=0)
     seeds = rng.integers(2**31, size=len(each))
     by_memory = placement.device_memory() // (64 * max(crowd_parameters(plan.method, crowds[0]), 1))
-    size = max(1, min(placement.runs_that_fit(plan, features.values.shape[1:]), by_memory))
+    size = max(1, min(parallel_runs.runs_that_fit(plan, features.values.shape[1:]), by_memory))
     runs: list[TrainedRun] = []
     for first in range(0, len(seeds), size):
         group = slice(first, first + size)

@@ -16,7 +16,7 @@ from jaxcrowd.experiments import crowds, processes, recipes, results
 from jaxcrowd.experiments.dataset import Dataset
 from jaxcrowd.experiments.datasets import load_dataset
 from jaxcrowd.experiments.training import train_and_test
-from jaxcrowd.learning import Crowd, Features, Rates, placement
+from jaxcrowd.learning import Crowd, Features, Rates, parallel_runs
 from jaxcrowd.learning.trainer import Trainer
 
 
@@ -99,7 +99,7 @@ def make_trainer(
 
 def group_size(config: ConfigDict, data: Dataset, name: str) -> int:
     plan, _ = recipes.make_plan(config, name, data.num_classes)
-    return config.group_size or placement.runs_that_fit(plan, data.train.features.shape[1:])
+    return config.group_size or parallel_runs.runs_that_fit(plan, data.train.features.shape[1:])
 
 
 def _run_method(

@@ -9,7 +9,7 @@ import jax.numpy as jnp
 from jax.sharding import Mesh, NamedSharding, PartitionSpec
 from jax.typing import ArrayLike
 
-from jaxcrowd.learning import placement, steps
+from jaxcrowd.learning import parallel_runs, steps
 from jaxcrowd.learning.crowd import Crowd
 from jaxcrowd.learning.steps import Features, Plan, Rates, RunInputs, State, Variables
 
@@ -22,14 +22,14 @@ _jit_for_one_call = functools.partial(
 
 
 def _over_runs(fn: Callable[..., T], mesh: Mesh, *args: Any) -> T:
-    result = jax.vmap(fn, spmd_axis_name=placement.RUNS)(*args)
-    sharding = NamedSharding(mesh, PartitionSpec(placement.RUNS))
+    result = jax.vmap(fn, spmd_axis_name=parallel_runs.RUNS)(*args)
+    sharding = NamedSharding(mesh, PartitionSpec(parallel_runs.RUNS))
     return jax.lax.with_sharding_constraint(result, sharding)
 
 
 def _batch_sharding(mesh: Mesh) -> NamedSharding | None:
-    split = mesh.shape[placement.BATCH] > 1
-    return NamedSharding(mesh, PartitionSpec(placement.BATCH)) if split else None
+    split = mesh.shape[parallel_runs.BATCH] > 1
+    return NamedSharding(mesh, PartitionSpec(parallel_runs.BATCH)) if split else None
 
 
 votes = jax.jit(jax.vmap(Crowd.votes))

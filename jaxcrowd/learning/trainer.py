@@ -12,9 +12,11 @@ import numpy as np
 from jax.sharding import Mesh
 
 from jaxcrowd.errors import CrowdWarning
-from jaxcrowd.learning import matching, placement, programs
+from jaxcrowd.learning import matching, parallel_runs, programs
 from jaxcrowd.learning.crowd import Crowd
 from jaxcrowd.learning.steps import Features, Plan, Rates, State, Variables
+from jaxcrowd.numerics import placement
+from jaxcrowd.numerics.padding import pad_rows
 
 T = TypeVar("T")
 _CHUNK_BYTES = 64 << 20
@@ -42,8 +44,8 @@ class Trained:
     def predict(self, features: Features) -> np.ndarray:
         """`[runs, items, K]` class probabilities."""
         num_runs = len(self.class_order)
-        mesh = placement.make_mesh(num_runs, 1)
-        model = placement.place_runs(self.model, mesh)
+        mesh = parallel_runs.mesh_for_runs(num_runs, 1)
+        model = parallel_runs.place_runs(self.model, mesh)
         latent = _predict_all(self.plan, mesh, model, features, num_runs)
         return np.take_along_axis(latent, self.class_order[:, None, :], axis=2)
 
@@ -94,16 +96,16 @@ class Trainer:
         self.plan, self.num_runs = plan, len(keys)
         self._crowd = crowd.repeated(self.num_runs) if crowd.item.ndim == 1 else crowd
         _check_sizes(plan, self.num_runs, features, self._crowd)
-        if placement.convolves_on_cpu(plan):
+        if parallel_runs.convolves_on_cpu(plan):
             stream = True
         elif stream is None:
             stream = features.values.nbytes > placement.device_memory() // 4
         self._stream, self.features = stream, features
         num_rows = self._crowd.item.shape[1]
-        self._mesh = placement.make_mesh(self.num_runs, min(plan.batch_size, num_rows))
+        self._mesh = parallel_runs.mesh_for_runs(self.num_runs, min(plan.batch_size, num_rows))
         each = functools.partial(np.full, self.num_runs, dtype=np.float32)
         runs = (keys, jax.tree.map(each, rates or Rates()), self._crowd)
-        self._runs = programs.prepare(plan, self._mesh, *placement.place_runs(runs, self._mesh))
+        self._runs = programs.prepare(plan, self._mesh, *parallel_runs.place_runs(runs, self._mesh))
         resident = features._replace(values=features.values[:1]) if stream else features
         self._resident = placement.place(resident, self._mesh)
 
@@ -139,11 +141,11 @@ class Trainer:
 
     def fetch(self, tree: T) -> T:
         """A state, or a part of one, as host arrays."""
-        return placement.fetch_runs(tree, self.num_runs)
+        return parallel_runs.fetch_runs(tree, self.num_runs)
 
     def restore(self, state: State) -> State:
         """The inverse of `fetch`."""
-        return placement.place_runs(state, self._mesh)
+        return parallel_runs.place_runs(state, self._mesh)
 
     def finish(self, state: State) -> Trained:
         """Matches the latent classes to the annotators' labels, and looks for failures."""
@@ -164,7 +166,7 @@ class Trainer:
         """The rows and features of a few steps at a time."""
         values, item = self.features.values, np.asarray(self._crowd.item)
         # Inside a compiled loop, a CPU runs convolutions tens of times slower.
-        chunk_bytes = 0 if placement.convolves_on_cpu(self.plan) else _CHUNK_BYTES
+        chunk_bytes = 0 if parallel_runs.convolves_on_cpu(self.plan) else _CHUNK_BYTES
         # Orders are drawn here, not in the loading thread: collectives must keep their order.
         orders = [
             self.fetch(programs.epoch_rows(self.plan, self._mesh, self._runs, e)) for e in epochs
@@ -176,7 +178,7 @@ class Trainer:
                 for first in range(0, order.shape[1], length):
                     rows = order[:, first : first + length]
                     items = item[np.arange(self.num_runs)[:, None, None], rows % item.shape[1]]
-                    yield placement.place_runs((rows, values[items]), self._mesh)
+                    yield parallel_runs.place_runs((rows, values[items]), self._mesh)
 
         return load()
 
@@ -227,7 +229,9 @@ def _predict_all(
     parts = []
     for first in range(0, max(len(values), 1), size):
         chunk = np.asarray(values[first : first + size])
-        padded = np.pad(chunk, [(0, size - len(chunk))] + [(0, 0)] * (chunk.ndim - 1))
+        padded = pad_rows(chunk, size)
         placed = placement.place(features._replace(values=padded), mesh)
-        parts.append(placement.fetch_runs(programs.predict(plan, mesh, model, placed), num_runs))
+        parts.append(
+            parallel_runs.fetch_runs(programs.predict(plan, mesh, model, placed), num_runs)
+        )
     return np.concatenate(parts, axis=1)[:, : len(values)]

@@ -12,9 +12,9 @@ from jaxcrowd.multilabel.answer_fit import fit_answers
 from jaxcrowd.multilabel.answer_model import weigh_answers
 from jaxcrowd.multilabel.cells import Cells, index_cells
 from jaxcrowd.multilabel.context import as_log_odds, from_other_labels, none_other, weigh_hints
-from jaxcrowd.multilabel.layouts import pad_rows, vote_counts
+from jaxcrowd.multilabel.layouts import vote_counts
 from jaxcrowd.multilabel.problem import Problem
-from jaxcrowd.numerics.padding import bucket
+from jaxcrowd.numerics.padding import bucket, pad_rows
 
 _CERTAIN = 30.0  # Log-odds of a gold label.
 # While annotators are fitted, each cell leans this many log-odds towards its vote. That keeps

@@ -6,7 +6,7 @@ import numpy as np
 
 from jaxcrowd.annotations import Array, MultiLabelAnnotations
 from jaxcrowd.multilabel.layouts import spelt_out
-from jaxcrowd.numerics.padding import bucket
+from jaxcrowd.numerics.padding import bucket, pad_rows
 
 # Lists of ticks are spelt out up to this many entries, which lets each annotator have a bent
 # for each class. Past it the noes stay implied.
@@ -60,5 +60,4 @@ def index_cells(
 
 
 def _padded(indices: Array, fill: int) -> np.ndarray:
-    extra = bucket(len(indices)) - len(indices)
-    return np.pad(indices.astype(np.int32), (0, extra), constant_values=fill)
+    return pad_rows(indices.astype(np.int32), bucket(len(indices)), fill)

@@ -7,7 +7,7 @@ import numpy as np
 from jax.typing import ArrayLike
 
 from jaxcrowd.annotations import Array, MultiLabelAnnotations
-from jaxcrowd.numerics.padding import bucket
+from jaxcrowd.numerics.padding import bucket, pad_rows
 
 
 @jax.tree_util.register_dataclass
@@ -64,12 +64,11 @@ def to_sheets(annotations: MultiLabelAnnotations) -> Sheets:
     """The answers as sheets, with every size but the classes rounded up to a bucket."""
     a = unpadded(annotations)
     num_pairs, num_items = len(a.item), bucket(a.num_items)
-    extra = (0, bucket(num_pairs) - num_pairs)
     value = np.zeros((bucket(num_pairs), a.num_classes), np.int8)
     value[:num_pairs] = -1 if a.untagged_is_no else 0
     value[a.pair, a.label] = a.value
-    item = np.pad(a.item, extra, constant_values=num_items - 1)
-    return Sheets(item, np.pad(a.annotator, extra), value, num_items, bucket(a.num_annotators))
+    item, annotator = pad_rows(a.item, len(value), num_items - 1), pad_rows(a.annotator, len(value))
+    return Sheets(item, annotator, value, num_items, bucket(a.num_annotators))
 
 
 def to_tensor(annotations: MultiLabelAnnotations) -> np.ndarray:
@@ -102,8 +101,3 @@ def spelt_out(annotations: MultiLabelAnnotations) -> MultiLabelAnnotations:
     value[a.pair, a.label] = a.value
     pair, label = np.indices(value.shape, np.int32).reshape(2, -1)
     return dataclasses.replace(a, pair=pair, label=label, value=value.ravel(), untagged_is_no=False)
-
-
-def pad_rows(array: np.ndarray, num_rows: int) -> np.ndarray:
-    """`array` with zeros after it, to `num_rows` rows."""
-    return np.pad(array, [(0, num_rows - len(array))] + [(0, 0)] * (array.ndim - 1))

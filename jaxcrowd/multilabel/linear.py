@@ -6,11 +6,11 @@ import numpy as np
 
 from jaxcrowd.aggregation import dawid_skene
 from jaxcrowd.annotations import Array
-from jaxcrowd.multilabel.layouts import Sheets, pad_rows, to_tensor
+from jaxcrowd.multilabel.layouts import Sheets, to_tensor
 from jaxcrowd.multilabel.per_label import checked_sheets, over_classes, vote_shares
 from jaxcrowd.multilabel.problem import Problem
 from jaxcrowd.numerics.loop import iterate
-from jaxcrowd.numerics.padding import bucket
+from jaxcrowd.numerics.padding import bucket, pad_rows
 
 # For standardised features, whose rows have about unit length.
 _RAYKAR_PENALTY, _ENSEMBLE_PENALTY = 0.3, 0.03

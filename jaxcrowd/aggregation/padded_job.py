@@ -7,10 +7,10 @@ from typing import Any, TypeVar
 
 import jax
 import numpy as np
-from jax.sharding import AxisType, NamedSharding, PartitionSpec
 
 from jaxcrowd.annotations import Annotations, Array
-from jaxcrowd.numerics.padding import bucket
+from jaxcrowd.numerics.padding import bucket, pad_rows
+from jaxcrowd.numerics.placement import make_mesh, place
 
 Fit = TypeVar("Fit")
 
@@ -19,17 +19,14 @@ _STATIC = ("learn", "one_coin", "matrices", "max_iterations", "num_restarts", "n
 _LEAST_ANSWERS, _LEAST_ITEMS, _LEAST_ANNOTATORS = 1024, 256, 32
 
 
-class Placed:
+class PaddedJob:
     """A job on the devices. The answers are sharded; item and annotator tables are replicated."""
 
     def __init__(self, annotations: Annotations, gold: np.ndarray | None = None) -> None:
         self.annotations = annotations
         self.gold = np.full(annotations.num_items, -1) if gold is None else np.asarray(gold)
         devices = jax.local_devices()
-        self._sharding = None
-        if len(devices) > 1:
-            mesh = jax.make_mesh((len(devices),), ("answers",), (AxisType.Auto,), devices=devices)
-            self._sharding = NamedSharding(mesh, PartitionSpec("answers"))
+        self._mesh = make_mesh(devices, {"answers": len(devices)})
         num_rows = bucket(max(len(annotations.label), _LEAST_ANSWERS))
         self._num_rows = num_rows + -num_rows % len(devices)
         self.padded = Annotations(
@@ -37,7 +34,7 @@ class Placed:
             self._put(annotations.annotator, 0),
             self._put(annotations.label, -1),
             bucket(max(annotations.num_items, _LEAST_ITEMS)),
-            # Each annotator has a table, so their ladder turns fine sooner.
+            # Each annotator has a confusion matrix, so use smaller padding steps.
             bucket(8 * max(annotations.num_annotators, _LEAST_ANNOTATORS)) // 8,
             annotations.num_classes,
         )
@@ -57,12 +54,12 @@ class Placed:
             rows = dataclasses.replace(rows, label=self._put(label, -1))
         gold = None
         if self.gold.max(initial=-1) >= 0:
-            gold = _pad(self.gold.astype(np.int32), rows.num_items, -1)
+            gold = pad_rows(self.gold.astype(np.int32), rows.num_items, -1)
         if log_prior is not None:
-            log_prior = _pad(log_prior.astype(np.float32), rows.num_items, 0)
+            log_prior = pad_rows(log_prior.astype(np.float32), rows.num_items, 0)
         if history is not None:
             history = {
-                name: _pad(value, rows.num_annotators, 0) if _by_annotator(name) else value
+                name: pad_rows(value, rows.num_annotators, 0) if _by_annotator(name) else value
                 for name, value in history.items()
             }
         compiled = _compiled(model_fn, tuple(name for name in _STATIC if name in options))
@@ -78,8 +75,10 @@ class Placed:
         }
 
     def _put(self, column: Any, fill: int) -> jax.Array:
-        padded = _pad(np.asarray(column, np.int32), self._num_rows, fill)
-        return jax.device_put(padded, self._sharding)
+        padded = pad_rows(np.asarray(column, np.int32), self._num_rows, fill)
+        return (
+            place(padded, self._mesh, "answers") if self._mesh.size > 1 else jax.device_put(padded)
+        )
 
 
 # The leading axes of every array in a fitted state: m for annotators, k for classes.
@@ -99,9 +98,3 @@ def _by_annotator(name: str) -> bool:
 @functools.cache
 def _compiled(model_fn: Callable[..., Fit], static: tuple[str, ...]) -> Callable[..., Fit]:
     return jax.jit(model_fn, static_argnames=static)
-
-
-def _pad(array: np.ndarray, size: int, fill: int) -> np.ndarray:
-    padded = np.full((size, *array.shape[1:]), fill, array.dtype)
-    padded[: len(array)] = array
-    return padded

@@ -1,21 +1,21 @@
-"""Where runs and data go: the device mesh, and what fits in a device's memory."""
+"""How training runs are spread over the devices, and how many fit at once."""
 
 import math
-import os
 from typing import Any
 
 import jax
 import numpy as np
-from jax.sharding import AxisType, Mesh, NamedSharding, PartitionSpec
+from jax.sharding import Mesh
 
 from jaxcrowd.learning.steps import Plan
+from jaxcrowd.numerics.placement import device_memory, fetch, make_mesh, place
 
 RUNS, BATCH = "runs", "batch"
 
 
-def make_mesh(num_runs: int, batch_size: int) -> Mesh:
+def mesh_for_runs(num_runs: int, batch_size: int) -> Mesh:
     """Runs spread over the devices; where there are devices to spare, each run splits its batch."""
-    devices = np.array(jax.devices())
+    devices = jax.devices()
     for_batch = math.gcd(max(len(devices) // num_runs, 1), batch_size)
     if jax.process_count() > 1:
         # Every process must hold a part of every array.
@@ -24,19 +24,7 @@ def make_mesh(num_runs: int, batch_size: int) -> Mesh:
     else:
         # No more devices than lower the busiest one's share of the runs.
         for_runs = math.ceil(num_runs / math.ceil(num_runs / (len(devices) // for_batch)))
-    grid = devices[: for_runs * for_batch].reshape(for_runs, for_batch)
-    return Mesh(grid, (RUNS, BATCH), axis_types=(AxisType.Auto,) * 2)
-
-
-def place(tree: Any, mesh: Mesh, *axes: str) -> Any:
-    """Puts host arrays, the same in every process, on the mesh, split along `axes`."""
-    sharding = NamedSharding(mesh, PartitionSpec(*axes))
-
-    def put(leaf: Any) -> jax.Array:
-        array = np.asarray(leaf)
-        return jax.make_array_from_callback(array.shape, sharding, lambda index: array[index])
-
-    return jax.tree.map(put, tree)
+    return make_mesh(devices, {RUNS: for_runs, BATCH: for_batch})
 
 
 def place_runs(tree: Any, mesh: Mesh) -> Any:
@@ -51,22 +39,7 @@ def place_runs(tree: Any, mesh: Mesh) -> Any:
 
 def fetch_runs(tree: Any, num_runs: int) -> Any:
     """The inverse of `place_runs`, in every process."""
-    if jax.process_count() > 1:
-        from jax.experimental import multihost_utils
-
-        tree = multihost_utils.process_allgather(tree, tiled=True)
-    # A copy, as the device's buffer may be donated to the next step.
-    return jax.tree.map(lambda leaf: np.array(leaf)[:num_runs], tree)
-
-
-def device_memory() -> int:
-    """Bytes that one device may use. CPU devices share the machine's memory."""
-    statistics = jax.local_devices()[0].memory_stats()
-    if statistics and "bytes_limit" in statistics:
-        return int(statistics["bytes_limit"])
-    has_size = hasattr(os, "sysconf")
-    total = os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES") if has_size else 8 << 30
-    return total // (2 * jax.local_device_count())
+    return jax.tree.map(lambda leaf: leaf[:num_runs], fetch(tree))
 
 
 def convolves_on_cpu(plan: Plan) -> bool:

@@ -1,0 +1,48 @@
+"""Moving arrays between the host and a mesh of devices, and the memory of a device."""
+
+import math
+import os
+from collections.abc import Sequence
+from typing import Any
+
+import jax
+import numpy as np
+from jax.sharding import AxisType, Mesh, NamedSharding, PartitionSpec
+
+
+def make_mesh(devices: Sequence[Any], sizes: dict[str, int]) -> Mesh:
+    """A mesh of the first `devices`, with an axis for each name in `sizes`."""
+    shape = tuple(sizes.values())
+    grid = np.array(devices[: math.prod(shape)]).reshape(shape)
+    return Mesh(grid, tuple(sizes), axis_types=(AxisType.Auto,) * len(shape))
+
+
+def place(tree: Any, mesh: Mesh, *axes: str) -> Any:
+    """Puts host arrays, the same in every process, on the mesh, sharded along `axes`."""
+    sharding = NamedSharding(mesh, PartitionSpec(*axes))
+
+    def put(leaf: Any) -> jax.Array:
+        array = np.asarray(leaf)
+        return jax.make_array_from_callback(array.shape, sharding, lambda index: array[index])
+
+    return jax.tree.map(put, tree)
+
+
+def fetch(tree: Any) -> Any:
+    """The inverse of `place`, for a mesh over all processes: whole NumPy arrays in each."""
+    if jax.process_count() > 1:
+        from jax.experimental import multihost_utils
+
+        tree = multihost_utils.process_allgather(tree, tiled=True)
+    # A copy, as the device's buffer may be donated to the next step.
+    return jax.tree.map(np.array, tree)
+
+
+def device_memory() -> int:
+    """Bytes that one device may use. CPU devices share the machine's memory."""
+    statistics = jax.local_devices()[0].memory_stats()
+    if statistics and "bytes_limit" in statistics:
+        return int(statistics["bytes_limit"])
+    has_size = hasattr(os, "sysconf")
+    total = os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES") if has_size else 8 << 30
+    return total // (2 * jax.local_device_count())
