@@ -11,9 +11,9 @@ import numpy as np
 from benchmarks.timing import Timing, isolated, measure
 from jaxcrowd import losses
 from jaxcrowd.experiments import recipes, unionnet
-from jaxcrowd.experiments.command import split_cpu
 from jaxcrowd.experiments.config import load_config
 from jaxcrowd.experiments.epoch_time import epoch_seconds
+from jaxcrowd.experiments.processes import split_cpu
 from jaxcrowd.learning import Crowd
 from jaxcrowd.learning.trainer import Trainer
 

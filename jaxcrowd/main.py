@@ -6,25 +6,24 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from jaxcrowd.cli.cache import enable_compilation_cache
-from jaxcrowd.experiments import command
+from jaxcrowd.experiments.command import Command
 from jaxcrowd.experiments.config import load_config
 
 
 def main(argv: Sequence[str] | None = None) -> int:
-    parser = argparse.ArgumentParser("python -m jaxcrowd.main", description="Run one experiment.")
-    parser.add_argument("--config", required=True, help="a config file, or a packaged one's name")
-    parser.add_argument("--workdir", type=Path, help="a folder for results, plots and checkpoints")
-    args, overrides = command.parse_flags(parser, argv)
+    command = Command("jaxcrowd.main", "Run one experiment.")
+    command.add_argument("--config", required=True, help="a config file, or a packaged one's name")
+    command.add_argument("--workdir", type=Path, help="a folder for results, plots and checkpoints")
+    return command.run(_run, argv)
 
-    def run() -> None:
-        config = load_config(args.config, overrides)
-        enable_compilation_cache()
-        command.start_devices(args.distributed, num_seeds=config.get("num_seeds", 1))
-        from jaxcrowd.experiments.sweep import run_experiment
 
-        run_experiment(config, args.workdir)
+def _run(args: argparse.Namespace) -> None:
+    config = load_config(args.config, args.overrides)
+    from jaxcrowd.experiments import processes, sweep  # Late, so that a typo need not wait for JAX.
 
-    return command.exit_status(run)
+    enable_compilation_cache()
+    processes.start_devices(args.distributed, num_seeds=config.get("num_seeds", 1))
+    sweep.run_experiment(config, args.workdir)
 
 
 if __name__ == "__main__":

@@ -11,7 +11,8 @@ from matplotlib.figure import Figure
 
 from jaxcrowd.cli.cache import enable_compilation_cache
 from jaxcrowd.errors import InputError
-from jaxcrowd.experiments import command, processes, recipes, results, tuning
+from jaxcrowd.experiments import processes, recipes, results, tuning
+from jaxcrowd.experiments.command import Command
 from jaxcrowd.experiments.config import load_config
 from jaxcrowd.experiments.sweep import run_cell
 from jaxcrowd.io.atomic import atomic_path
@@ -31,8 +32,8 @@ REAL_CROWDS = {"labelme": "LabelMe", "mgc": "MGC"}
 class Sweep:
     """A sweep's flags, and its cells: one config and one method each, skipped once finished."""
 
-    def __init__(self, args: argparse.Namespace, overrides: dict[str, str]) -> None:
-        self.args, self.overrides = args, overrides
+    def __init__(self, args: argparse.Namespace) -> None:
+        self.args, self.overrides = args, args.overrides
 
     def chosen(self, flag: str, known: Sequence[str]) -> list[str]:
         names = getattr(self.args, flag).split(",")
@@ -71,22 +72,21 @@ def launch(
     **lists: Sequence[str],
 ) -> int:
     """Runs `sweep_fn`; each of `lists` becomes a comma-separated flag with that default."""
-    parser = argparse.ArgumentParser(f"python -m launch.{name}", description=description)
-    parser.add_argument("--workdir", type=Path, default=Path("runs", name))
-    parser.add_argument("--tune", action="store_true", help="first search each config's grid")
+    command = Command(f"launch.{name}", description)
+    command.add_argument("--workdir", type=Path, default=Path("runs", name))
+    command.add_argument("--tune", action="store_true", help="first search each config's grid")
     for flag, default in lists.items():
-        parser.add_argument(f"--{flag}", default=",".join(default), help="default: %(default)s")
-    args, overrides = command.parse_flags(parser, argv)
+        command.add_argument(f"--{flag}", default=",".join(default), help="default: %(default)s")
 
-    def run() -> None:
-        if "methods" in overrides and "methods" in lists:
-            args.methods = overrides["methods"]
+    def run(args: argparse.Namespace) -> None:
+        if "methods" in args.overrides and "methods" in lists:
+            args.methods = args.overrides["methods"]
         enable_compilation_cache()
-        seeds = overrides.get("num_seeds", "5")
-        command.start_devices(args.distributed, num_seeds=int(seeds) if seeds.isdigit() else 1)
-        sweep_fn(Sweep(args, overrides))
+        seeds = args.overrides.get("num_seeds", "5")
+        processes.start_devices(args.distributed, num_seeds=int(seeds) if seeds.isdecimal() else 1)
+        sweep_fn(Sweep(args))
 
-    return command.exit_status(run)
+    return command.run(run, argv)
 
 
 def beside_paper(outcome: Mapping[str, Any], paper: float | None) -> str:
@@ -98,10 +98,10 @@ def beside_paper(outcome: Mapping[str, Any], paper: float | None) -> str:
 def _best_settings(name: str, folder: Path, overrides: Mapping[str, Any]) -> dict[str, Any]:
     config = load_config(name, overrides)
     (method,) = recipes.method_names(config)
-    processes.on_first(lambda: results.claim_workdir(folder, config.to_dict()))
-    stored = processes.on_first(lambda: results.read_json(folder / "search.json"))
+    processes.on_first(results.claim_workdir, folder, config.to_dict())
+    stored = processes.on_first(results.read_json, folder / "search.json")
     if stored is None:
         print(f"{name}, {method}: searching the grid", file=sys.stderr)
-        found = stored = {"candidates": tuning.search(config, method)}
-        processes.on_first(lambda: results.write_json(folder / "search.json", found))
+        stored = {"candidates": tuning.search(config, method)}
+        processes.on_first(results.write_json, folder / "search.json", stored)
     return stored["candidates"][0]["settings"]

@@ -1,88 +1,57 @@
-"""What `jaxcrowd.main` and the sweeps share: `--config.KEY=VALUE` flags and device set-up."""
+"""The `absl.app` entry that `jaxcrowd.main` and the sweeps share."""
 
 import argparse
-import os
 import sys
 from collections.abc import Callable, Sequence
+from typing import NoReturn
+
+from absl import app, flags, logging
+from absl.flags import argparse_flags
 
 from jaxcrowd.errors import InputError
 
-_PREFIX = "--config."
 
+class Command(argparse_flags.ArgumentParser):
+    """A command's flags. They are not global, so one process can run many commands."""
 
-def parse_flags(
-    parser: argparse.ArgumentParser, argv: Sequence[str] | None
-) -> tuple[argparse.Namespace, dict[str, str]]:
-    """The parser's own flags, and the config overrides."""
-    parser.allow_abbrev = False
-    parser.epilog = "Any config key can be overridden: --config.KEY=VALUE."
-    parser.add_argument(
-        "--distributed",
-        nargs="?",
-        const="auto",
-        metavar="HOST:PORT,COUNT,INDEX",
-        help="join other hosts; with no value, as Slurm or the TPU VM describes them",
-    )
-    words, own, overrides = list(sys.argv[1:] if argv is None else argv), [], {}
-    while words:
-        word = words.pop(0)
-        if not word.startswith(_PREFIX):
-            own.append(word)
-            continue
-        key, has_value, value = word.removeprefix(_PREFIX).partition("=")
-        if not has_value:
-            value = words.pop(0) if words and not words[0].startswith("--") else "true"
-        overrides[key] = value
-    return parser.parse_args(own), overrides
+    def __init__(self, module: str, description: str | None) -> None:
+        super().__init__(
+            prog=f"python -m {module}",
+            description=description,
+            epilog="Any config key can be overridden: --config.KEY=VALUE.",
+            allow_abbrev=False,
+            conflict_handler="resolve",  # Ours take precedence over the caller's global flags.
+        )
+        self.add_argument(
+            "--distributed",
+            nargs="?",
+            const="auto",
+            metavar="HOST:PORT,COUNT,INDEX",
+            help="join other hosts; with no value, as Slurm or the TPU VM describes them",
+        )
 
-
-def start_devices(distributed: str | None, *, num_seeds: int) -> None:
-    """Joins other hosts, or splits the CPU into devices for the seeds. Call before using JAX."""
-    import jax
-
-    if distributed:
-        # Only the first host writes the cache, and its stored programs can hang against the
-        # others' newly compiled ones (seen with jax 0.12 on CPUs).
-        jax.config.update("jax_enable_compilation_cache", False)
-    if distributed == "auto":
+    def run(self, main_fn: Callable[[argparse.Namespace], None], argv: Sequence[str] | None) -> int:
+        """Calls `main_fn` with the flags, and returns the exit status: 2 for bad input."""
+        logging.set_verbosity(logging.WARNING)  # At absl's default, JAX logs each backend it tries.
         try:
-            jax.distributed.initialize()
-        except ValueError as error:
-            raise InputError(
-                "no cluster found; pass --distributed=HOST:PORT,COUNT,INDEX"
-            ) from error
-    elif distributed:
-        address, *numbers = distributed.split(",")
-        if len(numbers) != 2 or not all(map(str.isdigit, numbers)):
-            raise InputError(f"--distributed takes HOST:PORT,COUNT,INDEX, not {distributed!r}")
-        count, index = map(int, numbers)
-        jax.distributed.initialize(address, count, index, cluster_detection_method="deactivate")
-    else:
-        split_cpu(num_seeds)
+            app.run(main_fn, None if argv is None else [self.prog, *argv], self._parse_flags)
+        except (InputError, flags.Error) as error:
+            print(f"error: {' '.join(str(error).split())}", file=sys.stderr)
+            return 2
+        except KeyboardInterrupt:
+            return 130
+        except SystemExit as stop:
+            return int(stop.code or 0)
 
+    def error(self, message: str) -> NoReturn:
+        raise InputError(f"{message}; see --help")
 
-def split_cpu(num_seeds: int) -> None:
-    """One CPU device a seed, unless the user chose: whole runs parallelise better than steps."""
-    import jax
-
-    chosen = "JAX_NUM_CPU_DEVICES" in os.environ or "device_count" in os.environ.get(
-        "XLA_FLAGS", ""
-    )
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    if not chosen:
-        try:
-            jax.config.update("jax_num_cpu_devices", max(1, min(num_seeds, cores or 1)))
-        except RuntimeError:
-            return  # JAX is running already, as when called from a notebook.
-
-
-def exit_status(command_fn: Callable[[], object]) -> int:
-    """Runs a command; bad input becomes one line and status 2."""
-    try:
-        command_fn()
-    except InputError as error:
-        print(f"error: {' '.join(str(error).split())}", file=sys.stderr)
-        return 2
-    except KeyboardInterrupt:
-        return 130
-    return 0
+    def _parse_flags(self, argv: list[str]) -> argparse.Namespace:
+        """`overrides` keeps each `--config.KEY` as text, as a sweep applies it to many configs."""
+        words = flags.FLAGS.read_flags_from_files(argv[1:])
+        names = dict.fromkeys(word.split("=")[0] for word in words if word.startswith("--config."))
+        for name in names:
+            self.add_argument(name, dest=name, nargs="?", const="true", help=argparse.SUPPRESS)
+        args = self.parse_args(words)
+        args.overrides = {name.removeprefix("--config."): getattr(args, name) for name in names}
+        return args

@@ -1,23 +1,24 @@
 """Loading a config by path or name, and overriding its keys. Imports no JAX."""
 
-import ast
 import difflib
+import functools
+import operator
+import re
 import runpy
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
-from ml_collections import ConfigDict
+from absl import flags
+from ml_collections import ConfigDict, config_flags
+from ml_collections.config_flags.tuple_parser import TupleParser
 
 import jaxcrowd.configs
 from jaxcrowd.errors import InputError
 
-_BOOLEANS = {"true": True, "1": True, "false": False, "0": False}
-
 
 def packaged_configs() -> dict[str, Path]:
-    folder = Path(jaxcrowd.configs.__file__).parent
-    paths = sorted(folder.glob("*.py"))
+    paths = sorted(Path(jaxcrowd.configs.__path__[0]).glob("*.py"))
     return {path.stem: path for path in paths if not path.stem.endswith(("base", "__"))}
 
 
@@ -29,15 +30,14 @@ def load_config(name: str, overrides: Mapping[str, Any] | None = None) -> Config
             raise InputError(f"no config {name}{_nearest(path.stem, list(packaged))}")
         path = packaged[path.stem]
     try:
-        config = runpy.run_path(str(path))["get_config"]()
-        config.lock()
+        config = runpy.run_path(str(path))["get_config"]().lock()
     except Exception as error:  # The file is the user's code.
         raise InputError(
             f"{name} must define a get_config() that returns a ConfigDict: "
             f"{type(error).__name__}: {error}"
         ) from error
     for key, value in (overrides or {}).items():
-        _override(config, key, value)
+        _override(config, key, str(value))
     return config
 
 
@@ -50,31 +50,39 @@ def flatten(values: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, 
             yield prefix + key, value
 
 
-def _override(config: ConfigDict, key: str, value: Any) -> None:
+class _ConstructorParser(flags.ArgumentParser):
+    """For the types that `config_flags` has no parser for, such as lists and NumPy scalars."""
+
+    def __init__(self, kind: type) -> None:
+        self.kind = kind
+
+    def parse(self, argument: Any) -> Any:
+        return self.kind(TupleParser().parse(argument) if self.kind is list else argument)
+
+
+def _override(config: ConfigDict, key: str, text: str) -> None:
     known = dict(flatten(config.to_dict()))
     if key not in known:
         raise InputError(f"unknown config key {key!r}{_nearest(key, list(known))}")
     *parents, leaf = key.split(".")
-    for parent in parents:
-        config = config[parent]
-    kind = config.get_type(leaf)
+    kind = functools.reduce(operator.getitem, parents, config).get_type(leaf)
+    if kind not in (bool, int, float, str, tuple, object):
+        config_flags.register_flag_parser_for_type(kind, _ConstructorParser(kind))
+    is_sequence = kind in (tuple, list)
+    # config_flags reads a key as Python, so a grid axis `a+b` must be a subscript.
+    path = re.sub(r"\.(\w+\+[\w+]+)$", r"['\1']", key)
+    argv, parsed = ["", f"--config.{path}={text or '()' * is_sequence}"], flags.FlagValues()
     try:
-        config[leaf] = _parse(value, kind) if isinstance(value, str) else value
-    except (ValueError, TypeError, KeyError, SyntaxError) as error:
-        raise InputError(f"config key {key!r} takes {kind.__name__}, not {value!r}") from error
-
-
-def _parse(text: str, kind: type) -> Any:
-    if kind is bool:
-        return _BOOLEANS[text.lower()]
-    if kind in (tuple, list):
-        parsed = ast.literal_eval(text or "()")
-        return kind(parsed if isinstance(parsed, tuple | list) else [parsed])
-    return kind(text)
+        config_flags.DEFINE_config_dict("config", config, flag_values=parsed, sys_argv=argv)
+        parsed(argv)
+        # It also takes any malformed tuple for a tuple of one string.
+        if is_sequence and text in config[key] and str not in map(type, known[key] or [""]):
+            raise ValueError(text)
+    except (flags.Error, ValueError, TypeError) as error:
+        raise InputError(f"config key {key!r} takes {kind.__name__}, not {text!r}") from error
 
 
 def _nearest(word: str, known: list[str]) -> str:
-    close = difflib.get_close_matches(word, known, n=3)
-    if close:
+    if close := difflib.get_close_matches(word, known, n=3):
         return f"; did you mean {' or '.join(close)}?"
     return f"; choose from {', '.join(name for name in known if '.' not in name)}"

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 import rich.console
 import rich.progress
+from jax.experimental.multihost_utils import broadcast_one_to_all
 
 from jaxcrowd.experiments import processes
 from jaxcrowd.learning import Features, Trained
@@ -38,28 +39,29 @@ def train_and_test(
     # Predictions are kept, not accuracies, as the classes are matched only at the end.
     predicted = np.zeros((trainer.num_runs, len(tested), len(truth)), np.int32)
     state, epoch = trainer.init(), 0
-    if folder and (epoch := processes.on_first(lambda: checkpoints.latest_step(folder)) or 0):
+    if folder and (epoch := processes.on_first(checkpoints.latest_step, folder) or 0):
         stored: dict[str, Any] = {"state": trainer.fetch(state), "predicted": predicted}
         processes.on_first(lambda: stored.update(checkpoints.restore(folder, epoch, stored)))
-        stored = processes.share(stored)
+        stored = broadcast_one_to_all(stored)
         state, predicted = trainer.restore(stored["state"]), np.array(stored["predicted"])
 
-    saved_at, seconds, step = time.monotonic(), 0.0, 1
+    saved_at, step = time.monotonic(), 1
     with _progress(title, epoch, total) as show:
         while epoch < total:
             point = int(np.searchsorted(tested, epoch, side="right"))
             start, stop = time.monotonic(), min(epoch + step, tested[point])
             state = trainer.advance(state, epoch, stop)
             losses = trainer.fetch(state.losses)[:, stop - 1]
-            # Quick epochs run many to a call; slow ones return often for progress and checkpoints.
+            # About a second of epochs a call: little overhead, yet regular progress and saves.
             seconds = (time.monotonic() - start) / (stop - epoch)
-            step, epoch = int(processes.share(np.int32(1 + 1 // (seconds + 1e-3)))), stop
+            step, epoch = int(broadcast_one_to_all(np.int32(1 + 1 // (seconds + 1e-3)))), stop
             if epoch == tested[point]:
                 predicted[:, point] = trainer.predict(state, test).argmax(-1)
             show(epoch, float(losses.mean()))
             due = np.int32(time.monotonic() - saved_at >= checkpoint_seconds)
-            if folder and epoch < total and processes.share(due):
-                _save(folder, epoch, {"state": trainer.fetch(state), "predicted": predicted})
+            if folder and epoch < total and broadcast_one_to_all(due):
+                stored = {"state": trainer.fetch(state), "predicted": predicted}
+                processes.on_first(checkpoints.save, folder, epoch, stored)
                 saved_at = time.monotonic()
 
     trained = trainer.finish(state)
@@ -72,10 +74,6 @@ def train_and_test(
         "curve_epochs": [tested] * trainer.num_runs,
         "curve_accuracy": curves,
     }
-
-
-def _save(folder: Path, epoch: int, tree: Any) -> None:
-    processes.on_first(lambda: checkpoints.save(folder, epoch, tree))
 
 
 @contextlib.contextmanager
@@ -92,10 +90,8 @@ def _progress(title: str, done: int, total: int) -> Iterator[Callable[[int, floa
         def show(epoch: int, loss: float) -> None:
             nonlocal logged
             now = time.monotonic()
-            left = round((now - started) / (epoch - done) * (total - epoch))
-            text = (
-                f"{title}: epoch {epoch}/{total}, loss {loss:.4g}, {left // 60}:{left % 60:02} left"
-            )
+            minutes, seconds = divmod(round((now - started) / (epoch - done) * (total - epoch)), 60)
+            text = f"{title}: epoch {epoch}/{total}, loss {loss:.4g}, {minutes}:{seconds:02} left"
             bar.update(task, completed=epoch, description=text)
             if not console.is_terminal and (now - logged >= 10 or epoch == total):
                 console.print(text, soft_wrap=True)

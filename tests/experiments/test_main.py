@@ -1,3 +1,4 @@
+import importlib
 import json
 import os
 import signal
@@ -7,14 +8,16 @@ import sys
 import time
 from pathlib import Path
 
+import absl.flags
 import numpy as np
 import pytest
 
-from jaxcrowd.experiments import results
+from jaxcrowd.experiments import results, sweep
 from jaxcrowd.main import main
 from jaxcrowd.store import checkpoints
 
 FIXTURES = Path(__file__).parent / "fixtures"
+SWEEPS = [f"launch.{path.stem}" for path in sorted(FIXTURES.parents[2].glob("launch/*[0-9].py"))]
 SMALL = ["--config=digits_ind_h", "--config.methods=union_b", "--config.hidden_size=16"]
 
 
@@ -61,12 +64,64 @@ def test_the_demo_beats_the_vote_and_fills_its_workdir(tmp_path, capsys):
         ("--config.expertise=cat_dog", "10 classes"),
         ("--config.dataset=absent", "train/<class>"),
         ("--distributed=here", "HOST:PORT"),
+        ("--config.stream=maybe", "takes bool"),
+        ("--config.grid.learning_rate=fast", "takes tuple"),
+        ("--config.grid.learning_rate=(1,", "takes tuple"),
+        ("--config.grid={}", "unknown config key 'grid'"),
+        ("--config.=1", "unknown config key ''"),
+        ("--config", "expected one argument"),
+        ("--work=here", "unrecognized arguments: --work=here"),
+        ("--flagfile=absent.txt", "absent.txt"),
     ],
 )
 def test_bad_input_is_one_line_and_leaves_the_workdir_free(flag, message, tmp_path, capsys):
     assert main([*SMALL, f"--workdir={tmp_path}", flag]) == 2
     (line,) = capsys.readouterr().err.splitlines()
     assert message in line and not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize(
+    ("flags", "key", "expected"),
+    [
+        (["--config.seed", "3"], "seed", 3),
+        (["--config.seed=1", "--config.seed=-2"], "seed", -2),
+        (["--config.dropout=1"], "dropout", 1.0),
+        (["--config.stream"], "stream", True),
+        (["--config.standardize", "False"], "standardize", False),
+        (["--config.cosine_decay=0"], "cosine_decay", False),
+        (["--config.dataset=a b=c"], "dataset", "a b=c"),
+        (["--config.dataset="], "dataset", ""),
+        (["--config.recipes.paper.batch_size=7"], "recipes.paper.batch_size", 7),
+        (["--config.pair", "(1, 2.5)"], "pair", (1, 2.5)),
+        (["--config.pair=1,2", "--config.pair=3"], "pair", (3,)),
+        (["--config.pair=[4]"], "pair", (4,)),
+        (["--config.pair="], "pair", ()),
+        (["--config.row=5,6"], "row", [5, 6]),
+        (["--config.scalar=0.5"], "scalar", np.float64(0.5)),
+        (["--config.grid.a+b=(1,2),(3,4)"], "grid.a+b", ((1, 2), (3, 4))),
+    ],
+)
+def test_overrides_of_a_users_config(flags, key, expected, tmp_path, monkeypatch):
+    path, seen = tmp_path / "my:config.py", []
+    path.write_text(
+        "import numpy as np\n"
+        "from jaxcrowd.configs.mnist_base import mnist_config\n"
+        "def get_config():\n"
+        "    config = mnist_config('ind_h').unlock()\n"
+        "    config.update(pair=(0, 0), row=[0], scalar=np.float64(0), grid={'a+b': ((0, 0),)})\n"
+        "    return config\n"
+    )
+    monkeypatch.setattr(sweep, "run_experiment", lambda config, _: seen.append(config[key]))
+    assert main([f"--config={path}", *flags]) == main([*flags, "--config", str(path)]) == 0
+    assert seen == [expected] * 2 and type(seen[0]) is type(expected)
+
+
+@pytest.mark.parametrize("module", ["jaxcrowd.main", *SWEEPS])
+def test_help_is_no_error_and_no_flag_is_global(module, capsys):
+    assert importlib.import_module(module).main(["--help"]) == 0
+    text = capsys.readouterr().out
+    assert f"python -m {module}" in text and "--workdir" in text and "--config.KEY" in text
+    assert not {"config", "workdir", "distributed", "tune"} & set(absl.flags.FLAGS)
 
 
 def test_help_and_typos_import_no_jax():
