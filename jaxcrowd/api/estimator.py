@@ -6,6 +6,7 @@ import flax.linen as nn
 import numpy as np
 import polars as pl
 from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.metrics import accuracy_score
 from sklearn.utils.validation import check_is_fitted
 
 from jaxcrowd.api.fit import fit
@@ -16,7 +17,7 @@ from jaxcrowd.io.answers.classes import Spelling
 from jaxcrowd.io.formats import frames, sources
 from jaxcrowd.io.layouts import columns
 from jaxcrowd.io.notices import listing
-from jaxcrowd.kinds import read_job
+from jaxcrowd.kinds import kind_of, read_job
 from jaxcrowd.learning.method import Method
 
 
@@ -29,7 +30,8 @@ class CrowdClassifier(ClassifierMixin, BaseEstimator):
 
     Args:
         method, network, num_epochs: As for `jaxcrowd.fit`.
-        multilabel: Whether an item can have several labels; `predict` then gives 0s and 1s.
+        kind: "choice" (the default), or "tags", for which `predict` gives a 0 or 1 for each class.
+        multilabel: The same as `kind="tags"`.
         missing: A label that means no answer, such as -1.
         random_state: The seed.
 
@@ -45,6 +47,7 @@ class CrowdClassifier(ClassifierMixin, BaseEstimator):
         method: str | Method = "auto",
         network: nn.Module | None = None,
         num_epochs: int | None = None,
+        kind: str | None = None,
         multilabel: bool = False,
         missing: object = None,
         random_state: int | None = 0,
@@ -52,6 +55,7 @@ class CrowdClassifier(ClassifierMixin, BaseEstimator):
         self.method = method
         self.network = network
         self.num_epochs = num_epochs
+        self.kind = kind
         self.multilabel = multilabel
         self.missing = missing
         self.random_state = random_state
@@ -65,6 +69,7 @@ class CrowdClassifier(ClassifierMixin, BaseEstimator):
             network=self.network,
             num_epochs=self.num_epochs,
             seed=int(np.random.default_rng().integers(2**31)) if seed is None else seed,
+            kind=self.kind,
             multilabel=self.multilabel,
             missing=self.missing,
         )
@@ -82,23 +87,23 @@ class CrowdClassifier(ClassifierMixin, BaseEstimator):
         return self.classifier_.predict_proba(_features(X, keyed=False))
 
     def predict(self, X: Any) -> np.ndarray:
-        probabilities = self.predict_proba(X)
-        if self.multilabel:
-            return (probabilities > 0.5).astype(int)
-        return self.classes_[probabilities.argmax(axis=1)]
+        task_type = kind_of({"kind": self.kind, "multilabel": self.multilabel}).task_type()
+        return task_type.labels(self.predict_proba(X), self.classes_)
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """The accuracy on true labels; given a matrix of answers, the share that it agrees with."""
         if _is_long(y):
             raise InputError("score takes true labels or a matrix of answers, not a long table")
-        if self.multilabel or np.ndim(y) == 1:
-            return float(super().score(X, y, sample_weight))
+        predicted = self.predict(X)
+        if np.ndim(y) <= predicted.ndim:  # Answers have one more axis, for the annotators.
+            return float(accuracy_score(y, predicted, sample_weight=sample_weight))
         job = read_job(_answers(X, y), missing=self.missing)
         item, label = job.annotations.item, job.annotations.label
         given = Spelling().find(pl.Series(self.classifier_.classes), job.classes)[label]
         row = job.items.to_numpy()[item]
         weights = None if sample_weight is None else np.asarray(sample_weight)[row]
-        return float(np.average(self.predict_proba(X).argmax(1)[row] == given, weights=weights))
+        agrees = (given >= 0) & (self.classes_[given] == predicted[row])
+        return float(np.average(agrees, weights=weights))
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

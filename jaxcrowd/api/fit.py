@@ -9,14 +9,14 @@ import polars as pl
 
 from jaxcrowd.api.inference import warn
 from jaxcrowd.api.predict import Classifier
-from jaxcrowd.autofit.selection import Validation, check_method, fit_ensemble
+from jaxcrowd.autofit.selection import Validation, fit_ensemble
 from jaxcrowd.errors import InputError
 from jaxcrowd.features.model_inputs import read_task
 from jaxcrowd.io.formats import sources
 from jaxcrowd.io.formats.sources import Source
 from jaxcrowd.io.notices import Caution, count, listing
 from jaxcrowd.io.reading import ReadOptions
-from jaxcrowd.kinds import read_job
+from jaxcrowd.kinds import kind_of, read_job
 from jaxcrowd.learning.method import Method
 from jaxcrowd.store.classifiers import Fitted
 
@@ -52,14 +52,14 @@ def fit(
     Raises:
         InputError: If the input cannot be used as it stands; the message gives the remedy.
     """
-    check_method(method, multilabel=options.get("multilabel", False))
+    kind_of(options).task_type().check_method(method)
     _check_at_least(seed=(seed, 0), image_size=(image_size, 16))
     if num_epochs is not None:
         _check_at_least(num_epochs=(num_epochs, 1))
     job = read_job(annotations, **options)
     task, schema, notices = read_task(job, features, image_size=image_size)
     warn(notices)
-    ensemble, verdict = fit_ensemble(
+    ensemble, validation = fit_ensemble(
         task,
         method=method,
         network=network,
@@ -67,11 +67,11 @@ def fit(
         seed=seed,
         progress_fn=progress_fn or (lambda _: None),
     )
-    remarks = _remarks(verdict, job.classes, job.multilabel)
+    remarks = _remarks(validation, job.classes, task.accuracy_name)
     warn(remarks)
     inputs = [*sources.several(annotations), features, options.get("gold")]
     paths = [source for source in inputs if sources.is_path(source)]
-    return Classifier(Fitted(ensemble, job.classes, schema, verdict), notices + remarks, paths)
+    return Classifier(Fitted(ensemble, job.classes, schema, validation), notices + remarks, paths)
 
 
 def _check_at_least(**bounds: tuple[object, int]) -> None:
@@ -80,24 +80,24 @@ def _check_at_least(**bounds: tuple[object, int]) -> None:
             raise InputError(f"{name} must be a whole number of at least {least}, not {value!r}")
 
 
-def _remarks(verdict: Validation, classes: pl.Series, multilabel: bool) -> list[str]:
-    kept = [trial for trial in verdict.trials if trial.weight]
+def _remarks(validation: Validation, classes: pl.Series, accuracy_name: str) -> list[str]:
+    kept = [trial for trial in validation.trials if trial.weight]
     shares = "; ".join(f"{trial.weight:.0%} {trial.candidate}" for trial in kept)
-    remarks = [f"kept {len(kept)} of {count(len(verdict.trials), 'candidate')}: {shares}"]
-    gain = (verdict.estimate - verdict.baseline) / max(1 - verdict.baseline, 1e-9)
+    remarks = [f"kept {len(kept)} of {count(len(validation.trials), 'candidate')}: {shares}"]
+    gain = (validation.estimate - validation.baseline) / max(1 - validation.baseline, 1e-9)
     if gain < 0.05:
         remarks.append(
             Caution(
                 "the classifier does little or no better than one that ignores the features "
-                f"(an estimated {verdict.baseline:.1%}); check that they belong to these items"
+                f"(an estimated {validation.baseline:.1%}); check that they belong to these items"
             )
         )
-    elif verdict.vanished:
-        shown = listing(classes.gather(verdict.vanished))
+    elif validation.vanished:
+        shown = listing(classes.gather(validation.vanished))
         remarks.append(Caution(f"classes that the classifier hardly ever predicts: {shown}"))
     remarks.append(
-        f"estimated accuracy{' of each yes or no' * multilabel}: {verdict.estimate:.1%}. This "
-        f"estimate rests on the consensus on {count(verdict.num_held_out, 'held-out item')}, not "
-        f"on the truth; the classifier agrees with {verdict.agreement:.1%} of their answers"
+        f"estimated {accuracy_name}: {validation.estimate:.1%}. This estimate rests on the "
+        f"consensus on {count(validation.num_held_out, 'held-out item')}, not on the truth; the "
+        f"classifier agrees with {validation.agreement:.1%} of their answers"
     )
     return remarks

@@ -88,12 +88,12 @@ def prediction(
         inputs.items,
         classes,
         ensemble.predict(inputs.values),
-        multilabel=ensemble.multilabel,
+        multilabel=ensemble.kind == "tags",
         all_probabilities=all_probabilities,
     )
     if inputs.empty.any():
         known = pl.Series(np.repeat(~inputs.empty, len(table) // len(inputs.empty)))
-        keys = ["item", "label"] if ensemble.multilabel else ["item", "num_answers"]
+        keys = ["item", "label"] if ensemble.kind == "tags" else ["item", "num_answers"]
         table = table.with_columns(pl.when(known).then(pl.exclude(keys)).name.keep())
     return table, inputs.notices
 

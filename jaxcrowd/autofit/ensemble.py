@@ -2,12 +2,12 @@
 
 import dataclasses
 import functools
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 import jax
 import numpy as np
-import scipy.special
 
+from jaxcrowd.autofit.task import Task
 from jaxcrowd.autofit.views import View
 from jaxcrowd.learning import steps
 from jaxcrowd.learning.steps import Features, Plan, Variables
@@ -51,7 +51,7 @@ def _batches(features: Features) -> Iterator[Features]:
 
 @dataclasses.dataclass(frozen=True)
 class Member:
-    """One candidate's model. Its logits are multiplied by `sharpness` to calibrate them."""
+    """One candidate's model. `sharpness` is the inverse temperature that calibrates it."""
 
     name: str
     view: View
@@ -59,20 +59,15 @@ class Member:
     weight: float = 1.0
     sharpness: float = 1.0
 
-    def logits(self, values: np.ndarray, *, multilabel: bool) -> np.ndarray:
+    def logits(self, values: np.ndarray, link_fn: Callable) -> np.ndarray:
         """`[items, K]`, before calibration."""
         starts = range(0, len(values), _CHUNK)
-        return np.concatenate([self._logits(values[n : n + _CHUNK], multilabel) for n in starts])
+        return np.concatenate([self._logits(values[n : n + _CHUNK], link_fn) for n in starts])
 
-    def _logits(self, values: np.ndarray, multilabel: bool) -> np.ndarray:
+    def _logits(self, values: np.ndarray, link_fn: Callable) -> np.ndarray:
         if isinstance(self.model, KernelRidge):
             return _KERNEL_GAIN * (self.model.predict(self.view.table(values)) - 0.5)
-        probabilities = np.clip(self.model.predict(self.view.for_network(values)), 1e-7, 1 - 1e-7)
-        return scipy.special.logit(probabilities) if multilabel else np.log(probabilities)
-
-
-def to_probabilities(logits: np.ndarray, *, multilabel: bool) -> np.ndarray:
-    return scipy.special.expit(logits) if multilabel else scipy.special.softmax(logits, axis=-1)
+        return link_fn(np.clip(self.model.predict(self.view.for_network(values)), 1e-7, 1 - 1e-7))
 
 
 @dataclasses.dataclass(frozen=True)
@@ -80,13 +75,16 @@ class Ensemble:
     """The members' weights sum to one."""
 
     members: tuple[Member, ...]
-    multilabel: bool
+    task_type: type[Task]
+
+    @property
+    def kind(self) -> str:
+        return self.task_type.kind
 
     def predict(self, values: np.ndarray) -> np.ndarray:
         """`[items, K]`: a distribution over classes, or each class's chance of being present."""
-        options = {"multilabel": self.multilabel}
-        total = sum(
-            m.weight * to_probabilities(m.sharpness * m.logits(values, **options), **options)
-            for m in self.members
+        link_fn, inverse_fn = self.task_type.link_fn, self.task_type.inverse_link_fn
+        each = (
+            m.weight * inverse_fn(m.sharpness * m.logits(values, link_fn)) for m in self.members
         )
-        return np.asarray(total)
+        return np.asarray(sum(each))

@@ -14,7 +14,7 @@ from jaxcrowd.autofit.task import Task
 from jaxcrowd.autofit.views import View
 from jaxcrowd.learning.crowd import Crowd
 from jaxcrowd.learning.method import Method
-from jaxcrowd.learning.methods.aggregate_mixup import AggregateMixup, MultiLabelMixup
+from jaxcrowd.learning.methods.aggregate_mixup import AggregateMixup
 from jaxcrowd.learning.methods.annot_mix import AnnotMix
 from jaxcrowd.learning.methods.geo_mixup import GeoMixup
 from jaxcrowd.learning.methods.supervised import MajorityVote, Supervised
@@ -102,8 +102,8 @@ class Search:
 
         def targets_fn(part: int, items: np.ndarray) -> np.ndarray:
             values = self.task.values[items]
-            logits = [each.members[part].logits(values, multilabel=False) for each in teachers]
-            return np.exp(logits).mean(0)
+            logits = [each.members[part].logits(values, self.task.link_fn) for each in teachers]
+            return self.task.inverse_link_fn(np.array(logits)).mean(0)
 
         name = "kernel ridge on the crowd model's labels"
         return self._kernel(name, *self.views[0], targets_fn)._replace(latent=True)
@@ -133,7 +133,7 @@ class Search:
             # Their targets are ready, and mixup of no strength is plain cross-entropy.
             method, settings = AggregateMixup(), [s._replace(mixup=0.0) for s in settings]
         mixes = isinstance(method, AggregateMixup | AnnotMix | GeoMixup)
-        method = MultiLabelMixup() if self.task.multilabel else method
+        method = self.task.adapted(method)
         num_rows, num_epochs = candidates.schedule(
             len(self._order), len(crowds[-1].item), batch_size=batch_size, num_epochs=num_epochs
         )
@@ -170,22 +170,16 @@ class Search:
             if method.needs_truth:
                 items = items[part.has_gold[items]]
             if method.needs_truth or isinstance(method, MajorityVote):
-                targets = self._winners(part.consensus(method="majority_vote")[items])
+                targets = part.hard_targets(
+                    part.consensus(method="majority_vote")[items], self._rng
+                )
             else:
                 targets = self._consensuses[number][items]
             crowds.append(candidates.target_rows(items, targets, num_items))
         return crowds
 
-    def _winners(self, shares: np.ndarray) -> np.ndarray:
-        """The vote's labels as targets; the seed breaks ties between classes."""
-        if self.task.multilabel:
-            return (shares > 0.5).astype(np.float32)
-        winner = (shares + self._rng.uniform(0, 1e-6, shares.shape)).argmax(1)
-        return (winner[:, None] == np.arange(shares.shape[1])).astype(np.float32)
-
     def _predict_folds(self, members: Sequence[Member]) -> np.ndarray:
-        parts = [
-            member.logits(self.task.values[fold], multilabel=self.task.multilabel)
-            for member, fold in zip(members, self.folds, strict=False)
-        ]
-        return np.concatenate(parts)
+        values, pairs = self.task.values, zip(members, self.folds, strict=False)
+        return np.concatenate(
+            [each.logits(values[fold], self.task.link_fn) for each, fold in pairs]
+        )

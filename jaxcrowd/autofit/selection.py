@@ -9,7 +9,7 @@ import flax.linen as nn
 import numpy as np
 
 from jaxcrowd.autofit import views
-from jaxcrowd.autofit.ensemble import Ensemble, to_probabilities
+from jaxcrowd.autofit.ensemble import Ensemble
 from jaxcrowd.autofit.held_out import HeldOut
 from jaxcrowd.autofit.networks import TableNet, own_network
 from jaxcrowd.autofit.search import Candidate, Search
@@ -19,7 +19,6 @@ from jaxcrowd.learning.method import Method
 from jaxcrowd.learning.methods import METHODS
 from jaxcrowd.learning.networks import CNN
 
-MULTI_LABEL_METHODS = ("auto", "aggregate_mixup", "majority_vote")
 _MIN_ITEMS, _MIN_GOLD = 4, 20
 _MAX_THOROUGH_ITEMS = 4096
 # On fewer items a second compiled program would cost more time than the rest of the fit.
@@ -55,16 +54,6 @@ class Validation(NamedTuple):
     trials: list[Trial]
 
 
-def check_method(method: str | Method, *, multilabel: bool) -> None:
-    if multilabel and method not in MULTI_LABEL_METHODS:
-        raise InputError(
-            f"{method!r} is not a method for multi-label answers; choose among "
-            f"{', '.join(MULTI_LABEL_METHODS)}"
-        )
-    if not isinstance(method, Method) and method not in ("auto", *METHODS):
-        raise InputError(f"unknown method {method!r}; choose among auto, {', '.join(METHODS)}")
-
-
 def fit_ensemble(
     task: Task,
     *,
@@ -75,7 +64,7 @@ def fit_ensemble(
     progress_fn: Callable[[str], None] = lambda _: None,
 ) -> tuple[Ensemble, Validation]:
     """Fits candidates, and keeps the mixture of them that best predicts held-out answers."""
-    check_method(method, multilabel=task.multilabel)
+    task.check_method(method)
     chosen = _network(task, network)
     slow = getattr(chosen, "convolutional", False)
     methods = _methods(task, method, slow)
@@ -84,7 +73,6 @@ def fit_ensemble(
     search = Search(task, thorough=thorough, seed=seed)
 
     progress_fn("scaling the features and aggregating the answers")
-    held_out = HeldOut.of(task, search.held_out, search.consensus[search.held_out])
     view = search.views[0][1] if isinstance(chosen, TableNet) else search.channels()
     with_kernels = method == "auto" and network is None
     found = list(search.kernels()) if with_kernels else []
@@ -95,7 +83,7 @@ def fit_ensemble(
         found.append(search.taught_kernel(teachers))
     if not found:
         raise InputError("training diverged with every setting; try another method or network")
-    return _combine(found, held_out, search.consensus[search.held_out])
+    return _combine(task, found, search.held_out, search.consensus[search.held_out])
 
 
 def _network(task: Task, own: nn.Module | None) -> nn.Module:
@@ -110,8 +98,8 @@ def _methods(task: Task, method: str | Method, slow: bool) -> dict[str, Method]:
         return {type(method).__name__: method}
     if method != "auto":
         return {method: METHODS[method]}
-    alone = task.multilabel or slow or len(task.examples) <= _MAX_ITEMS_FOR_ONE_METHOD
-    return {name: METHODS[name] for name in ("aggregate_mixup", "geo_mixup")[: 1 if alone else 2]}
+    alone = slow or len(task.examples) <= _MAX_ITEMS_FOR_ONE_METHOD
+    return {name: METHODS[name] for name in task.auto_methods[: 1 if alone else None]}
 
 
 def _check_task(task: Task, methods: dict[str, Method]) -> None:
@@ -121,7 +109,7 @@ def _check_task(task: Task, methods: dict[str, Method]) -> None:
             f"a classifier needs at least {_MIN_ITEMS} items with both features and answers, "
             f"and there are {len(examples)}"
         )
-    if task.annotations.num_classes < 2 and not task.multilabel:
+    if task.annotations.num_classes < task.min_classes:
         raise InputError("all answers name the same class, so there is nothing to learn")
     for name, method in methods.items():
         if method.needs_truth and task.has_gold[examples].sum() < _MIN_GOLD:
@@ -132,34 +120,34 @@ def _check_task(task: Task, methods: dict[str, Method]) -> None:
 
 
 def _combine(
-    found: list[Candidate], held_out: HeldOut, consensus: np.ndarray
+    task: Task, found: list[Candidate], items: np.ndarray, consensus: np.ndarray
 ) -> tuple[Ensemble, Validation]:
-    multilabel = held_out.multilabel
-    sharpness = [held_out.calibrate(candidate.logits) for candidate in found]
+    held_out = task.held_out(items, consensus)
+    sharpness = [held_out.calibrate(each.logits, task.inverse_link_fn) for each in found]
     probabilities = [
-        to_probabilities(factor * candidate.logits, multilabel=multilabel)
-        for factor, candidate in zip(sharpness, found, strict=True)
+        task.inverse_link_fn(s * c.logits) for s, c in zip(sharpness, found, strict=True)
     ]
     weights = _weigh(probabilities, np.array([candidate.latent for candidate in found]), held_out)
     members, trials = [], []
     for n in np.argsort(-weights, kind="stable"):
         member, weight, own = found[n].members[-1], float(weights[n]), probabilities[n]
-        estimate = _expected_accuracy(own, consensus, multilabel)
-        trials.append(Trial(member.name, weight, held_out.loss(own), estimate))
+        trials.append(
+            Trial(member.name, weight, held_out.loss(own), held_out.expected_accuracy(own))
+        )
         if weight:
             members.append(dataclasses.replace(member, weight=weight, sharpness=sharpness[n]))
     mixed = np.tensordot(weights, probabilities, 1)
     usual = np.broadcast_to(consensus.mean(0), consensus.shape)
-    predicted, expected = _decisions(mixed, multilabel).sum(0), consensus.sum(0)
-    verdict = Validation(
-        estimate=_expected_accuracy(mixed, consensus, multilabel),
+    predicted, expected = task.decisions(mixed).sum(0), consensus.sum(0)
+    validation = Validation(
+        estimate=held_out.expected_accuracy(mixed),
         agreement=held_out.agreement(mixed),
-        baseline=_expected_accuracy(usual, consensus, multilabel),
+        baseline=held_out.expected_accuracy(usual),
         num_held_out=len(consensus),
         vanished=np.flatnonzero((predicted < 0.05 * expected) & (expected >= 5)).tolist(),
         trials=trials,
     )
-    return Ensemble(tuple(members), multilabel), verdict
+    return Ensemble(tuple(members), type(task)), validation
 
 
 def _weigh(probabilities: list[np.ndarray], latent: np.ndarray, held_out: HeldOut) -> np.ndarray:
@@ -175,16 +163,3 @@ def _weigh(probabilities: list[np.ndarray], latent: np.ndarray, held_out: HeldOu
     raised[latent] += step * held_out.weigh(list(itertools.compress(probabilities, latent)))
     before, after = (held_out.loss(np.tensordot(w, probabilities, 1)) for w in (weights, raised))
     return raised if after < _CLEARLY_WORSE * before else weights
-
-
-def _decisions(probabilities: np.ndarray, multilabel: bool) -> np.ndarray:
-    if multilabel:
-        return probabilities > 0.5
-    return probabilities.argmax(1)[:, None] == np.arange(probabilities.shape[1])
-
-
-def _expected_accuracy(probabilities: np.ndarray, consensus: np.ndarray, multilabel: bool) -> float:
-    chosen = _decisions(probabilities, multilabel)
-    if multilabel:
-        return float(np.where(chosen, consensus, 1 - consensus).mean())
-    return float(consensus[chosen].mean())

@@ -53,20 +53,22 @@ def read_task(job: Job, source: Source, *, image_size: int) -> tuple[Task, Input
     """Lines the features up with a job's answers, and says what was done about them."""
     if is_folder(source):
         return _image_task(job, ImageFolder(source), image_size)
-    features = tables.usable(_read(source, job.item_column))
+    features = tables.usable(_read(source, job.item_column, job.encoding))
     shape = _array_shape(source) or features.values.shape[1:]
-    schema = InputSpec(shape, features.columns, tables.fill_values(features), job.item_column)
+    spec = InputSpec(shape, features.columns, tables.fill_values(features), job.item_column)
     whole, values, has_features = tables.attach(job, features)
-    task = Task(whole.annotations, values.reshape(-1, *shape), has_features, whole.gold)
+    task = job.kind.task_type()(
+        whole.annotations, values.reshape(-1, *shape), has_features, whole.gold
+    )
     # Items that have only features come last, and teach nothing unless they have gold labels.
     kept = (np.arange(len(values)) < len(job.items)) | task.has_gold
     if kept.all():
-        return task, schema, whole.notices
+        return task, spec, whole.notices
     annotations = dataclasses.replace(job.annotations, num_items=int(kept.sum()))
     gold = None if task.gold is None else task.gold[kept]
     notice = f"not learned from: {count((~kept).sum(), 'item')} with features but no answers"
-    task = Task(annotations, task.values[kept], has_features[kept], gold)
-    return task, schema, [*whole.notices, notice]
+    task = type(task)(annotations, task.values[kept], has_features[kept], gold)
+    return task, spec, [*whole.notices, notice]
 
 
 def _image_task(job: Job, folder: ImageFolder, size: int) -> tuple[Task, InputSpec, list[str]]:
@@ -74,7 +76,7 @@ def _image_task(job: Job, folder: ImageFolder, size: int) -> tuple[Task, InputSp
     found = position >= 0
     # Any image will do for an item without one: it is never learned from.
     paths = [folder.paths[n] for n in np.where(found, position, position.max())]
-    task = Task(job.annotations, images.read_images(paths, size), found, job.gold)
+    task = job.kind.task_type()(job.annotations, images.read_images(paths, size), found, job.gold)
     notices = [*job.notices, f"read {count(found.sum(), 'image')} at {size}x{size} pixels"]
     if not found.all():
         lacking = job.items.filter(~found)
@@ -85,46 +87,48 @@ def _image_task(job: Job, folder: ImageFolder, size: int) -> tuple[Task, InputSp
     return task, InputSpec((size, size, 3), naming=naming), notices
 
 
-def read_inputs(schema: InputSpec, source: Source) -> Inputs:
+def read_inputs(spec: InputSpec, source: Source, *, encoding: str | None = None) -> Inputs:
     """Reads features as a classifier needs them: columns are matched by name, gaps filled."""
     if is_folder(source):
-        return _image_inputs(schema, source)
+        return _image_inputs(spec, source)
     shape = _array_shape(source)
-    if schema.naming and shape != schema.shape:
+    if spec.naming and shape != spec.shape:
         raise InputError(
             "the model was fitted on images; give a folder of them, or an array of shape "
-            f"(items, {', '.join(map(str, schema.shape))}) with values from 0 to 255"
+            f"(items, {', '.join(map(str, spec.shape))}) with values from 0 to 255"
         )
-    if shape and len(schema.shape) > 1 and shape != schema.shape:
-        raise InputError(f"each item's features have shape {shape}; the model needs {schema.shape}")
-    read = _read(source, schema.item_column)
-    features = tables.match_columns(read, schema.columns, math.prod(schema.shape))
+    if shape and len(spec.shape) > 1 and shape != spec.shape:
+        raise InputError(f"each item's features have shape {shape}; the model needs {spec.shape}")
+    read = _read(source, spec.item_column, encoding)
+    features = tables.match_columns(read, spec.columns, math.prod(spec.shape))
     empty = np.isnan(features.values).all(axis=1)
-    fill = tables.fill_values(features) if schema.fill is None else schema.fill
+    fill = tables.fill_values(features) if spec.fill is None else spec.fill
     features = tables.filled(features, fill)
     notices = list(features.notices)
     if empty.any():
         lacking = features.row_names.filter(empty)
         have = count(len(lacking), "item has", "items have")
         notices.append(Caution(f"{have} no features ({listing(lacking, limit=3)})"))
-    return Inputs(features.row_names, features.values.reshape(-1, *schema.shape), empty, notices)
+    return Inputs(features.row_names, features.values.reshape(-1, *spec.shape), empty, notices)
 
 
-def _image_inputs(schema: InputSpec, source: Source) -> Inputs:
-    if schema.naming is None:
+def _image_inputs(spec: InputSpec, source: Source) -> Inputs:
+    if spec.naming is None:
         raise InputError(f"{source} is a folder, but the model was fitted on a table or an array")
     folder = ImageFolder(source)
-    ids = next(i for i in map(folder.ids, (schema.naming, "path")) if i is not None)
+    ids = next(i for i in map(folder.ids, (spec.naming, "path")) if i is not None)
     ids = names.narrowed(ids)
     order = names.natural_order(ids)
-    values = images.read_images([folder.paths[n] for n in order], schema.shape[0])
+    values = images.read_images([folder.paths[n] for n in order], spec.shape[0])
     return Inputs(ids.gather(order), values, np.zeros(len(ids), bool), [])
 
 
-def _read(source: Source, item: str | None) -> ItemFeatures:
+def _read(source: Source, item: str | None, encoding: str | None) -> ItemFeatures:
     if source is None:
         raise InputError("features are needed: a table, an array, an .npy file or an image folder")
-    return source if isinstance(source, ItemFeatures) else tables.read_features(source, item=item)
+    if isinstance(source, ItemFeatures):
+        return source
+    return tables.read_features(source, item=item, encoding=encoding)
 
 
 def _array_shape(source: Source) -> tuple[int, ...] | None:

@@ -12,6 +12,7 @@ from flax import traverse_util
 from jaxcrowd.autofit.ensemble import Ensemble, Member, Networks
 from jaxcrowd.autofit.networks import TableNet, own_network
 from jaxcrowd.autofit.selection import Trial, Validation
+from jaxcrowd.autofit.task import ChoiceTask, TagTask, Task
 from jaxcrowd.autofit.views import View
 from jaxcrowd.errors import InputError
 from jaxcrowd.features.model_inputs import InputSpec
@@ -24,6 +25,8 @@ from jaxcrowd.numerics.kernel_ridge import KernelRidge
 from jaxcrowd.store import container
 
 _KIND, _VERSION = "classifier", 1
+# Format 1 records the task under the key "multilabel".
+_TASK_CODES: dict[type[Task], bool] = {ChoiceTask: False, TagTask: True}
 # A method of each way to turn a network's output into probabilities.
 _HEADS: dict[str, Method] = {
     "softmax": AggregateMixup(),
@@ -48,7 +51,7 @@ def save_fitted(path: str | os.PathLike[str], fitted: Fitted) -> None:
     flat = traverse_util.flatten_dict(tree, sep="/")
     info = {
         "classes": fitted.classes.to_list(),
-        "multilabel": ensemble.multilabel,
+        "multilabel": _TASK_CODES[ensemble.task_type],
         "features": {key: value for key, value in vars(schema).items() if key != "fill"},
         "members": entries,
         "verdict": verdict._asdict() | {"trials": [trial._asdict() for trial in verdict.trials]},
@@ -90,7 +93,8 @@ def load_fitted(path: str | os.PathLike[str], network: nn.Module | None = None) 
         )
         trials = [Trial(**trial) for trial in info["verdict"]["trials"]]
         verdict = Validation(**info["verdict"] | {"trials": trials})
-        fitted = Fitted(Ensemble(members, info["multilabel"]), classes, schema, verdict)
+        task_type = {code: task for task, code in _TASK_CODES.items()}[info["multilabel"]]
+        fitted = Fitted(Ensemble(members, task_type), classes, schema, verdict)
     except InputError:
         raise
     except (KeyError, TypeError, ValueError) as error:

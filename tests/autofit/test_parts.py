@@ -9,9 +9,8 @@ from scipy.special import log_softmax, softmax
 from jaxcrowd import InputError
 from jaxcrowd.annotations import Annotations
 from jaxcrowd.autofit import views
-from jaxcrowd.autofit.held_out import HeldOut
 from jaxcrowd.autofit.selection import _weigh
-from jaxcrowd.autofit.task import Task
+from jaxcrowd.autofit.task import ChoiceTask
 from jaxcrowd.features.image_folders import ImageFolder
 from jaxcrowd.learning import METHODS, Batch, Crowd, Output
 from jaxcrowd.numerics import kernel_ridge
@@ -129,9 +128,9 @@ def test_held_out_answers_calibrate_and_rank_candidates_without_gold():
     truth = (logits + RNG.gumbel(size=logits.shape)).argmax(1)
     errors = RNG.integers(1, 3, (3000, 3)) * (RNG.random((3000, 3)) > [0.9, 0.7, 0.4])
     answers = Annotations.from_matrix((truth[:, None] + errors) % 3)
-    task = Task(answers, logits, np.ones(3000, bool))
-    held_out = HeldOut.of(task, np.arange(3000), np.eye(3)[truth])
-    assert held_out.calibrate(4 * logits) == pytest.approx(0.25, rel=0.15)
+    task = ChoiceTask(answers, logits, np.ones(3000, bool))
+    held_out = task.held_out(np.arange(3000), np.eye(3)[truth])
+    assert held_out.calibrate(4 * logits, task.inverse_link_fn) == pytest.approx(0.25, rel=0.15)
     good = softmax(logits, axis=1)
     assert held_out.weigh([good[::-1], good]).tolist() == [0, 1]
     latent = np.array([False, False, False, True])
@@ -141,7 +140,9 @@ def test_held_out_answers_calibrate_and_rank_candidates_without_gold():
 
 def test_a_fold_hides_answers_and_gold():
     answers = Annotations.from_matrix([[0, 1], [1, 1], [0, -1]])
-    part = Task(answers, np.zeros((3, 1)), np.ones(3, bool), np.array([0, 1, -1])).without([1])
+    part = ChoiceTask(answers, np.zeros((3, 1)), np.ones(3, bool), np.array([0, 1, -1])).without(
+        [1]
+    )
     assert part.examples.tolist() == [0, 2]
     assert part.answers().item.tolist() == [0, 0, 2, 0]
 
