@@ -9,7 +9,7 @@ import polars as pl
 from jaxcrowd.errors import InputError
 from jaxcrowd.features.numeric import numeric_table
 from jaxcrowd.io import names
-from jaxcrowd.io.formats import frames, sources
+from jaxcrowd.io.formats import binary, frames, sources
 from jaxcrowd.io.formats.sources import Source
 from jaxcrowd.io.jobs import Job
 from jaxcrowd.io.notices import Caution, count, listing, prefixed
@@ -46,11 +46,11 @@ def read_features(
     `item` is the key's name, if the table has it. `encoding` matters only to a text file.
     """
     name = "features"
-    if sources.is_path(source) or hasattr(source, "read"):
-        data, name = sources.read_bytes(source, name)
-        if data.startswith(b"\x93NUMPY"):
-            return _from_array(sources.load_array(data, name), name)
-        return _from_table(sources.parse(data, name, sheet=None, encoding=encoding), item)
+    if sources.is_file(source):
+        file = sources.read_file(source, name, encoding)
+        if file.data.startswith(binary.NPY):
+            return _from_array(binary.read_array(file.data, file.name), file.name)
+        return _from_table(sources.parse(file, None, None), item)
     if frames.is_frame(source):
         return _from_table(frames.from_frame(source, name), item)
     return _from_array(source.toarray() if hasattr(source, "toarray") else source, name)

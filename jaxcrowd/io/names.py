@@ -21,19 +21,9 @@ def narrowed(values: pl.Series) -> pl.Series:
         return values
     for part in (values.head(64), values):
         numbers = part.cast(pl.Int64, strict=False)
-        if numbers.null_count() > part.null_count() or not _spelled_plainly(part, numbers):
+        if not numbers.cast(pl.String).equals(part):
             return values
     return numbers
-
-
-def _spelled_plainly(text: pl.Series, numbers: pl.Series) -> bool:
-    # Any other spelling of an integer is longer than the plain one, so totals are enough.
-    size = numbers.drop_nulls().to_numpy()
-    total = len(size) + np.count_nonzero(size < 0)
-    size = np.abs(size)
-    for power in range(1, len(str(size.max(initial=0)))):
-        total += np.count_nonzero(size >= 10**power)
-    return bool(text.str.len_bytes().cast(pl.Int64).sum() == total)
 
 
 def tidy(values: pl.Series) -> pl.Series:

@@ -21,6 +21,7 @@ class Table:
         has_header: False if the column names are our own numbering.
         is_matrix: Whether the input was a bare array, all of whose columns are alike.
         vectors: `[rows, size]` values of the columns of embeddings, which are empty in `frame`.
+        format, encoding, sheet: How a file was read, where they apply.
     """
 
     frame: pl.DataFrame
@@ -33,6 +34,9 @@ class Table:
     is_matrix: bool = False
     vectors: dict[str, np.ndarray] = dataclasses.field(default_factory=dict)
     notices: list[str] = dataclasses.field(default_factory=list)
+    format: str | None = None
+    encoding: str | None = None
+    sheet: str | None = None
 
     def place(self, row: int) -> str:
         number = self.first + row if self.positions is None else self.positions[row]

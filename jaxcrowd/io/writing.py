@@ -1,6 +1,5 @@
 """Writing a result table: whole or not at all, never over an input, and with text kept as text."""
 
-import gzip
 import io
 import os
 import stat
@@ -9,6 +8,7 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 import polars as pl
+from xopen import xopen
 
 from jaxcrowd.errors import InputError
 from jaxcrowd.io.atomic import atomic_path
@@ -82,7 +82,7 @@ def write_table(frame: pl.DataFrame, out: Target | None = None) -> None:
     suffix, packed = _format(Path(out))
     chunks = _text(frame, suffix) if suffix in _TEXT_FORMATS else [_binary(frame, suffix, out)]
     with atomic_path(out) as scratch, scratch.open("wb") as file:
-        stream = gzip.GzipFile("", "wb", 6, file, mtime=0) if packed else file
+        stream = xopen(file, "wb", compresslevel=6, threads=0, format="gz") if packed else file
         with stream:
             stream.writelines(chunks)
 

@@ -5,9 +5,13 @@ import csv
 import gzip
 import io
 import json
+import lzma
 import random
+import subprocess
+import sys
 import zipfile
 
+import narwhals as nw
 import numpy as np
 import pandas as pd
 import polars as pl
@@ -81,6 +85,8 @@ SAME = {
     "mac": LONG.encode("mac-roman"),
     "gzip": gzip.compress(LONG.encode()),
     "bzip2": bz2.compress(LONG.encode()),
+    "xz": lzma.compress(LONG.encode()),
+    "gzip in a zip": zipped(gzip.compress(LONG.encode())),
     "zip": zipped(LONG),
     "parquet": parquet(),
     "xlsx": workbook(notes=[["Read me"]], answers=SHEET),
@@ -91,6 +97,7 @@ SAME = {
     "by item": json.dumps(BY_ITEM),
     "nested": json.dumps(NESTED),
     "lines": LINES,
+    "indented values": "\n".join(json.dumps(record, indent=1) for record in RECORDS),
     "lines with gaps": "// judged\n" + LINES.replace("\n", "\n\n"),
     "wide": WIDE,
     "wide under a title": "Round 2\n" + WIDE,
@@ -106,6 +113,11 @@ def test_same_answers(triples, file, kind):
     assert triples(file(SAME[kind], "answers")) == ROWS
 
 
+class ArrowStream:
+    def __init__(self, frame):
+        self.__arrow_c_stream__ = frame.__arrow_c_stream__
+
+
 FRAMES = {
     "pandas": lambda: pd.DataFrame(RECORDS),
     "objects": lambda: pd.DataFrame(RECORDS, dtype=object),
@@ -117,6 +129,8 @@ FRAMES = {
     "unnamed index": lambda: pd.DataFrame(BY_ITEM).T,
     "polars": lambda: pl.DataFrame(RECORDS),
     "lazy": lambda: pl.LazyFrame(RECORDS),
+    "narwhals": lambda: nw.from_native(pl.LazyFrame(RECORDS)),
+    "arrow stream": lambda: ArrowStream(pl.DataFrame(RECORDS)),
     "records": lambda: RECORDS,
     "mapping": lambda: BY_ITEM,
     "open file": lambda: io.StringIO(LONG),
@@ -127,6 +141,24 @@ FRAMES = {
 @pytest.mark.parametrize("kind", FRAMES)
 def test_same_answers_from_python(triples, kind):
     assert triples(FRAMES[kind]()) == ROWS
+
+
+def test_a_pyarrow_table(triples):
+    assert triples(pytest.importorskip("pyarrow").Table.from_pylist(RECORDS)) == ROWS
+
+
+def test_pandas_in_and_out_needs_no_pyarrow():
+    script = f"""
+import sys
+sys.modules["pyarrow"] = None
+import pandas as pd
+from jaxcrowd.io.formats import frames
+source = pd.DataFrame({RECORDS!a}).astype({{"label": "category"}})
+source["number"] = pd.array([1, None, 3, 4, 5], "Int64")
+result = frames.like(source, frames.from_frame(source, "source").frame)
+pd.testing.assert_frame_equal(result, source.astype({{"label": result["label"].dtype}}))
+"""
+    subprocess.run([sys.executable, "-c", script], check=True)
 
 
 REFUSED = {
@@ -154,7 +186,7 @@ REFUSED = {
     '{"item": "t0"\n' + LINES: "line 1",
     LINES + "3\n": "line 6",
     '[{"item": 1,\n "label" 2}]': "line 2",
-    ("é" * 9).encode() + b",b\n\xff,c\n": "line 2",
+    "a,b\nc,é".encode()[:-1] + b"\0" * 9: "line 2",
     gzip.compress(LONG.encode())[:-9]: "truncated",
     parquet()[:-20]: "truncated",
     workbook(one=SHEET)[:-30]: "truncated",
@@ -185,10 +217,28 @@ def test_flags_override_names(triples, file):
         read_job(file(LONG), label="lable")
 
 
-def test_other_scripts(triples, file):
-    text = "task,worker,label\n1,Анна,положительный\n1,Борис,отрицательный\n2,Анна,нейтральный\n"
-    assert triples(file(text.encode("cp1251"))) == triples(io.StringIO(text))
-    assert triples(file(text.encode("koi8-r")), encoding="koi8-r") == triples(io.StringIO(text))
+@pytest.mark.parametrize(
+    ("content", "how"),
+    [
+        (LONG.replace(",", ";").encode("utf-16"), ("text separated by ';'", "utf-16", None)),
+        (LINES, ("JSON Lines", "ascii", None)),
+        (SAME["records"], ("JSON", "ascii", None)),
+        (SAME["parquet"], ("Parquet", None, None)),
+        (SAME["xlsx"], ("workbook", None, "answers")),
+    ],
+    ids=range(5),
+)
+def test_a_table_tells_how_it_was_read(file, content, how):
+    table = read_table(file(content))
+    assert (table.format, table.encoding, table.sheet) == how
+
+
+def test_numbers_in_a_sheet_keep_their_digits(file):
+    rows = [["id", "x", "y"], ["007", 1e-12, True], [7, 0.123456789012345, "0.10"]]
+    assert read_table(file(workbook(one=rows))).frame.rows() == [
+        ("007", "1e-12", "true"),
+        ("7", "0.123456789012345", "0.10"),
+    ]
 
 
 def test_several_files(triples, file):

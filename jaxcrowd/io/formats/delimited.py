@@ -50,7 +50,9 @@ def read_delimited(data: bytes, name: str) -> Table:
         grid = grid.select(pl.all().replace("", None))
     if b"'" in data and re.search(rb"'[=+\-@\t\n]", data):
         grid = grid.select(pl.all().str.replace(_ESCAPED_FORMULA, "$1"))
-    return grids.as_table(grid, name, unit="line", positions=lines, widths=widths)
+    table = grids.as_table(grid, name, unit="line", positions=lines, widths=widths)
+    table.format = f"text separated by {separator!r}"
+    return table
 
 
 def _rows(text: str, separator: str) -> Iterator[list[str]]:

@@ -1,12 +1,13 @@
 """The caller's pandas and polars frames and arrays, in and out. Neither way needs pyarrow."""
 
 import json
-import sys
 from collections.abc import Sequence
 from typing import Any
 
+import narwhals as nw
 import numpy as np
 import polars as pl
+from narwhals import dependencies
 
 from jaxcrowd.errors import InputError
 from jaxcrowd.io.table import Table, unique_names
@@ -15,24 +16,26 @@ _LISTS = (list, tuple, set, frozenset, dict, np.ndarray)
 
 
 def is_pandas(source: object) -> bool:
-    pandas = sys.modules.get("pandas")
-    return pandas is not None and isinstance(source, pandas.DataFrame | pandas.Series)
+    return dependencies.is_pandas_dataframe(source) or dependencies.is_pandas_series(source)
 
 
 def is_frame(source: object) -> bool:
-    return (
-        is_pandas(source)
-        or isinstance(source, pl.DataFrame | pl.LazyFrame)
-        or (hasattr(source, "__arrow_c_stream__") and not isinstance(source, pl.Series))
-    )
+    """Whether it is a frame that narwhals knows, eager or lazy, or any other Arrow stream."""
+    is_known = dependencies.is_into_dataframe(source) or dependencies.is_into_lazyframe(source)
+    return is_known or is_pandas(source) or _is_stream(source)
+
+
+def _is_stream(source: object) -> bool:
+    return hasattr(source, "__arrow_c_stream__") and not isinstance(source, pl.Series)
 
 
 def from_frame(source: Any, name: str) -> Table:
     if is_pandas(source):
         parts = _pandas_columns(source)
     else:
-        frame = source.collect() if isinstance(source, pl.LazyFrame) else pl.DataFrame(source)
-        parts = [(column.name, column) for column in frame.iter_columns()]
+        native = pl.DataFrame(source) if _is_stream(source) else source
+        frame = nw.from_native(native).lazy().collect()
+        parts = [(column.name, column) for column in frame.to_polars()]
     columns, vectors = {}, {}
     for title, (_, column) in zip(unique_names(title for title, _ in parts), parts, strict=True):
         if (matrix := _vectors(column)) is not None:
@@ -149,13 +152,13 @@ def _flat(column: pl.Series) -> pl.Series:
 
 def _pandas_columns(source: Any) -> list[tuple[Any, Any]]:
     """The index, unless it only counts the rows, and then the columns."""
-    pandas = sys.modules["pandas"]
-    is_series = isinstance(source, pandas.Series)
+    is_series = source.ndim == 1
     frame = (
         source.to_frame("label" if source.name is None else source.name) if is_series else source
     )
     index = frame.index
-    counts_rows = index.names == [None] and index.equals(pandas.RangeIndex(len(index)))
+    row_numbers = dependencies.get_pandas().RangeIndex(len(index))
+    counts_rows = index.names == [None] and index.equals(row_numbers)
     levels = [] if counts_rows and not is_series else range(index.nlevels)
     parts = [(index.names[n], index.get_level_values(n)) for n in levels]
     parts = [part for part in parts if part[0] is None or part[0] not in frame.columns]

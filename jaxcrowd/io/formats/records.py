@@ -1,9 +1,9 @@
 """JSON and JSON Lines become a table, with a column for each key."""
 
-import dataclasses
 import json
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -16,6 +16,8 @@ from jaxcrowd.io.formats.frames import from_frame, series_of
 from jaxcrowd.io.notices import listing
 from jaxcrowd.io.table import Table, unique_names
 
+_VISIBLE = re.compile(r"[^ \t\n]")
+
 Record = Mapping[str, Any]
 # Takes records, their numbers in the file, and what messages call one. Gives numbered flat rows if
 # it knows how these records are nested, as in a tool's export, and None otherwise.
@@ -23,63 +25,50 @@ FlattenFn = Callable[[Sequence[Record], Sequence[int], str], list[tuple[int, Rec
 
 
 def read_json(data: bytes, name: str, flatten_fn: FlattenFn | None) -> Table:
-    is_lines = _is_lines(data)
-    if is_lines and (table := _flat_lines(data, name)):
+    if table := _flat_lines(data, name):
         return table
     try:
-        if not is_lines:
-            return from_document(json.loads(data), name, flatten_fn)
-        numbered = [(n + 1, line) for n, line in enumerate(data.split(b"\n")) if line.strip()]
-        records = [_parsed_line(line, f"{name}, line {n}") for n, line in numbered]
-        return _from_records(records, name, "line", [n for n, _ in numbered], flatten_fn)
-    except json.JSONDecodeError as error:
-        raise _broken(f"{name}, line {error.lineno}", error) from error
+        numbers, values = zip(*_values(data.decode().rstrip(), name), strict=True)
+        if len(values) == 1:
+            return replace(from_document(values[0], name, flatten_fn), format="JSON")
+        table = _from_records(values, name, "line", numbers, flatten_fn)
     except RecursionError as error:
         raise InputError(f"{name}: the JSON is nested too deeply to be a table") from error
+    return replace(table, format="JSON Lines")
 
 
-def _is_lines(data: bytes) -> bool:
-    """Whether there are several lines, of which the first or the last is JSON by itself."""
-    start, end = re.match(rb"\s*(.*)\s*", data), data[-(1 << 20) :].rstrip()
-    assert start is not None
-    last = end.rpartition(b"\n")[2]
-    return start.end() < len(data) and (_is_json(start[1]) or _is_json(last))
-
-
-def _is_json(line: bytes) -> bool:
-    try:
-        json.loads(line)
-    except (ValueError, RecursionError):
-        return False
-    return True
-
-
-def _broken(place: str, error: json.JSONDecodeError) -> InputError:
-    return InputError(
-        f"{place}: not valid JSON ({error.msg}, column {error.colno}). Mend it, or export again"
-    )
-
-
-def _parsed_line(line: bytes, place: str) -> Any:
-    try:
-        return json.loads(line)
-    except json.JSONDecodeError as error:
-        raise _broken(place, error) from error
+def _values(text: str, name: str) -> Iterator[tuple[int, Any]]:
+    """The JSON values that follow one another in `text`, each with the line that it starts on."""
+    decoder, line, start, end = json.JSONDecoder(), 1, 0, 0
+    while found := _VISIBLE.search(text, end):
+        line, start = line + text.count("\n", start, found.start()), found.start()
+        try:
+            value, end = decoder.raw_decode(text, start)
+        except json.JSONDecodeError as error:
+            raise InputError(
+                f"{name}, line {error.lineno}: not valid JSON ({error.msg}, column {error.colno}, "
+                f"in the value that starts on line {line}). Mend it, or export again"
+            ) from error
+        except ValueError as error:
+            raise InputError(f"{name}, line {line}: a number is too long to read") from error
+        yield line, value
 
 
 def _flat_lines(data: bytes, name: str) -> Table | None:
     """The usual JSON Lines file, read quickly; None for one that needs a closer look."""
+    num_lines = data.rstrip().count(b"\n") + 1
+    if num_lines == 1:
+        return None
     try:
         frame = pl.read_ndjson(data, infer_schema_length=None)
     except (pl.exceptions.PolarsError, pl.exceptions.PanicException):
         return None
-    num_lines = data.rstrip().count(b"\n") + 1
     if frame.height != num_lines or any(kind.is_nested() for kind in frame.dtypes):
         return None
     floats = (column for column in frame.iter_columns() if column.dtype.is_float())
     if any((column.abs() >= 2.0**53).any() for column in floats):  # Long ids, rounded.
         return None
-    return dataclasses.replace(from_frame(frame, name), unit="line", first=1)
+    return replace(from_frame(frame, name), unit="line", first=1, format="JSON Lines")
 
 
 def from_document(document: Any, name: str, flatten_fn: FlattenFn | None) -> Table:

@@ -1,24 +1,33 @@
 """Any input becomes a `Table`. Formats are told by content, so names and pipes do not matter."""
 
-import io
 import os
 import re
 import sys
 from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
-from typing import Any, TypeAlias
-
-import numpy as np
-import polars as pl
+from typing import Any, NamedTuple, TypeAlias
 
 from jaxcrowd.errors import InputError
-from jaxcrowd.io.formats import delimited, frames, records, text
+from jaxcrowd.io.formats import binary, delimited, frames, records, text
 from jaxcrowd.io.table import Table
 
 # A path ("-" is standard input), an open file, a data frame, records, or a matrix.
 Source: TypeAlias = Any
 
 _JSON_START = re.compile(rb'((?:(?:#|//).*\n)*)\s*(\{\s*["}]|\[\s*[\[\]{"]|[\[{]\s*$)')
+
+
+class File(NamedTuple):
+    """A file's unpacked contents, what to call it, and its encoding if that is known."""
+
+    data: bytes
+    name: str
+    encoding: str | None
+
+
+def is_file(source: object) -> bool:
+    return is_path(source) or hasattr(source, "read")
 
 
 def is_path(source: object) -> bool:
@@ -44,9 +53,8 @@ def read_table(
     flatten_fn: records.FlattenFn | None = None,
 ) -> Table:
     """Reads one input. Messages call it `name` unless it has a name of its own."""
-    if is_path(source) or hasattr(source, "read"):
-        data, name = read_bytes(source, name)
-        table = parse(data, name, sheet=sheet, encoding=encoding, flatten_fn=flatten_fn)
+    if is_file(source):
+        table = parse(read_file(source, name, encoding), sheet, flatten_fn)
     elif frames.is_frame(source):
         table = frames.from_frame(source, name)
     elif isinstance(source, Mapping):
@@ -61,8 +69,7 @@ def read_table(
     return table
 
 
-def read_bytes(source: Source, name: str) -> tuple[bytes, str]:
-    """The unpacked contents of a path or open file, and what to call it."""
+def read_file(source: Source, name: str, encoding: str | None) -> File:
     if isinstance(source, str) and source == "-":
         if sys.stdin is None or sys.stdin.isatty():
             raise InputError("no input: name a file, or pipe one to standard input")
@@ -73,31 +80,29 @@ def read_bytes(source: Source, name: str) -> tuple[bytes, str]:
             data = Path(os.path.expanduser(source)).read_bytes()
         else:
             data = source.read()
+        if isinstance(data, str):
+            data, encoding = data.encode(), "utf-8"
     except IsADirectoryError as error:
         raise InputError(f"{name} is a folder; name the files in it") from error
     except (OSError, ValueError) as error:
         raise InputError(f"cannot read {name}: {getattr(error, 'strerror', error)}") from error
-    return text.unpacked(data.encode() if isinstance(data, str) else data, name), name
+    return File(binary.unpacked(data, name), name, encoding)
 
 
-def parse(
-    data: bytes,
-    name: str,
-    *,
-    sheet: str | None,
-    encoding: str | None,
-    flatten_fn: records.FlattenFn | None = None,
-) -> Table:
-    if data.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
+def parse(file: File, sheet: str | None, flatten_fn: records.FlattenFn | None) -> Table:
+    data, name, encoding = file
+    if data.startswith((binary.ZIP, b"\xd0\xcf\x11\xe0")):
         from jaxcrowd.io.formats.workbooks import read_workbook
 
         return read_workbook(data, name, sheet)
-    if data.startswith(b"\x93NUMPY"):
-        return frames.from_array(load_array(data, name), name)
+    if data.startswith(binary.NPY):
+        return replace(frames.from_array(binary.read_array(data, name), name), format="NumPy")
     if data.startswith((b"PAR1", b"ARROW1")):
-        return _read_columnar(data, name)
+        form = "Parquet" if data.startswith(b"PAR1") else "Arrow"
+        table = frames.from_frame(binary.read_columnar(data, name, form), name)
+        return replace(table, first=1, format=form)
     notices: list[str] = []
-    data = text.as_utf8(data, name, encoding, notices)
+    data, encoding = text.as_utf8(data, name, encoding, notices)
     if re.fullmatch(rb"[\s,;]*", data):
         raise InputError(f"{name} is empty")
     if start := _JSON_START.match(data):
@@ -107,26 +112,4 @@ def parse(
         table = records.read_json(data, name, flatten_fn)
     else:
         table = delimited.read_delimited(data, name)
-    table.notices[:0] = notices
-    return table
-
-
-def load_array(data: bytes, name: str) -> np.ndarray:
-    try:
-        return np.load(io.BytesIO(data), allow_pickle=False)
-    except (ValueError, EOFError, OSError, MemoryError) as error:
-        raise InputError(f"{name} is damaged, or is not a plain array ({error})") from error
-
-
-def _read_columnar(data: bytes, name: str) -> Table:
-    read = pl.read_parquet if data.startswith(b"PAR1") else pl.read_ipc
-    try:
-        frame = read(io.BytesIO(data))
-    except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError) as error:
-        reason = str(error).splitlines()[0]
-        raise InputError(f"{name} is truncated or damaged ({reason}); fetch it again") from error
-    if "__index_level_0__" in frame.columns:  # pandas puts an unnamed index last.
-        frame = frame.select(pl.col("__index_level_0__").alias(""), pl.exclude("__index_level_0__"))
-    table = frames.from_frame(frame, name)
-    table.first = 1
-    return table
+    return replace(table, encoding=encoding, notices=notices + table.notices)

@@ -1,0 +1,80 @@
+"""Unicode is always read rightly; any other encoding is named by the user or in a warning."""
+
+import io
+
+import pytest
+from hypothesis import example, given
+from hypothesis import strategies as st
+
+from jaxcrowd import InputError
+from jaxcrowd.features.tables import read_features
+from jaxcrowd.io.formats.sources import read_table
+from jaxcrowd.io.formats.text import as_utf8
+from jaxcrowd.io.notices import Caution
+from jaxcrowd.kinds import read_job
+
+RUSSIAN = "task,worker,label\n1,Анна,положительный\n1,Борис,отрицательный\n2,Анна,нейтральный\n"
+POLISH = "item,length\nŁódź,1\nŻywiec,2\n"
+LEGACY = {
+    "cp1251": RUSSIAN,
+    "koi8-r": RUSSIAN,
+    "cp1252": "task,worker,label\n1,Jürgen,schön\n1,Anna,groß\n",
+    "cp1250": "task,worker,label\n1,Łukasz,zły\n1,Małgorzata,średni\n",
+    "cp932": "task,worker,label\n1,田中,いいえ\n1,佐藤,わからない\n",
+}
+
+
+@given(st.text(st.characters(codec="utf-8", exclude_characters="\0\r\x1a\ufeff`")))
+@example("é")
+@example("a,😀")
+@example("a,\x1b[31mred\x1b[0m")
+@example("a,\x1b$B$3$s\x1b(B")
+@example("a,+AGEAYgBj-,~{<:Ky~}")
+@example("a,\\~\x0c")
+@example("BMI,é")
+@example("# coding: cp037\na,b")
+@example('<meta charset="cp1251">,é')
+def test_utf8_is_never_misread(text):
+    notices = []
+    assert as_utf8(text.encode(), "input", None, notices)[0] == text.encode()
+    assert not notices
+
+
+def test_one_accent_after_megabytes_of_ascii():
+    data = ("1,ann,yes\n" * 300_000 + "2,José,no\n").encode()
+    assert as_utf8(data, "input", None, []) == (data, "utf-8")
+
+
+@pytest.mark.parametrize("encoding", LEGACY)
+def test_a_guess_is_named_in_a_warning(triples, file, encoding):
+    path = file(LEGACY[encoding].encode(encoding))
+    assert triples(path) == triples(path, encoding=encoding)
+    assert triples(path) == triples(io.StringIO(LEGACY[encoding]))
+    (warning,) = read_table(path).notices
+    assert isinstance(warning, Caution) and encoding in warning and "--encoding" in warning
+    assert not read_table(path, encoding=encoding).notices
+
+
+def test_damaged_utf8_is_never_read_silently(file):
+    path = file(("é" * 9).encode() + b",b\n\xff,c\n")
+    table = read_table(path)
+    assert f"not UTF-8, so read as {table.encoding}" in table.notices[0]
+    with pytest.raises(InputError, match="line 2: not valid utf-8"):
+        read_table(path, encoding="utf-8")
+
+
+@pytest.mark.parametrize("encoding", ["klingon", "hex", "undefined"])
+def test_an_unknown_encoding_is_refused(file, encoding):
+    with pytest.raises(InputError, match="not a known text encoding"):
+        read_job(file(RUSSIAN), encoding=encoding)
+
+
+@pytest.mark.parametrize("saved", ["cp1250", "utf-8-sig", "utf-16", "utf-32"])
+def test_the_encoding_holds_for_features_unless_they_state_their_own(file, saved):
+    features = read_features(file(POLISH.encode(saved)), encoding="cp1250")
+    assert features.items.to_list() == ["Łódź", "Żywiec"]
+
+
+def test_text_that_is_decoded_already_stays():
+    features = read_features(io.StringIO(POLISH), encoding="cp1250")
+    assert features.items.to_list() == ["Łódź", "Żywiec"]
