@@ -76,6 +76,37 @@ def test_a_silent_server_times_out(root, monkeypatch):
     assert not list(root.iterdir())
 
 
+def test_a_download_that_is_cut_short_leaves_nothing(root, server, monkeypatch):
+    folder, url = server
+    (folder / "x").write_bytes(bytes(100))
+    monkeypatch.setattr(
+        http.server.SimpleHTTPRequestHandler, "copyfile", lambda _, file, out: out.write(b"half")
+    )
+    with pytest.raises(InputError, match="IncompleteRead"):
+        download.download(url + "x", root / "x")
+    assert not list(root.iterdir())
+
+
+@pytest.mark.parametrize(
+    ("member", "size", "message"),
+    [
+        ("other/a", None, "no folder set"),
+        ("set/a", 2000, "Compressed file ended|unexpected end"),
+        ("set/a", 0, "not a compressed or uncompressed tar"),
+        ("../a", None, "outside the destination"),
+    ],
+)
+def test_a_bad_archive_leaves_nothing(member, size, message, root, server):
+    folder, url = server
+    (folder / "a").write_bytes(np.random.default_rng(0).bytes(20_000))
+    with tarfile.open(folder / "x.tgz", "w:gz") as tar:
+        tar.add(folder / "a", member)
+    (folder / "x.tgz").write_bytes((folder / "x.tgz").read_bytes()[:size])
+    with pytest.raises(InputError, match=message):
+        download.download_folder(url + "x.tgz", root / "set")
+    assert not list(root.iterdir())
+
+
 def test_labelme_from_the_publishers_archive(root, server, monkeypatch):
     folder, url = server
     prepared = folder / "LabelMe" / "prepared"
