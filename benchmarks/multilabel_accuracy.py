@@ -11,7 +11,7 @@ from benchmarks.timing import peak_memory
 from jaxcrowd import metrics, multilabel
 from jaxcrowd.annotations import MultiLabelAnnotations
 from jaxcrowd.experiments.config import load_config
-from jaxcrowd.experiments.cria_data import TagDataset, load, thinned
+from jaxcrowd.experiments.cria_data import TagDataset, load, subsample
 from jaxcrowd.experiments.results import markdown_table
 
 _REAL = ("duan_apple", "duan_love", "football_quiz", "snow_affect")
@@ -91,8 +91,7 @@ def real(rng: np.random.Generator, repeats: int) -> str:
         data = crowd(name)
         for share in (1.0, 0.4):
             tensors = [
-                thinned(rng, data.answers, share=share, annotators_per_item=5)
-                for _ in range(repeats)
+                subsample(rng, data.answers, share=share, per_item=5) for _ in range(repeats)
             ]
             found = {m: np.concatenate([probabilities(t, m) for t in tensors]) for m in _METHODS}
             # Where few answer, many votes are split: also count those as present.

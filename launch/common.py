@@ -11,11 +11,12 @@ from matplotlib.figure import Figure
 
 from jaxcrowd.cli.cache import enable_compilation_cache
 from jaxcrowd.errors import InputError
-from jaxcrowd.experiments import processes, recipes, results, tuning
+from jaxcrowd.experiments import figures, processes, results, tuning
 from jaxcrowd.experiments.command import Command
-from jaxcrowd.experiments.config import load_config
+from jaxcrowd.experiments.config import load_config, method_names
 from jaxcrowd.experiments.sweep import run_cell
 from jaxcrowd.io.atomic import atomic_path
+from jaxcrowd.learning import METHODS
 
 TITLES = {
     "majority_vote": "MajorVote",
@@ -58,9 +59,7 @@ class Sweep:
 
     def write_figure(self, name: str, figure: Figure) -> None:
         if processes.is_first():
-            with atomic_path(self.args.workdir / name) as scratch:
-                scratch.parent.mkdir(parents=True, exist_ok=True)
-                figure.savefig(scratch, dpi=100)
+            figures.save_figure(figure, self.args.workdir / name)
             print(f"wrote {self.args.workdir / name}", file=sys.stderr)
 
 
@@ -97,7 +96,7 @@ def beside_paper(outcome: Mapping[str, Any], paper: float | None) -> str:
 
 def _best_settings(name: str, folder: Path, overrides: Mapping[str, Any]) -> dict[str, Any]:
     config = load_config(name, overrides)
-    (method,) = recipes.method_names(config)
+    (method,) = method_names(config, METHODS)
     processes.on_first(results.claim_workdir, folder, config.to_dict())
     stored = processes.on_first(results.read_json, folder / "search.json")
     if stored is None:

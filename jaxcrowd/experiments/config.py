@@ -5,7 +5,7 @@ import functools
 import operator
 import re
 import runpy
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -39,6 +39,13 @@ def load_config(name: str, overrides: Mapping[str, Any] | None = None) -> Config
     for key, value in (overrides or {}).items():
         _override(config, key, str(value))
     return config
+
+
+def method_names(config: ConfigDict, known: Collection[str]) -> list[str]:
+    names = list(dict.fromkeys(name.strip() for name in config.methods.split(",")))
+    if unknown := [name for name in names if name not in known]:
+        raise InputError(f"unknown method {unknown[0]!r}; choose from {', '.join(known)}")
+    return names
 
 
 def flatten(values: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:

@@ -11,60 +11,40 @@ from ml_collections import ConfigDict
 from jaxcrowd import multilabel
 from jaxcrowd.active.cria_replay import STRATEGIES
 from jaxcrowd.errors import InputError
-from jaxcrowd.experiments import cria_curves as curves
-from jaxcrowd.experiments import processes
+from jaxcrowd.experiments import figures, processes
+from jaxcrowd.experiments.config import method_names
+from jaxcrowd.experiments.cria_curves import collect, savings_table, threshold_table, vary_threshold
 from jaxcrowd.experiments.cria_data import TagDataset, load
-from jaxcrowd.experiments.cria_tables import compare, table
-from jaxcrowd.io.atomic import atomic_path
+from jaxcrowd.experiments.cria_tables import compare, tables
+from jaxcrowd.experiments.results import Outcomes
 from jaxcrowd.multilabel.host import FEATURE_METHODS
 
 _NEED_FEATURES = ("raykar", "linear_ensemble")
 
 
-class Setting(NamedTuple):
-    """The methods that a setting takes, how it is run, and how its outcome is shown."""
+class Benchmark(NamedTuple):
+    """One `setting` of the config: its methods, how it is run, and how its outcome is shown."""
 
     methods: Sequence[str]
-    run_fn: Callable[[ConfigDict, TagDataset, Sequence[str]], dict[str, dict[str, Any]]]
-    table_fn: Callable[[curves.Methods], str]
-    figure_fn: Callable[[curves.Methods], Figure]
+    run_fn: Callable[[ConfigDict, TagDataset, Sequence[str]], Outcomes]
+    table_fn: Callable[[Outcomes], str]
+    figure_fn: Callable[[Outcomes], Figure]
 
 
-def _both_tables(methods: curves.Methods) -> str:
-    return (
-        "Macro-F1 as in the paper: with each item's true number of labels k; a baseline gets the\n"
-        "better of that and its threshold. Bold: the best of the paper's methods; •: tied.\n\n"
-        f"{table(methods, 'macro_f1')}\n\n"
-        f"Macro-F1 without k:\n\n{table(methods, 'macro_f1_threshold')}"
-    )
-
-
+_INDUCTIVE, _VOTES = (*FEATURE_METHODS, "cria_v_ridge"), ("cria_s", "cria_v")
 SETTINGS = {
-    "transductive": Setting(multilabel.METHODS, compare, _both_tables, curves.observed_figure),
-    "inductive": Setting(
-        (*FEATURE_METHODS, "cria_v_ridge"), compare, _both_tables, curves.observed_figure
-    ),
-    "active": Setting(
-        tuple(STRATEGIES), curves.collect, curves.savings_table, curves.active_figure
-    ),
-    "threshold": Setting(
-        ("cria_s", "cria_v"), curves.vary_threshold, curves.threshold_table, curves.threshold_figure
-    ),
+    "transductive": Benchmark(multilabel.METHODS, compare, tables, figures.observed_figure),
+    "inductive": Benchmark(_INDUCTIVE, compare, tables, figures.observed_figure),
+    "active": Benchmark(tuple(STRATEGIES), collect, savings_table, figures.active_figure),
+    "threshold": Benchmark(_VOTES, vary_threshold, threshold_table, figures.threshold_figure),
 }
 
 
 def run(config: ConfigDict, workdir: Path | None = None) -> dict[str, Any]:
     """Prints the table, draws `workdir/curves.png`, and returns the content of `results.json`."""
-    _check_ranges(config)
-    if config.setting not in SETTINGS:
-        raise InputError(f"config key 'setting' must be one of {', '.join(SETTINGS)}")
+    _check(config)
     setting = SETTINGS[config.setting]
-    names = list(dict.fromkeys(name.strip() for name in config.methods.split(",")))
-    if unknown := [name for name in names if name not in setting.methods]:
-        raise InputError(
-            f"the {config.setting} setting has no method {unknown[0]!r}; "
-            f"choose from {', '.join(setting.methods)}"
-        )
+    names = method_names(config, setting.methods)
     crowd = load(config)
     if crowd.features is None:
         if config.setting == "inductive" or set(names) <= set(_NEED_FEATURES):
@@ -76,34 +56,22 @@ def run(config: ConfigDict, workdir: Path | None = None) -> dict[str, Any]:
     if processes.is_first():
         print(setting.table_fn(methods))
         if workdir is not None:
-            with atomic_path(workdir / "curves.png") as scratch:
-                setting.figure_fn(methods).savefig(scratch, dpi=100)
+            figures.save_figure(setting.figure_fn(methods), workdir / "curves.png")
     return {"methods": methods}
 
 
-def _check_ranges(config: ConfigDict) -> None:
-    cria, active = config.cria, config.active
-    rules = {
-        "num_seeds must be at least 1": config.num_seeds >= 1,
-        "seed and annotators_per_item must not be negative": min(
-            config.seed, config.annotators_per_item
-        )
-        >= 0,
-        "observed must list shares above 0, up to 1": config.observed
-        and all(0 < s <= 1 for s in config.observed),
-        "test_share must lie between 0 and 1": 0 < config.test_share < 1,
-        "thresholds must be positive": min(config.thresholds, default=0) > 0,
-        "cria.alpha, cria.beta and cria.max_iterations must be positive": min(
-            cria.alpha, cria.beta, cria.max_iterations
-        )
-        > 0,
-        "cria.ridge must not be negative": cria.ridge >= 0,
-        "cria.solver must be closed_form or apgd": cria.solver in ("closed_form", "apgd"),
-        "the keys of active must be at least 1": min(
-            min(active.num_labels, default=0), active.num_rounds, active.answers_per_round
-        )
-        >= 1,
-    }
-    for message, holds in rules.items():
-        if not holds:
-            raise InputError(f"in the config, {message}")
+def _check(config: ConfigDict) -> None:
+    def require(rule: str, holds_fn: Callable[[Any], bool], *keys: str) -> None:
+        for key in keys:
+            values = config[key] if isinstance(config[key], tuple | list) else [config[key]]
+            if not values or not all(map(holds_fn, values)):
+                raise InputError(f"config key {key!r} must {rule}, not {config[key]!r}")
+
+    require("be at least 0", lambda x: x >= 0, "seed", "annotators_per_item", "cria.ridge")
+    counts = "num_seeds", "cria.max_iterations", *(f"active.{key}" for key in config.active)
+    require("be at least 1", lambda x: x >= 1, *counts)
+    require("be positive", lambda x: x > 0, "thresholds", "cria.alpha", "cria.beta")
+    require("list shares above 0, up to 1", lambda x: 0 < x <= 1, "observed")
+    require("lie between 0 and 1", lambda x: 0 < x < 1, "test_share")
+    require("be closed_form or apgd", lambda x: x in ("closed_form", "apgd"), "cria.solver")
+    require(f"be one of {', '.join(SETTINGS)}", lambda x: x in SETTINGS, "setting")

@@ -1,7 +1,7 @@
 """Multi-label crowds with true labels, read or simulated, and random parts of them."""
 
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 from ml_collections import ConfigDict
@@ -38,82 +38,55 @@ def load(config: ConfigDict) -> TagDataset:
     if not config.gold:
         raise InputError("an experiment is scored on true labels: set the config key 'gold'")
     options: dict[str, Any] = {"untagged": config.untagged} if config.untagged else {}
-    job = read_job(_find(config.annotations), multilabel=True, gold=_find(config.gold), **options)
+    job = read_job(_find(config.annotations), kind="tags", gold=_find(config.gold), **options)
     features = has_features = None
     if config.features:
-        job, features, has_features = attach(
-            job, read_features(_find(config.features), item=job.item_column)
-        )
-    a = job.annotations
-    assert isinstance(a, MultiLabelAnnotations) and job.gold is not None
-    problem = pose("this experiment", a, job.gold, features, has_features)
-    problem.require_room(
-        seeds=config.num_seeds,
-        items=a.num_items,
-        classes=a.num_classes,
-        annotators=a.num_annotators,
-    )
+        table = read_features(_find(config.features), item=job.item_column)
+        job, features, has_features = attach(job, table)
+    annotations = cast(MultiLabelAnnotations, job.annotations)
+    problem = pose("this experiment", annotations, job.gold, features, has_features)
+    sizes = {"items": annotations.num_items, "classes": annotations.num_classes}
+    problem.require_room(seeds=config.num_seeds, **sizes, annotators=annotations.num_annotators)
     kept = problem.answered
-    crowd = TagDataset(
-        to_tensor(a)[kept],
-        job.gold[kept],
-        None if problem.features is None else problem.features[kept],
-    )
+    features = None if problem.features is None else problem.features[kept]
+    crowd = TagDataset(to_tensor(annotations)[kept], np.asarray(job.gold)[kept], features)
     if not len(crowd.scored):
         raise InputError(f"{config.gold} gives all the labels of no item that has answers")
     return crowd
 
 
-def simulated(
-    rng: np.random.Generator,
-    *,
-    num_items: int = 240,
-    num_classes: int = 6,
-    num_annotators: int = 12,
-) -> TagDataset:
-    """Labels that follow four hidden factors, as the features do; six annotators see each item,
-    with an error in common and one each of their own."""
+def simulated(rng: np.random.Generator) -> TagDataset:
+    """Labels and features from four latent factors; six annotators see each item, with noise that
+    they share and noise of their own."""
+    num_items, num_classes, num_annotators = 240, 6, 12
     factors = rng.normal(size=(num_items, 4))
-    strength = factors @ rng.normal(size=(4, num_classes)) + rng.normal(
-        size=(num_items, num_classes)
-    )
+    strength = factors @ rng.normal(size=(4, num_classes))
+    strength += rng.normal(size=strength.shape)
     truth = np.where((strength > 1.5) | (strength == strength.max(axis=1, keepdims=True)), 1, -1)
-    shape = (num_items, num_classes, num_annotators)
-    own = rng.normal(
-        rng.uniform(-0.4, 0, num_annotators), rng.uniform(0.4, 1.4, num_annotators), shape
-    )
+    bias, noise = rng.uniform(-0.4, 0, num_annotators), rng.uniform(0.4, 1.4, num_annotators)
+    own = rng.normal(bias, noise, (*truth.shape, num_annotators))
     answers = np.where((truth + rng.normal(0, 0.4, truth.shape))[..., None] + own > 0, 1, -1)
     features = factors @ rng.normal(size=(4, 20)) + rng.normal(size=(num_items, 20))
-    return TagDataset(
-        thinned(rng, answers.astype(np.int8), annotators_per_item=6),
-        truth.astype(np.int8),
-        standardised(features, np.ones(num_items, bool)),
-    )
+    answers = subsample(rng, answers.astype(np.int8), per_item=6)
+    features = standardised(features, np.ones(num_items, bool))
+    return TagDataset(answers, truth.astype(np.int8), features)
 
 
-def thinned(
-    rng: np.random.Generator,
-    answers: np.ndarray,
-    *,
-    share: float = 1.0,
-    annotators_per_item: int = 0,
+def subsample(
+    rng: np.random.Generator, answers: np.ndarray, *, share: float = 1.0, per_item: int = 0
 ) -> np.ndarray:
-    """Keeps some of each item's annotators (0: all), then each of their entries by chance."""
-    if annotators_per_item:
-        lots = np.where(answers.any(axis=1), rng.random((len(answers), answers.shape[2])), 2)
-        answers = answers * (lots.argsort(axis=1).argsort(axis=1) < annotators_per_item)[:, None]
+    """Keeps `per_item` of each item's annotators (0: all), then each entry with chance `share`."""
+    if per_item:
+        priority = np.where(answers.any(axis=1), rng.random((len(answers), answers.shape[2])), 2)
+        answers = answers * (priority.argsort(axis=1).argsort(axis=1) < per_item)[:, None]
     return answers * (rng.random(answers.shape) < share)
 
 
 def repetitions(config: ConfigDict, answers: np.ndarray, share: float) -> np.ndarray:
-    """`[seeds, ...]` thinned answers. Every method gets the same ones, so tests can be paired."""
-    generators = (np.random.default_rng([config.seed + n, 1]) for n in range(config.num_seeds))
-    return np.stack(
-        [
-            thinned(rng, answers, share=share, annotators_per_item=config.annotators_per_item)
-            for rng in generators
-        ]
-    )
+    """One subsample for each seed. Every method gets the same ones, so tests can be paired."""
+    rngs = (np.random.default_rng([config.seed + n, 1]) for n in range(config.num_seeds))
+    per_item = config.annotators_per_item
+    return np.stack([subsample(rng, answers, share=share, per_item=per_item) for rng in rngs])
 
 
 def _find(name: str) -> Path:

@@ -1,7 +1,8 @@
 """Tables 1 and 2 of the CRIA paper: every method at every share of observed entries."""
 
 import sys
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any
 
 import jax
@@ -13,32 +14,27 @@ from jaxcrowd import metrics, multilabel
 from jaxcrowd.annotations import Array
 from jaxcrowd.errors import InputError
 from jaxcrowd.experiments.cria_data import TagDataset, repetitions
-from jaxcrowd.experiments.results import markdown_table, mean_and_spread
+from jaxcrowd.experiments.results import (
+    CRIA_TITLES,
+    Outcomes,
+    first,
+    markdown_table,
+    mean_and_spread,
+)
 from jaxcrowd.multilabel.features import FeatureSpace
 from jaxcrowd.multilabel.host import FEATURE_METHODS
 
-TITLES = {
-    "label_set_ds": "D-DS",
-    "pair_ds": "P-DS",
-    "tree_ds": "ND-DS",
-    "naive_bayes": "MLNB",
-    "majority_vote": "MV",
-    "dawid_skene": "DS",
-    "minimax_entropy": "MaxEn",
-    "raykar": "Yutc",
-    "linear_ensemble": "LinEn",
-    "cria_s": "CRIA_S",
-    "cria_v": "CRIA_V",
+VOTES: dict[str, Callable[[Array], jax.Array]] = {
+    "cria_s": multilabel.signed_vote,
+    "cria_v": multilabel.valued_vote,
+    "cria_v_ridge": multilabel.valued_vote,
 }
-_CRIA = ("cria_s", "cria_v", "cria_v_ridge")
-Scores = dict[str, np.ndarray]
 
 
 def solver_options(config: ConfigDict) -> dict[str, Any]:
     """The config's keyword arguments for `multilabel.cria`."""
-    return {
-        key: config.cria[key] for key in ("alpha", "beta", "tolerance", "max_iterations", "solver")
-    }
+    keys = ("alpha", "beta", "tolerance", "max_iterations", "solver")
+    return {key: config.cria[key] for key in keys}
 
 
 def space_of(config: ConfigDict, features: np.ndarray | None) -> FeatureSpace | None:
@@ -47,9 +43,7 @@ def space_of(config: ConfigDict, features: np.ndarray | None) -> FeatureSpace | 
     return multilabel.feature_space(features, intercept=config.cria.intercept)
 
 
-def compare(
-    config: ConfigDict, crowd: TagDataset, names: Sequence[str]
-) -> dict[str, dict[str, Any]]:
+def compare(config: ConfigDict, crowd: TagDataset, names: Sequence[str]) -> Outcomes:
     """For each method, its scores at the first share, and those at each under `by_observed`."""
     train, test = np.ones(len(crowd.truth), bool), crowd.scored
     if config.setting == "inductive":
@@ -60,58 +54,70 @@ def compare(
         if not train.any():
             raise InputError("the test split leaves no item to learn from: lower test_share")
     space = space_of(config, None if crowd.features is None else crowd.features[train])
-    found: dict[str, dict[str, Scores]] = {name: {} for name in names}
+    solve_fn = jax.vmap(partial(multilabel.cria, space=space, **solver_options(config)))
+    found: Outcomes = {name: {} for name in names}
     for share in config.observed:
         print(f"{share:.0%} of the entries", file=sys.stderr)
         answers = repetitions(config, crowd.answers, share) * train[:, None, None]
-        votes = (
-            _cria_votes(config, answers[:, train], space, crowd, test)
-            if set(names) & set(_CRIA)
-            else {}
-        )
+        if VOTES.keys() & names:
+            completion = solve_fn(answers[:, train]).value
         for name in names:
-            values = votes[name] if name in _CRIA else _baseline(name, answers, crowd)[:, test]
+            values: Array
+            if name not in VOTES:
+                values = _baseline(name, answers, crowd)[:, test]
+            elif config.setting == "inductive":
+                assert space is not None and crowd.features is not None
+                # The paper predicts from the items' low-rank fit; cria_v_ridge refits the tensor.
+                fit, ridge = completion.item_fit, 0
+                if name == "cria_v_ridge":
+                    fit, ridge = completion.tensor, config.cria.ridge
+                predict_fn = partial(multilabel.predict_answers, ridge=ridge)
+                tensor = jax.vmap(predict_fn, (0, None, None))(fit, space, crowd.features[test])
+                values = VOTES[name](tensor)
+            else:
+                values = VOTES[name](completion.tensor[:, test])
             scores = jax.device_get(score(values, crowd.truth[test]))
-            rules = ["macro_f1_true_k"] + ["macro_f1_threshold"] * (name not in _CRIA)
+            rules = ["macro_f1_true_k"] + ["macro_f1_threshold"] * (name not in VOTES)
             scores["macro_f1"] = max((scores[rule] for rule in rules), key=np.mean)
             found[name][f"{share:g}"] = scores
-    return {
-        name: {**next(iter(each.values())), "by_observed": each} for name, each in found.items()
-    }
+    return {name: {**first(each), "by_observed": each} for name, each in found.items()}
 
 
 @jax.jit
-def score(values: Array, truth: Array) -> Scores:
+@partial(jax.vmap, in_axes=(0, None))
+def score(values: Array, truth: Array) -> dict[str, Any]:
     """Every metric for `[seeds, items, classes]` values that are positive for "present"."""
-
-    def one_seed(values: Array) -> dict[str, Any]:
-        scores = {
-            fn.__name__: fn(values, truth)
-            for fn in (metrics.average_precision, metrics.ranking_loss)
-        }
-        for rule, present in (
-            ("true_k", metrics.top_true_k(values, truth)),
-            ("threshold", values > 0),
-        ):
-            for fn in (metrics.macro_f1, metrics.micro_f1, metrics.hamming_loss):
-                scores[f"{fn.__name__}_{rule}"] = fn(present, truth)
-        return scores
-
-    return jax.vmap(one_seed)(values)
+    ranking_fns = metrics.average_precision, metrics.ranking_loss
+    scores = {fn.__name__: fn(values, truth) for fn in ranking_fns}
+    decisions = {"true_k": metrics.top_true_k(values, truth), "threshold": values > 0}
+    for rule, present in decisions.items():
+        for fn in (metrics.macro_f1, metrics.micro_f1, metrics.hamming_loss):
+            scores[f"{fn.__name__}_{rule}"] = fn(present, truth)
+    return scores
 
 
-def table(methods: Mapping[str, Mapping[str, Any]], metric: str) -> str:
+def tables(methods: Outcomes) -> str:
+    return (
+        "Macro-F1 as in the paper: with each item's true number of labels k; a baseline gets the\n"
+        "better of that and its threshold. Bold: the best of the paper's methods; •: tied.\n\n"
+        f"{table(methods, 'macro_f1')}\n\n"
+        f"Macro-F1 without k:\n\n{table(methods, 'macro_f1_threshold')}"
+    )
+
+
+def table(methods: Outcomes, metric: str) -> str:
     """Among the paper's methods, the best of a column is bold, and its ties have a dot."""
-    shares = list(next(iter(methods.values()))["by_observed"])
-    rows = {name: [TITLES.get(name, name)] for name in methods}
+    shares = list(first(methods)["by_observed"])
+    rows = {name: [CRIA_TITLES.get(name, name)] for name in methods}
+    published = [name for name in methods if name in CRIA_TITLES]
     for share in shares:
         column = {name: np.array(m["by_observed"][share][metric]) for name, m in methods.items()}
-        best = max((n for n in column if n in TITLES), key=lambda n: column[n].mean(), default=None)
+        best = max(published, key=lambda name: column[name].mean(), default=None)
         for name, values in column.items():
-            cell = mean_and_spread(list(values), scale=1, digits=3).replace("0.", ".")
+            cell = mean_and_spread(values, scale=1, digits=3).replace("0.", ".")
             if name == best:
                 cell = f"**{cell}**"
-            elif best and name in TITLES and ties(values, column[best]):
+            elif best and name in published and ties(values, column[best]):
                 cell += " •"
             rows[name].append(cell)
     return markdown_table(["Observed", *(f"{float(s):.0%}" for s in shares)], rows.values())
@@ -130,40 +136,8 @@ def _baseline(name: str, answers: np.ndarray, crowd: TagDataset) -> np.ndarray:
     values: list[np.ndarray] = []
     for tensor in answers:
         if values and np.array_equal(tensor, answers[0]):
-            values.append(values[0])  # With every entry kept, the repetitions are one.
+            values.append(values[0])  # With every entry kept, every repetition is the same.
             continue
         result = multilabel.run(multilabel.from_tensor(tensor), method=name, features=features)
         values.append(result.probabilities.astype(float) - 0.5)
     return np.stack(values)
-
-
-def _cria_votes(
-    config: ConfigDict,
-    answers: np.ndarray,
-    space: FeatureSpace | None,
-    crowd: TagDataset,
-    test: np.ndarray,
-) -> dict[str, Any]:
-    options = solver_options(config)
-    completion = jax.vmap(lambda tensor: multilabel.cria(tensor, space, **options).value)(answers)
-    if config.setting == "inductive":
-        assert space is not None and crowd.features is not None
-        new = crowd.features[test]
-
-        def predict(tensors: jax.Array, ridge: float) -> jax.Array:
-            return jax.vmap(lambda t: multilabel.predict_answers(t, space, new, ridge=ridge))(
-                tensors
-            )
-
-        tensor, refitted = (
-            predict(completion.item_fit, 0),
-            predict(completion.tensor, config.cria.ridge),
-        )
-    else:
-        tensor = refitted = completion.tensor[:, test]
-    votes = (
-        multilabel.signed_vote(tensor),
-        multilabel.valued_vote(tensor),
-        multilabel.valued_vote(refitted),
-    )
-    return dict(zip(_CRIA, votes, strict=True))

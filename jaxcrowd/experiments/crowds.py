@@ -7,6 +7,8 @@ import jax.numpy as jnp
 import numpy as np
 from jax.typing import ArrayLike
 
+from jaxcrowd.errors import InputError
+
 CROWDS = ("ind_h", "ind_l", "corr_h", "corr_l")
 
 # Of the (H) annotators A to E on class 0 and class 1, then of every (L) annotator.
@@ -24,18 +26,18 @@ class SimulatedCrowd(NamedTuple):
     copies: np.ndarray
 
 
-def paper_crowd(name: str, *, num_classes: int, expertise: str = "hard_pairs") -> SimulatedCrowd:
+def paper_crowd(name: str, num_classes: int, *, expertise: str = "hard_pairs") -> SimulatedCrowd:
     """One of `CROWDS`, with one of `EXPERTISE`.
 
     >>> paper_crowd("corr_h", num_classes=10).copies.tolist()
     [0, 0, 2, 2, 2]
     """
     if name not in CROWDS:
-        raise ValueError(f"unknown crowd {name!r}; choose from {', '.join(CROWDS)}")
+        raise InputError(f"unknown crowd {name!r}; choose from {', '.join(CROWDS)}")
     if expertise not in EXPERTISE:
-        raise ValueError(f"unknown expertise {expertise!r}; choose from {', '.join(EXPERTISE)}")
+        raise InputError(f"unknown expertise {expertise!r}; choose from {', '.join(EXPERTISE)}")
     if num_classes < 2 or (expertise != "hard_pairs" and num_classes != 2):
-        raise ValueError(f"expertise {expertise!r} does not suit {num_classes} classes")
+        raise InputError(f"expertise {expertise!r} does not suit {num_classes} classes")
     high = name.endswith("h")
     if expertise != "hard_pairs":
         by_class, low = TWO_CLASS_ACCURACIES[expertise]
@@ -63,7 +65,7 @@ def _uniform_errors(accuracy: np.ndarray) -> np.ndarray:
 
 
 def _hard_pairs(num_classes: int) -> np.ndarray:
-    """Five annotators who err only within pairs; off the paper's ten classes, neighbours pair."""
+    """Five annotators who confuse only pairs of classes: the paper's for ten, else neighbours."""
     pairs = [(0, 2), (3, 5), (1, 9), (4, 7), (6, 8)]
     if num_classes != 10:
         pairs = [(first, first + 1) for first in range(0, num_classes - 1, 2)]

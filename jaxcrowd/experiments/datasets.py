@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import TypeVar
 
 import numpy as np
+import polars as pl
 
 from jaxcrowd.errors import InputError
 from jaxcrowd.experiments import image_sets
@@ -61,18 +62,12 @@ def mnist() -> Dataset:
 
 def mgc() -> Dataset:
     """Music genres, with MTurk's answers (Rodrigues, Pereira and Ribeiro, 2013)."""
-    import polars as pl
-
     folder = _folder("music_genre_classification", MGC_URL)
 
     def table(name: str, *columns: str) -> pl.DataFrame:
         def read(path: Path) -> pl.DataFrame:
-            try:
-                frame = pl.read_csv(path, infer_schema=False)
-                features = pl.exclude("id", "annotator", "class").cast(pl.Float32)
-                frame = frame.select(*columns, features)
-            except pl.exceptions.PolarsError as error:
-                raise ValueError(str(error).splitlines()[0]) from error
+            features = pl.exclude("id", "annotator", "class").cast(pl.Float32)
+            frame = pl.read_csv(path, infer_schema=False).select(*columns, features)
             if frame.is_empty() or frame.null_count().to_numpy().any():
                 raise ValueError("cells are missing")
             return frame
@@ -118,10 +113,7 @@ def labelme() -> Dataset:
 
 def _mnist_file(name: str) -> np.ndarray:
     def read(path: Path) -> np.ndarray:
-        try:
-            content = gzip.decompress(path.read_bytes())
-        except (EOFError, zlib.error) as error:
-            raise ValueError(error) from error
+        content = gzip.decompress(path.read_bytes())
         if hashlib.md5(content, usedforsecurity=False).hexdigest() != MNIST_MD5[name]:
             raise ValueError("wrong checksum")
         shape = np.frombuffer(content, ">u4", count=content[3], offset=4)
@@ -143,6 +135,7 @@ def _folder(name: str, url: str) -> Path:
 def _read(path: Path, url: str, read_fn: Callable[[Path], T]) -> T:
     try:
         return read_fn(path)
-    except (OSError, ValueError, EOFError) as error:
-        problem = f"is corrupt ({error})" if path.exists() else "is missing"
+    except (OSError, ValueError, EOFError, zlib.error, pl.exceptions.PolarsError) as error:
+        reason = str(error).partition("\n")[0]
+        problem = f"is corrupt ({reason})" if path.exists() else "is missing"
         raise InputError(f"{path} {problem}; put a fresh copy there from {url}") from error

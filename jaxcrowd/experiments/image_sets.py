@@ -3,6 +3,7 @@
 from pathlib import Path
 from typing import Any
 
+import jax
 import numpy as np
 from PIL import Image
 
@@ -83,7 +84,5 @@ def _read_images(source: Any, keys: tuple[str, str], size: int) -> Split:
     return Split(pixels, labels)
 
 
-def _numbers(value: Any) -> np.ndarray:
-    if isinstance(value, dict):
-        return np.concatenate([_numbers(value[key]) for key in sorted(value)])
-    return np.asarray(value, np.float32).ravel()
+def _numbers(nested: Any) -> np.ndarray:
+    return np.hstack([np.asarray(leaf, np.float32).ravel() for leaf in jax.tree.leaves(nested)])

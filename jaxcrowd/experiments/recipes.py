@@ -21,14 +21,6 @@ _CHOICES = {
 _MINIMUM = {"num_epochs": 1, "batch_size": 1, "hidden_size": 1, "num_seeds": 1, "num_folds": 2}
 
 
-def method_names(config: ConfigDict) -> list[str]:
-    names = list(dict.fromkeys(name.strip() for name in config.methods.split(",")))
-    for name in names:
-        if name not in METHODS:
-            raise InputError(f"unknown method {name!r}; choose from {', '.join(METHODS)}")
-    return names
-
-
 def method_settings(config: ConfigDict, method: str) -> dict[str, Any]:
     """The recipe's values, then its values for this method, then those set at the top level."""
     if config.recipe not in config.recipes:

@@ -2,19 +2,38 @@
 
 import importlib.metadata
 import json
-import math
 import platform
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from jaxcrowd.errors import InputError
 from jaxcrowd.experiments.config import flatten
 from jaxcrowd.io.atomic import atomic_path
 
 FORMAT_VERSION = 1
+Outcomes = dict[str, dict[str, Any]]  # The results of each method, by its name.
+CRIA_TITLES = {
+    "label_set_ds": "D-DS",
+    "pair_ds": "P-DS",
+    "tree_ds": "ND-DS",
+    "naive_bayes": "MLNB",
+    "majority_vote": "MV",
+    "dawid_skene": "DS",
+    "minimax_entropy": "MaxEn",
+    "raykar": "Yutc",
+    "linear_ensemble": "LinEn",
+    "cria_s": "CRIA_S",
+    "cria_v": "CRIA_V",
+    "cria_a": "CRIA_a",
+    "inst_lab_act": "InstLabAct",
+    "lab_act": "LabAct",
+    "rand": "Rand",
+    "rand_t": "RandT",
+}
 
 
 def write_json(path: Path, content: Mapping[str, Any]) -> None:
@@ -40,22 +59,21 @@ def read_json(path: Path) -> dict[str, Any] | None:
 
 
 def plain(value: Any) -> Any:
-    """As JSON would give it back."""
-    if isinstance(value, np.ndarray | np.generic) or hasattr(value, "tolist"):
-        value = value.tolist()
-    if isinstance(value, Mapping):
-        return {str(key): plain(entry) for key, entry in value.items()}
-    if isinstance(value, list | tuple):
-        return [plain(entry) for entry in value]
-    return None if isinstance(value, float) and not math.isfinite(value) else value
+    """As JSON gives it back: arrays become lists, and numbers that are not finite None."""
+    text = json.dumps(value, default=lambda array: array.tolist())
+    return json.loads(text, parse_constant=lambda _: None)
 
 
-def claim_workdir(workdir: Path, config: Mapping[str, Any]) -> None:
-    """Records the config, or refuses one that differs from that of the run already there."""
+def first(values: Mapping[str, Any]) -> Any:
+    return next(iter(values.values()))
+
+
+def claim_workdir(workdir: Path, config: Mapping[str, Any]) -> bool:
+    """Records the config and returns whether the run is new; refuses another run's workdir."""
     stored = read_json(workdir / "config.json")
     if stored is None:
         write_json(workdir / "config.json", {"config": config})
-        return
+        return True
     old, new = dict(flatten(stored.get("config", {}))), dict(flatten(plain(config)))
     # A key that a later release has added does not make an old workdir another experiment.
     changes = [
@@ -69,6 +87,7 @@ def claim_workdir(workdir: Path, config: Mapping[str, Any]) -> None:
             f"{workdir} holds a run with another config ({'; '.join(changes[:5])}{more}); "
             "use another workdir"
         )
+    return False
 
 
 def versions() -> dict[str, str]:
@@ -77,7 +96,7 @@ def versions() -> dict[str, str]:
     return {"python": platform.python_version(), **found}
 
 
-def mean_and_spread(values: Sequence[float], *, scale: float = 100, digits: int = 2) -> str:
+def mean_and_spread(values: ArrayLike, *, scale: float = 100, digits: int = 2) -> str:
     """The mean and the sample standard deviation; by default, shares as percentages.
 
     >>> mean_and_spread([0.5, 0.7]), mean_and_spread([0.5])

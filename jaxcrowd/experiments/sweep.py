@@ -21,30 +21,26 @@ def run_experiment(config: ConfigDict, workdir: Path | None = None) -> dict[str,
         raise InputError(f"config key 'experiment' must be one of {', '.join(_EXPERIMENTS)}")
     module = importlib.import_module(f"jaxcrowd.experiments.{config.experiment}")
     values = config.to_dict()
-    if workdir is None:
-        outcome = module.run(config, None)
-    else:
-        is_new = processes.on_first(lambda: not (workdir / "config.json").is_file())
-        processes.on_first(lambda: results.claim_workdir(workdir, values))
-        try:
-            outcome = module.run(config, workdir)
-        except InputError:
-            # A typo must not keep the corrected command out of this workdir.
-            if is_new and processes.is_first() and not (workdir / "progress").exists():
-                (workdir / "config.json").unlink()
-            raise
+    is_new = workdir and processes.on_first(results.claim_workdir, workdir, values)
+    try:
+        outcome = module.run(config, workdir)
+    except InputError:
+        # Free the workdir, so that the corrected command is not refused as another config.
+        if workdir and is_new and processes.is_first() and not (workdir / "progress").exists():
+            (workdir / "config.json").unlink()
+        raise
     devices = {"kind": jax.devices()[0].device_kind, "count": jax.device_count()}
     outcome = {**outcome, "config": values, "versions": results.versions(), "devices": devices}
     if workdir is not None:
-        processes.on_first(lambda: results.write_json(workdir / "results.json", outcome))
+        processes.on_first(results.write_json, workdir / "results.json", outcome)
     return results.plain(outcome)
 
 
 def run_cell(name: str, workdir: Path, overrides: Mapping[str, Any]) -> dict[str, Any]:
     """The results of config `name` with `overrides`, computed unless `workdir` has them."""
     config = load_config(name, overrides)
-    finished = processes.on_first(lambda: results.read_json(workdir / "results.json"))
+    finished = processes.on_first(results.read_json, workdir / "results.json")
     if finished is None:
         return run_experiment(config, workdir)
-    processes.on_first(lambda: results.claim_workdir(workdir, config.to_dict()))
+    processes.on_first(results.claim_workdir, workdir, config.to_dict())
     return finished

@@ -8,7 +8,6 @@ import numpy as np
 from ml_collections import ConfigDict
 
 from jaxcrowd.experiments import recipes, unionnet
-from jaxcrowd.experiments.datasets import load_dataset
 from jaxcrowd.learning import METHODS, Rates
 from jaxcrowd.learning.methods.supervised import Supervised
 from jaxcrowd.learning.methods.transition import TransitionMethod
@@ -43,11 +42,10 @@ def search(config: ConfigDict, method: str) -> list[dict[str, Any]]:
     for index, candidate in enumerate(tried):
         fixed = tuple(entry for entry in candidate.items() if entry[0] not in Rates._fields)
         groups.setdefault(fixed, []).append(index)
-    whole = load_dataset(config.dataset, image_size=config.image_size)
     scores = np.zeros(len(tried))
     for repeat in range(config.grid_repeats):
-        data = whole.for_validation(repeat % config.num_folds, config.num_folds)
-        data = data.head(config.max_items) if config.max_items else data
+        fold = {"split": "validation", "fold": repeat % config.num_folds}
+        data = unionnet.load_data(_with(config, fold))
         for members in groups.values():
             size = unionnet.group_size(_with(config, tried[members[0]]), data, method)
             for batch in (members[i : i + size] for i in range(0, len(members), size)):

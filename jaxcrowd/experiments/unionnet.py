@@ -12,19 +12,19 @@ from ml_collections import ConfigDict
 
 from jaxcrowd.annotations import Annotations
 from jaxcrowd.errors import InputError
-from jaxcrowd.experiments import crowds, processes, recipes, results
+from jaxcrowd.experiments import crowds, figures, processes, recipes, results
+from jaxcrowd.experiments.config import method_names
 from jaxcrowd.experiments.dataset import Dataset
 from jaxcrowd.experiments.datasets import load_dataset
 from jaxcrowd.experiments.training import train_and_test
-from jaxcrowd.learning import Crowd, Features, Rates, parallel_runs
+from jaxcrowd.learning import METHODS, Crowd, Features, Rates, parallel_runs
 from jaxcrowd.learning.trainer import Trainer
 
 
 def run(config: ConfigDict, workdir: Path | None) -> dict[str, Any]:
     """Trains every method, prints the table, and plots the learning curves into `workdir`."""
-    settings = {
-        name: recipes.method_settings(config, name) for name in recipes.method_names(config)
-    }
+    names = method_names(config, METHODS)
+    settings = {name: recipes.method_settings(config, name) for name in names}
     data = load_data(config)
     methods = {
         name: {**_run_method(config, data, name, workdir), "settings": settings[name]}
@@ -33,9 +33,8 @@ def run(config: ConfigDict, workdir: Path | None) -> dict[str, Any]:
     if processes.is_first():
         print(_summary(config, methods), flush=True)
         if workdir:
-            from jaxcrowd.experiments.curves import plot_curves
-
-            plot_curves(methods, workdir / "curves.png", split=config.split)
+            figure = figures.learning_curves(methods, split=config.split)
+            figures.save_figure(figure, workdir / "curves.png")
     return {"methods": methods}
 
 
@@ -65,12 +64,7 @@ def make_crowd(config: ConfigDict, data: Dataset, seeds: list[int]) -> Crowd:
             raise InputError(f"{config.dataset} has no real crowd; choose from {crowds.CROWDS}")
         annotations = Annotations.from_matrix(data.answers, num_classes=data.num_classes)
         return Crowd.from_annotations(annotations).repeated(len(seeds))
-    try:
-        model = crowds.paper_crowd(
-            config.crowd, num_classes=data.num_classes, expertise=config.expertise
-        )
-    except ValueError as error:
-        raise InputError(str(error)) from error
+    model = crowds.paper_crowd(config.crowd, data.num_classes, expertise=config.expertise)
     answers = np.asarray(_simulate(np.array(seeds), model, data.train.labels.astype(np.int32)))
     _, num_items, num_annotators = answers.shape
     item = np.tile(np.arange(num_items), (len(seeds), 1))
@@ -79,7 +73,7 @@ def make_crowd(config: ConfigDict, data: Dataset, seeds: list[int]) -> Crowd:
 
 @jax.jit
 def _simulate(seeds: jax.Array, model: crowds.SimulatedCrowd, truth: jax.Array) -> jax.Array:
-    # The trainer folds small numbers into the same keys.
+    # A large constant keeps this random stream apart from the trainer's, of the same seed.
     keys = jax.vmap(lambda seed: jax.random.fold_in(jax.random.key(seed), 1 << 30))(seeds)
     return jax.vmap(lambda key: crowds.simulate(key, model, truth))(keys)
 
@@ -120,7 +114,7 @@ def _run_group(
 ) -> dict[str, Any]:
     folder = workdir and workdir / "progress" / f"{name}-{seeds[0]}-{seeds[-1]}"
     record = folder and folder.with_suffix(".json")
-    if record and (finished := processes.on_first(lambda: results.read_json(record))):
+    if record and (finished := processes.on_first(results.read_json, record)):
         return finished
     trainer = make_trainer(config, data, name, seeds)
     whole = len(seeds) == config.num_seeds
@@ -139,21 +133,18 @@ def _run_group(
         for index, problem in trained.problems():
             print(f"warning: {name}, seed {seeds[index]}: {problem}", file=sys.stderr)
     if folder and record:
-        processes.on_first(lambda: results.write_json(record, outcome))
+        processes.on_first(results.write_json, record, outcome)
         processes.on_first(lambda: shutil.rmtree(folder, ignore_errors=True))
     return outcome
 
 
-def _summary(config: ConfigDict, methods: dict[str, dict[str, Any]]) -> str:
-    def row(name: str, outcome: dict[str, Any]) -> list[str]:
+def _summary(config: ConfigDict, methods: results.Outcomes) -> str:
+    rows = []
+    for name, outcome in methods.items():
         accuracy = outcome["test_accuracy"]
-        seeds = [
-            "diverged" if diverged else f"{100 * share:.2f}"
-            for share, diverged in zip(accuracy, outcome["diverged"], strict=True)
-        ]
-        return [name, results.mean_and_spread(accuracy), " ".join(seeds)]
-
+        seeds = np.where(outcome["diverged"], "diverged", [f"{100 * a:.2f}" for a in accuracy])
+        rows.append([name, results.mean_and_spread(accuracy), " ".join(seeds)])
     crowd = "real crowd" if config.crowd == "real" else f"simulated crowd {config.crowd}"
     header = ["method", f"{config.split} accuracy, %", "by seed"]
-    table = results.markdown_table(header, [row(*entry) for entry in methods.items()])
+    table = results.markdown_table(header, rows)
     return f"{config.dataset}, {crowd}, recipe {config.recipe}, last epoch\n\n{table}"

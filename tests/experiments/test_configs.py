@@ -25,7 +25,7 @@ def stand_in(name, *, image_size=8):
 
 @pytest.fixture
 def no_files(monkeypatch):
-    for module in (unionnet, tuning, datasets):
+    for module in (unionnet, datasets):
         monkeypatch.setattr(module, "load_dataset", stand_in)
     monkeypatch.setattr(fig2, "labelme", functools.partial(stand_in, "labelme"))
 

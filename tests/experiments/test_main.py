@@ -12,7 +12,7 @@ import absl.flags
 import numpy as np
 import pytest
 
-from jaxcrowd.experiments import results, sweep
+from jaxcrowd.experiments import figures, results, sweep
 from jaxcrowd.main import main
 from jaxcrowd.store import checkpoints
 
@@ -130,6 +130,15 @@ def test_help_and_typos_import_no_jax():
         "assert main(['--config=mgc', '--config.x=1']) == 2 and 'jax' not in sys.modules"
     )
     subprocess.run([sys.executable, "-c", code], check=True)
+
+
+@pytest.mark.parametrize(("num_epochs", "marker"), [(1, "."), (30, "."), (31, "")])
+def test_short_curves_are_solid_lines_with_markers(num_epochs, marker):
+    values, epochs = np.ones((2, num_epochs)), [range(1, num_epochs + 1)]
+    curves = {"train_loss": values, "curve_accuracy": values, "curve_epochs": epochs}
+    for axes in figures.learning_curves(dict.fromkeys("abcdefghijk", curves), split="test").axes:
+        styles = [(line.get_linestyle(), line.get_marker()) for line in axes.lines]
+        assert styles == [("-", marker)] * 10 + [("--", marker)]
 
 
 def test_format_1_results_and_checkpoints_still_open():
