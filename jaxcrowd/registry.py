@@ -3,11 +3,6 @@
 This module imports nothing, so that `--help` can list them without loading JAX.
 """
 
-KINDS = {
-    "choice": "jaxcrowd.kinds.choice:Choice",
-    "tags": "jaxcrowd.kinds.tags:Tags",
-}
-
 # Each is a `jaxcrowd.aggregation.aggregator.Aggregator`.
 CHOICE_METHODS = {
     "auto": "jaxcrowd.aggregation.auto:AUTO",
@@ -35,4 +30,10 @@ TAG_METHODS = {
     "naive_bayes": "jaxcrowd.multilabel.dependence:NAIVE_BAYES",
     "cria_s": "jaxcrowd.multilabel.completed:CRIA_S",
     "cria_v": "jaxcrowd.multilabel.completed:CRIA_V",
+}
+
+# Each is a `jaxcrowd.kinds.base.Kind`, beside its methods.
+KINDS = {
+    "choice": ("jaxcrowd.kinds.choice:Choice", CHOICE_METHODS),
+    "tags": ("jaxcrowd.kinds.tags:Tags", TAG_METHODS),
 }

@@ -1,47 +1,43 @@
-"""Beliefs about items and annotators that are cautious enough to spend a budget on."""
+"""Posteriors of the items in which no answer is weighed by its agreement with itself."""
 
 import numpy as np
 import scipy.special
 
-from jaxcrowd.quality.habits import Habits, chunks, fit_habits
-from jaxcrowd.quality.questions import Subtask, independent
+from jaxcrowd.dependence.groups import Groups
+from jaxcrowd.quality.annotator_model import AnnotatorModel, Confusion
+from jaxcrowd.quality.subtasks import Subtask
 
 _MAX_PASSES = 10
 # Passes stop when they have cost this many answers x classes: large jobs gain little from them.
 _WORK = 10_000_000
 
 
-def cautious_beliefs(question: Subtask, groups: np.ndarray) -> tuple[np.ndarray, Habits]:
-    """`[I, K]` beliefs, and the annotators' habits.
+def leave_one_out_beliefs(subtask: Subtask, groups: Groups) -> np.ndarray:
+    """`[I, K]`: the mean of the consensus, which may know of features, and a collapsed posterior.
 
-    With two or three answers an item, a consensus flatters whoever formed it, and would keep
-    sending work their way. So each answer is weighed by its annotator's record on the other
-    items alone (collapsed variational Bayes). The result is averaged with the consensus, which
-    may know of features.
+    With two or three answers an item, a consensus overrates whoever formed it. So each answer is
+    weighed by its annotator's counts on the other items alone (collapsed variational Bayes).
     """
-    if question.num_classes == 1:  # The next answer may name a class that nobody has used yet.
-        question = question._replace(probabilities=np.pad(question.probabilities, [(0, 0), (0, 1)]))
-    current = independent(question, groups)
-    cost = max(len(current.item), 1) * question.num_classes
+    current = subtask.independent(groups)
+    cost = max(len(current.item), 1) * subtask.num_classes
     for _ in range(np.clip(_WORK // cost, 1, _MAX_PASSES)):
-        habits = fit_habits(current)
-        posterior = _posterior_by_other_items(current, habits)
+        posterior = _collapsed_posterior(current, AnnotatorModel.of(current).confusion())
         current = current._replace(probabilities=(current.probabilities + posterior) / 2)
-    if (groups >= 0).any():  # A copier's record includes the answers that repeat another's.
-        habits = fit_habits(question._replace(probabilities=current.probabilities))
-    return (question.probabilities + posterior) / 2, habits
+    return (subtask.probabilities + posterior) / 2
 
 
-def _posterior_by_other_items(question: Subtask, habits: Habits) -> np.ndarray:
-    scores = np.tile(np.log(habits.prior), (question.num_items, 1))
-    hits, misses = habits.recall * habits.weight, (1 - habits.recall) * habits.weight
-    for chunk in chunks(question):
-        item, who, label = question.item[chunk], question.annotator[chunk], question.label[chunk]
-        own, rows = question.probabilities[item], np.arange(len(item))
-        counts = (misses[who] - own) * habits.usage[who, label][:, None] / (1 - habits.usage[who])
+def _collapsed_posterior(subtask: Subtask, confusion: Confusion) -> np.ndarray:
+    scores = np.tile(np.log(confusion.prior), (subtask.num_items, 1))
+    hits, misses = confusion.recall * confusion.weight, (1 - confusion.recall) * confusion.weight
+    for chunk in subtask.chunks():
+        item, who, label = subtask.item[chunk], subtask.annotator[chunk], subtask.label[chunk]
+        own, rows = subtask.probabilities[item], np.arange(len(item))
+        counts = (
+            (misses[who] - own) * confusion.usage[who, label][:, None] / (1 - confusion.usage[who])
+        )
         counts[rows, label] = hits[who, label] - own[rows, label]
-        np.add.at(scores, item, np.log(np.maximum(counts, 1e-9) / (habits.weight[who] - own)))
-    known = np.flatnonzero(question.gold >= 0)
+        np.add.at(scores, item, np.log(np.maximum(counts, 1e-9) / (confusion.weight[who] - own)))
+    known = np.flatnonzero(subtask.gold >= 0)
     scores[known] = -np.inf
-    scores[known, question.gold[known]] = 0
+    scores[known, subtask.gold[known]] = 0
     return scipy.special.softmax(scores, axis=1)

@@ -1,9 +1,11 @@
 """Who may still be asked about an item, without an items x annotators table."""
 
+from typing import Any
+
 import numpy as np
 import scipy.sparse
 
-from jaxcrowd.annotations import Annotations, Array, MultiLabelAnnotations
+from jaxcrowd.annotations import Array
 
 
 class Candidates:
@@ -13,18 +15,19 @@ class Candidates:
         annotations: Unpadded answers.
         annotators: `[M]` bool, who is available; everybody by default.
         pairs: The available `(item, annotator)` pairs as two arrays; all by default.
+        by_label: Whether an annotator can answer for one class of an item and not the others.
 
     Attributes:
         available: `[M]` bool, who is available for any item.
-        by_label: Whether an annotator can answer for one class of an item and not the others.
     """
 
     def __init__(
         self,
-        annotations: Annotations | MultiLabelAnnotations,
+        annotations: Any,
         *,
         annotators: np.ndarray | None = None,
         pairs: tuple[np.ndarray, np.ndarray] | None = None,
+        by_label: bool = False,
     ) -> None:
         shape = (annotations.num_items, annotations.num_annotators)
         self.available = np.ones(shape[1], bool) if annotators is None else annotators
@@ -34,9 +37,8 @@ class Candidates:
             item, annotator = (column[self.available[pairs[1]]] for column in pairs)
             self._pairs = _table(item, annotator, shape)
             self.available = np.bincount(annotator, minlength=shape[1]) > 0
-        self.by_label = False
-        if isinstance(annotations, MultiLabelAnnotations) and not annotations.untagged_is_no:
-            self.by_label = True
+        self.by_label = by_label
+        if by_label:
             item, annotator = (
                 a[annotations.pair] for a in (annotations.item, annotations.annotator)
             )

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from jaxcrowd.quality.habits import Habits
+from jaxcrowd.quality.annotator_model import Confusion
 
 
 def doubt(beliefs: np.ndarray) -> np.ndarray:
@@ -21,9 +21,9 @@ class Channels:
         merit: `[M]`, the gain on an item of which nothing is known.
     """
 
-    def __init__(self, habits: Habits) -> None:
-        self._recall, self._usage, self._slip = habits.recall, habits.usage, habits.slip
-        self.merit = self.gain(habits.prior, np.arange(len(self._recall)))
+    def __init__(self, confusion: Confusion) -> None:
+        self._recall, self._usage, self._slip = confusion.recall, confusion.usage, confusion.slip
+        self.merit = self.gain(confusion.prior, np.arange(len(self._recall)))
 
     def gain(self, belief: np.ndarray, annotators: np.ndarray) -> np.ndarray:
         """The expected fall in doubt after each annotator's answer, in time linear in K."""

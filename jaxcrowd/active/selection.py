@@ -7,15 +7,17 @@ from typing import NamedTuple
 
 import numpy as np
 
-from jaxcrowd.active.beliefs import cautious_beliefs
+from jaxcrowd.active.beliefs import leave_one_out_beliefs
 from jaxcrowd.active.candidates import Candidates
 from jaxcrowd.active.gain import Channels, doubt
-from jaxcrowd.quality.questions import Subtask
+from jaxcrowd.dependence.groups import Groups
+from jaxcrowd.quality.annotator_model import AnnotatorModel
+from jaxcrowd.quality.subtasks import Subtask
 
 # Only this many annotators, the most informative in general, are compared on each item.
 _POOL = 64
 # What is left of an answer's worth when a member of the same copying group has given one.
-_ECHO = 0.01
+_REPEAT_WORTH = 0.01
 # An annotator's worth halves at this many times an even share of the batch. That is slow on
 # purpose: work spread thinly never shows who is good.
 _LOAD = 20.0
@@ -43,11 +45,11 @@ class _Topic(NamedTuple):
 
 
 def most_informative(
-    questions: Iterable[Subtask],
+    subtasks: Iterable[Subtask],
     candidates: Candidates,
     *,
     budget: int,
-    groups: np.ndarray,
+    groups: Groups,
     max_per_annotator: int | None = None,
 ) -> Queries:
     """Up to `budget` queries, scored by the doubt that each removes after those before it.
@@ -56,7 +58,7 @@ def most_informative(
     attractive, so the batch spreads over both. Gold items are never asked about.
     """
     batch = _Batch(candidates, groups, budget, max_per_annotator or budget)
-    waiting = _topics(questions, candidates, groups)
+    waiting = _topics(subtasks, candidates, groups)
     heap: list[tuple[float, int, float, _Topic]] = []
     picks: list[tuple[int, int, int, float]] = []
     admitted = 0
@@ -81,14 +83,19 @@ def most_informative(
 
 
 def _topics(
-    questions: Iterable[Subtask], candidates: Candidates, groups: np.ndarray
+    subtasks: Iterable[Subtask], candidates: Candidates, groups: Groups
 ) -> Iterator[_Topic]:
     """The open questions of all items, the most doubtful first."""
     models, doubts = [], []
-    for question in questions:
-        beliefs, habits = cautious_beliefs(question, groups)
-        is_open = (question.gold < 0) & (candidates.num_open(question.item, question.annotator) > 0)
-        models.append((beliefs, Channels(habits)))
+    for subtask in subtasks:
+        if subtask.num_classes == 1:  # The next answer may name a class that nobody has used yet.
+            subtask = subtask._replace(
+                probabilities=np.pad(subtask.probabilities, [(0, 0), (0, 1)])
+            )
+        beliefs = leave_one_out_beliefs(subtask, groups)
+        confusion = AnnotatorModel.of(subtask.checkable(groups)).confusion()
+        is_open = (subtask.gold < 0) & (candidates.num_open(subtask.item, subtask.annotator) > 0)
+        models.append((beliefs, Channels(confusion)))
         doubts.append(np.where(is_open, doubt(beliefs), -1))
     table = np.stack(doubts, axis=1)
     for cell in np.argsort(-table, axis=None, kind="stable")[: np.count_nonzero(table >= 0)]:
@@ -105,12 +112,12 @@ class _Offer(NamedTuple):
 class _Batch:
     """The picks so far, as they bear on who is best for the next."""
 
-    def __init__(self, candidates: Candidates, groups: np.ndarray, budget: int, cap: int) -> None:
-        self._candidates, self._groups, self._cap = candidates, groups, cap
+    def __init__(self, candidates: Candidates, groups: Groups, budget: int, cap: int) -> None:
+        self._candidates, self._voice, self._cap = candidates, groups.voice, cap
         even = budget / max(candidates.available.sum(), 1)
         self._scale, self._full = max(_LOAD * even, 1), max(_FULL_SHARE * budget, 2 * even)
-        self._load = np.zeros(len(groups), int)
-        self._discount = np.ones(len(groups))
+        self._load = np.zeros(len(self._voice), int)
+        self._discount = np.ones(len(self._voice))
         self._room = candidates.available.copy()
         self._asked: dict[tuple[int, int], list[int]] = collections.defaultdict(list)
 
@@ -130,9 +137,7 @@ class _Batch:
         pool = np.flatnonzero(free)
         if not len(pool):
             return None
-        novelty = np.ones(len(pool))
-        for group in self._groups[heard][self._groups[heard] >= 0]:
-            novelty[self._groups[pool] == group] = _ECHO
+        novelty = np.where(np.isin(self._voice[pool], self._voice[heard]), _REPEAT_WORTH, 1.0)
         if len(pool) > _POOL:
             promise = topic.channels.merit[pool] * novelty * self._discount[pool]
             top = np.argpartition(-promise, _POOL)[:_POOL]

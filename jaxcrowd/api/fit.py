@@ -7,8 +7,8 @@ from typing import Unpack
 import flax.linen as nn
 import polars as pl
 
-from jaxcrowd.api.inference import warn
 from jaxcrowd.api.predict import Classifier
+from jaxcrowd.api.result import warn
 from jaxcrowd.autofit.selection import Validation, fit_ensemble
 from jaxcrowd.errors import InputError
 from jaxcrowd.features.model_inputs import read_task

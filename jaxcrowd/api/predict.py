@@ -5,16 +5,15 @@ from typing import Any
 
 import flax.linen as nn
 import numpy as np
-import polars as pl
 
-from jaxcrowd.api import labels
-from jaxcrowd.api.inference import warn
+from jaxcrowd.api.result import Origin, VerbResult, warn
 from jaxcrowd.errors import InputError
 from jaxcrowd.features.model_inputs import read_inputs
 from jaxcrowd.io import writing
-from jaxcrowd.io.formats import frames
 from jaxcrowd.io.formats.sources import Source
 from jaxcrowd.io.notices import count
+from jaxcrowd.kinds import kind_named
+from jaxcrowd.kinds.estimate import NOTHING, PREDICTED
 from jaxcrowd.store.classifiers import Fitted, load_fitted, save_fitted
 
 
@@ -48,9 +47,9 @@ class Classifier:
 
         With `probabilities` it has a column `p_CLASS` for each class.
         """
-        table, notices = prediction(self, features, probabilities)
-        warn(notices)
-        return frames.like(features, table)
+        result = prediction(self, features, probabilities=probabilities)
+        warn(result.notices)
+        return result.table
 
     def predict_proba(self, features: Source) -> np.ndarray:
         """`[items, classes]`, unrounded, for the items in the order of `predict`."""
@@ -79,23 +78,22 @@ def check_model_target(path: str | os.PathLike[str], inputs: list[Any]) -> None:
 
 
 def prediction(
-    classifier: Classifier, features: Source, all_probabilities: bool
-) -> tuple[pl.DataFrame, list[str]]:
+    classifier: Classifier,
+    features: Source,
+    *,
+    probabilities: bool,
+    kind: str | None = None,
+    encoding: str | None = None,
+) -> VerbResult:
     """The table of labels, blank for items without features, and what was noticed."""
-    ensemble, classes, schema, _ = classifier._fitted
-    inputs = read_inputs(schema, features)
-    table = labels.prediction_table(
-        inputs.items,
-        classes,
-        ensemble.predict(inputs.values),
-        multilabel=ensemble.kind == "tags",
-        all_probabilities=all_probabilities,
-    )
-    if inputs.empty.any():
-        known = pl.Series(np.repeat(~inputs.empty, len(table) // len(inputs.empty)))
-        keys = ["item", "label"] if ensemble.kind == "tags" else ["item", "num_answers"]
-        table = table.with_columns(pl.when(known).then(pl.exclude(keys)).name.keep())
-    return table, inputs.notices
+    ensemble, classes, spec, _ = classifier._fitted
+    own = kind_named(ensemble.kind)
+    if kind is not None and kind_named(kind) is not own:
+        raise InputError(f"the model was fitted on {own.title} answers; leave out --kind {kind}")
+    inputs = read_inputs(spec, features, encoding=encoding)
+    values, source = ensemble.predict(inputs.values), np.where(inputs.empty, NOTHING, PREDICTED)
+    table = own.predictions(inputs.items, classes, values, source, probabilities=probabilities)
+    return VerbResult(inputs.notices, table, Origin.of(features))
 
 
 def load_classifier(
@@ -110,10 +108,18 @@ def load_classifier(
 
 
 def predict(
-    model: Classifier | str | os.PathLike[str], features: Source, *, probabilities: bool = False
+    model: Classifier | str | os.PathLike[str],
+    features: Source,
+    *,
+    probabilities: bool = False,
+    kind: str | None = None,
+    encoding: str | None = None,
 ) -> Any:
-    """Labels items from their features, as `Classifier.predict` does; `model` may be a file."""
-    classifier = model if isinstance(model, Classifier) else load_classifier(model)
-    table, notices = prediction(classifier, features, probabilities)
-    warn(notices)
-    return frames.like(features, table)
+    """Labels items from their features, as `Classifier.predict` does.
+
+    `model` may be a file. It knows its own `kind`, so one that is given is only checked.
+    """
+    model = model if isinstance(model, Classifier) else load_classifier(model)
+    result = prediction(model, features, probabilities=probabilities, kind=kind, encoding=encoding)
+    warn(result.notices)
+    return result.table

@@ -5,42 +5,33 @@ import functools
 import html
 import os
 from pathlib import Path
-from typing import Any, Unpack
+from typing import Unpack
 
-from jaxcrowd.api import labels
-from jaxcrowd.api.inference import Inferred, infer, infer_job, warn
+from jaxcrowd.api.evidence import with_evidence
+from jaxcrowd.api.result import Origin, VerbResult, warn
 from jaxcrowd.errors import InputError
 from jaxcrowd.io import writing
 from jaxcrowd.io.atomic import atomic_path
-from jaxcrowd.io.formats import frames, sources
+from jaxcrowd.io.formats import sources
 from jaxcrowd.io.formats.sources import Source
 from jaxcrowd.io.reading import ReadOptions
-from jaxcrowd.quality.copying import copying_groups
+from jaxcrowd.kinds import check_method, kind_of, read_job
 from jaxcrowd.reporting import page
 from jaxcrowd.reporting.audit import TABLES, Audit, audit
-from jaxcrowd.reporting.case import Case
 
 Target = str | os.PathLike[str]
 
 
 def _table(name: str, doc: str) -> property:
-    return property(lambda self: self._frame(name), doc=doc)
+    return property(lambda self: self._origin.frame(self._audit.tables[name]), doc=doc)
 
 
 @dataclasses.dataclass(frozen=True, repr=False, eq=False)
-class Report:
-    """What `report` found. Frames are pandas if the input was, and polars otherwise.
+class Report(VerbResult):
+    """What `report` found. Its `table` is that of the `annotators`, and `write` writes the page."""
 
-    Attributes:
-        notices: What was read, left out, merged and chosen, in sentences.
-    """
-
-    notices: list[str]
-    _case: Case
     _audit: Audit
     _title: str
-    _pandas: bool
-    _inputs: list[object]
 
     annotators = _table("annotators", "Each annotator's verdict and record, the flagged first.")
     confusion = _table("confusion", "The cells of every annotator's confusion matrix.")
@@ -68,11 +59,12 @@ class Report:
     @functools.cached_property
     def html(self) -> str:
         """The whole page."""
-        return page.render(self._case, self._audit, title=self._title, notices=self.notices)
+        return page.render(self._audit, title=self._title, notices=self.notices)
 
-    def write(self, path: Target) -> None:
-        """Writes the page."""
-        _check_page(path, self._inputs)
+    def write(self, path: Target | None = None) -> None:
+        """Writes the page to a file, or to standard output."""
+        path = "-" if path is None else path
+        _check_page(path, self._origin.paths)
         content = self.html.encode(errors="backslashreplace")
         if writing.is_standard_output(path):
             print(content.decode())
@@ -82,17 +74,13 @@ class Report:
 
     def write_tables(self, folder: Target) -> None:
         """Writes each table whole as `folder/NAME.csv`."""
-        _check_folder(folder, self._inputs)
+        _check_folder(folder, self._origin.paths)
         try:
             Path(folder).mkdir(parents=True, exist_ok=True)
         except OSError as error:
             raise InputError(f"cannot write to {folder}: {error.strerror}") from error
         for name, table in self._audit.tables.items():
             writing.write_table(table, Path(folder, f"{name}.csv"))
-
-    def _frame(self, name: str) -> Any:
-        table = self._audit.tables[name]
-        return frames.to_pandas(table) if self._pandas else table
 
     def __repr__(self) -> str:
         return self.summary
@@ -127,37 +115,25 @@ def report(
     Raises:
         InputError: If the input cannot be read or an output cannot be written.
     """
-    parts = sources.several(annotations)
-    inputs = [s for s in (*parts, features, options.get("gold")) if sources.is_path(s)]
+    origin = Origin.of(annotations, features, options.get("gold"))
     if out is not None:
-        _check_page(out, inputs)
+        _check_page(out, origin.paths)
     if tables is not None:
-        _check_folder(tables, inputs)
-    inferred = infer(annotations, method=method, features=features, **options)
-    warn(inferred.notices)
-    case = _case(inferred, method)
-    names = [Path(part).name for part in parts if sources.is_path(part) and part != "-"]
+        _check_folder(tables, origin.paths)
+    check_method(kind_of(options), method)
+    job, evidence = with_evidence(read_job(annotations, **options), features)
+    estimate = job.kind.estimate(job, method, evidence)
+    warn(estimate.notices)
+    files = filter(sources.is_path, sources.several(annotations))
+    names = [Path(file).name for file in files if file != "-"]
     title = title or ", ".join(names[:3] + ["…"] * (len(names) > 3)) or "Annotations"
-    result = Report(inferred.notices, case, audit(case), title, frames.is_pandas(parts[0]), inputs)
+    found = audit(estimate)
+    result = Report(estimate.notices, found.tables["annotators"], origin, found, title)
     if out is not None:
         result.write(out)
     if tables is not None:
         result.write_tables(tables)
     return result
-
-
-def _case(inferred: Inferred, method: str) -> Case:
-    job, without_gold = inferred.job, None
-    if job.gold is not None:
-        without_gold = infer_job(
-            job.with_question(known=None),
-            method=method,
-            features=inferred.features,
-            has_features=inferred.has_features,
-        ).probabilities
-    labelled = labels.label_sources(inferred) != labels.NOTHING
-    groups = copying_groups(job.annotations, gold=job.gold, consensus=inferred.result)
-    return Case(job, inferred.probabilities, labelled, groups, without_gold)
 
 
 def _check_page(path: Target, inputs: list[object]) -> None:

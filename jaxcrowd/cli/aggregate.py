@@ -2,13 +2,10 @@
 
 import argparse
 import os
-from typing import TYPE_CHECKING
+from typing import Any
 
 from jaxcrowd.cli import flags, terminal
 from jaxcrowd.errors import InputError
-
-if TYPE_CHECKING:
-    from jaxcrowd.api.aggregate import Aggregation
 
 HELP = "infer each item's label, with a probability, from several annotators' answers"
 
@@ -45,32 +42,30 @@ def run(args: argparse.Namespace) -> None:
         probabilities=args.probabilities,
         **flags.read_options(args),
     )
-    # At a terminal the notices come last, or the table would scroll them away.
-    try:
-        result.write(args.out)
-    except BrokenPipeError:
-        _finish(result, args)
-        raise
-    _finish(result, args)
+    unsaved = ["the updated model was not kept; --save-model FILE keeps it"]
+    with terminal.telling_after(result.notices + unsaved * (args.update and not args.save_model)):
+        try:
+            result.write(args.out)
+        except BrokenPipeError:  # As with `| head`: the model is still wanted.
+            _save(result.model, args.save_model)
+            raise
+        _save(result.model, args.save_model)
 
 
-def _finish(result: "Aggregation", args: argparse.Namespace) -> None:
-    if args.save_model and result.model is not None:
-        result.model.save(args.save_model)
-    terminal.tell(result.notices)
-    if args.update and not args.save_model:
-        terminal.tell(["the updated model was not kept; --save-model FILE keeps it"])
+def _save(model: Any, path: str | None) -> None:
+    if path:
+        model.save(path)
 
 
 def _check_targets(args: argparse.Namespace) -> None:
     from jaxcrowd.io.writing import check_target, is_standard_output
+    from jaxcrowd.kinds import kind_of
 
     inputs = flags.input_paths(args)
     check_target(args.out, [*inputs, args.model], table=True)
     if args.save_model is None:
         return
-    if args.multilabel:
-        raise InputError("saved label models are for single-label answers; leave out --save-model")
+    kind_of(flags.read_options(args)).check_saved_model("--save-model")
     if is_standard_output(args.save_model) or (
         args.out and os.path.realpath(args.out) == os.path.realpath(args.save_model)
     ):

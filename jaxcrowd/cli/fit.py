@@ -18,7 +18,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add(
         "--method",
         default="auto",
-        type=lambda name: name.lower().replace("-", "_"),
+        type=flags.method_name,
         metavar="NAME",
         help="auto (the default) chooses from held-out answers; or aggregate_mixup, geo_mixup, "
         "annot_mix, geo_crowd_net, union_a, union_b, crowd_layer, speelfc, doctor_net, wdn, "

@@ -4,46 +4,7 @@ import argparse
 from typing import Any
 
 from jaxcrowd.errors import InputError
-
-# Repeated here because the models' own lists cannot be imported without JAX; a test compares them.
-SINGLE_LABEL_METHODS = [
-    "auto",
-    "majority_vote",
-    "dawid_skene",
-    "one_coin",
-    "glad",
-    "mace",
-    "minimax_entropy",
-    "bwa",
-    "ebcc",
-]
-MULTI_LABEL_METHODS = [
-    "auto",
-    "majority_vote",
-    "dawid_skene",
-    "minimax_entropy",
-    "raykar",
-    "linear_ensemble",
-    "label_set_ds",
-    "pair_ds",
-    "tree_ds",
-    "naive_bayes",
-    "cria_s",
-    "cria_v",
-]
-_READ_OPTIONS = [
-    "item",
-    "annotator",
-    "label",
-    "value",
-    "missing",
-    "exact_labels",
-    "multilabel",
-    "untagged",
-    "gold",
-    "sheet",
-    "encoding",
-]
+from jaxcrowd.registry import KINDS
 
 
 def add_input_flags(parser: argparse.ArgumentParser) -> None:
@@ -54,7 +15,14 @@ def add_input_flags(parser: argparse.ArgumentParser) -> None:
         help="CSV, TSV, JSON, JSON Lines, Parquet or xlsx files, long or wide, or a labelling "
         "tool's export; may be gzipped; - or none reads standard input",
     )
-    add = parser.add_argument_group("reading the annotations (detected unless given)").add_argument
+    group = parser.add_argument_group("reading the annotations (detected unless given)")
+    names: list[str] = []
+    parser.set_defaults(read_options=names)
+
+    def add(flag: str, **settings: Any) -> None:
+        names.append(group.add_argument(flag, **settings).dest)
+
+    add("--kind", choices=KINDS, help="one class an answer (choice, the default), or any number")
     add("--item", metavar="COLUMN", help="the item's column; A,B makes a key of two")
     add("--annotator", metavar="COLUMN", help="the annotator's column; A,B,C for a wide table")
     add("--label", metavar="COLUMN", help="the label's column; A,B,C for a column a class")
@@ -66,15 +34,15 @@ def add_input_flags(parser: argparse.ArgumentParser) -> None:
         help="a label that means no answer; repeatable",
     )
     add("--exact-labels", action="store_true", help="keep apart 'Cat' and 'cat', '1' and '1.0'")
-    add("--multilabel", action="store_true", help="an item can have several labels")
-    add("--value", metavar="COLUMN", help="multi-label: the column with yes or no for each label")
+    add("--multilabel", action="store_true", help="the same as --kind tags")
+    add("--value", metavar="COLUMN", help="tags: the column with yes or no for each label")
     add(
         "--untagged",
         choices=("no", "unknown"),
-        help="multi-label: what a label left out means (default: no in lists, else unknown)",
+        help="tags: what a label left out means (default: no in lists, else unknown)",
     )
     add("--sheet", metavar="NAME", help="the sheet of a workbook")
-    add("--encoding", metavar="NAME", help="the encoding of a text file, such as cp1251")
+    add("--encoding", metavar="NAME", help="the encoding of every text file, such as cp1251")
 
 
 def add_out_flag(parser: argparse.ArgumentParser) -> None:
@@ -87,15 +55,20 @@ def add_out_flag(parser: argparse.ArgumentParser) -> None:
 
 
 def add_method_flag(parser: argparse.ArgumentParser, *, default: str | None = "auto") -> None:
+    offered = {kind: methods for kind, (_, methods) in KINDS.items()}
     parser.add_argument(
         "--method",
         default=default,
-        type=lambda name: name.lower().replace("-", "_"),
-        choices=list(dict.fromkeys(SINGLE_LABEL_METHODS + MULTI_LABEL_METHODS)),
+        type=method_name,
+        choices=list(dict.fromkeys(name for methods in offered.values() for name in methods)),
         metavar="NAME",
-        help=f"the label model (default: auto): {', '.join(SINGLE_LABEL_METHODS)}; with "
-        f"--multilabel: {', '.join(MULTI_LABEL_METHODS)}",
+        help="the label model (default: auto). "
+        + " ".join(f"For {kind}: {', '.join(methods)}." for kind, methods in offered.items()),
     )
+
+
+def method_name(typed: str) -> str:
+    return typed.lower().replace("-", "_")
 
 
 def source(args: argparse.Namespace) -> list[str]:
@@ -104,8 +77,8 @@ def source(args: argparse.Namespace) -> list[str]:
     return args.annotations or ["-"]
 
 
-def read_options(args: argparse.Namespace) -> dict[str, Any]:
-    return {name: getattr(args, name) for name in _READ_OPTIONS}
+def read_options(args: argparse.Namespace) -> Any:
+    return {name: getattr(args, name) for name in args.read_options}
 
 
 def input_paths(args: argparse.Namespace) -> list[str]:

@@ -4,6 +4,7 @@ import argparse
 
 from jaxcrowd.cli import flags, terminal
 from jaxcrowd.cli.fit import FEATURES_HELP
+from jaxcrowd.registry import KINDS
 
 HELP = "label items from their features, with a classifier that `fit` saved"
 
@@ -15,15 +16,16 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--probabilities", action="store_true", help="add a column p_CLASS for each class"
     )
+    parser.add_argument("--kind", choices=KINDS, help="refuse a model of another kind of answer")
+    parser.add_argument("--encoding", metavar="NAME", help="the encoding of a table of features")
 
 
 def run(args: argparse.Namespace) -> None:
     from jaxcrowd.api.predict import load_classifier, prediction
-    from jaxcrowd.io.writing import check_target, write_table
+    from jaxcrowd.io.writing import check_target
 
     check_target(args.out, [args.model, args.features], table=True)
-    table, notices = prediction(load_classifier(args.model), args.features, args.probabilities)
-    try:
-        write_table(table, args.out)
-    finally:
-        terminal.tell(notices)
+    options = {name: getattr(args, name) for name in ("probabilities", "kind", "encoding")}
+    result = prediction(load_classifier(args.model), args.features, **options)
+    with terminal.telling_after(result.notices):
+        result.write(args.out)

@@ -15,7 +15,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--strategy",
         choices=("auto", "cria"),
         default="auto",
-        help="auto (the default), or with --multilabel the CRIA paper's",
+        help="auto (the default), or for tags the CRIA paper's",
     )
     flags.add_method_flag(parser)
     add("--features", metavar="FILE", help="as for aggregate; unlabelled items can be suggested")
@@ -29,22 +29,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    from jaxcrowd.api.suggest import Request, plan
-    from jaxcrowd.io.writing import check_target, write_table
+    from jaxcrowd.api.suggest import suggestions
+    from jaxcrowd.io.writing import check_target
 
     check_target(args.out, [*flags.input_paths(args), args.available], table=True)
-    request = Request(
-        args.budget,
-        args.annotators,
-        args.available,
-        args.max_per_annotator,
-        args.strategy,
-        args.method,
-        args.features,
-    )
-    table, notices = plan(flags.source(args), request, flags.read_options(args))  # type: ignore[arg-type]
-    # At a terminal the notices come last, or the table would scroll them away.
-    try:
-        write_table(table, args.out)
-    finally:
-        terminal.tell(notices)
+    limits = args.budget, args.annotators, args.available, args.max_per_annotator
+    choices = args.strategy, args.method, args.features
+    result = suggestions(flags.source(args), *limits, *choices, flags.read_options(args))
+    with terminal.telling_after(result.notices):
+        result.write(args.out)

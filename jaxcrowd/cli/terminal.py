@@ -26,6 +26,15 @@ def tell(notices: Iterable[str]) -> None:
 
 
 @contextlib.contextmanager
+def telling_after(notices: Iterable[str]) -> Iterator[None]:
+    """Prints the notices last, or at a terminal the table would scroll them away."""
+    try:
+        yield
+    finally:
+        tell(notices)
+
+
+@contextlib.contextmanager
 def plain_warnings() -> Iterator[None]:
     """Shows each warning once, as a line of text without the code that raised it."""
 

@@ -2,6 +2,7 @@
 
 import functools
 import pkgutil
+from collections.abc import Callable, Collection
 from typing import Unpack
 
 from jaxcrowd.errors import InputError
@@ -17,7 +18,7 @@ from jaxcrowd.registry import KINDS
 def kind_named(name: str) -> Kind:
     if name not in KINDS:
         raise InputError(f"--kind is one of {listing(KINDS)}, not {name!r}")
-    return pkgutil.resolve_name(KINDS[name])()
+    return pkgutil.resolve_name(KINDS[name][0])()
 
 
 def kind_of(options: ReadOptions) -> Kind:
@@ -28,6 +29,23 @@ def kind_of(options: ReadOptions) -> Kind:
             raise InputError(f"--multilabel means --kind tags, not --kind {name}; leave one out")
         name = "tags"
     return kind_named("choice" if name is None else name)
+
+
+def check_offered(
+    kind: Kind, what: str, name: str, offered_fn: Callable[[Kind], Collection[str]]
+) -> None:
+    """Refuses a method or strategy that `kind` lacks, and names the flag of a kind that has it."""
+    if name not in offered_fn(kind):
+        others = [each.flag for each in map(kind_named, KINDS) if name in offered_fn(each)]
+        listed = ", ".join(offered_fn(kind))
+        raise InputError(
+            f"{name!r} is not a {kind.title} {what}: --{what} is one of {listed}"
+            + "".join(f"; or pass {flag}" for flag in others)
+        )
+
+
+def check_method(kind: Kind, method: str) -> None:
+    check_offered(kind, "method", method, lambda each: each.methods)
 
 
 def read_job(source: Source, **options: Unpack[ReadOptions]) -> Job[Kind]:

@@ -1,11 +1,154 @@
-"""What a kind of answer provides."""
+"""What a kind of answer provides. docs/architecture.md says how to add one."""
 
-from typing import Any
+import abc
+from collections.abc import Callable, Iterator, Mapping
+from typing import Any, ClassVar
 
+import numpy as np
+import polars as pl
+
+from jaxcrowd.dependence.groups import Groups
+from jaxcrowd.errors import InputError
 from jaxcrowd.io.answers.reader import AnswerReader
+from jaxcrowd.io.jobs import Job
+from jaxcrowd.kinds.estimate import Estimate, Evidence
+from jaxcrowd.quality.subtasks import Subtask
+from jaxcrowd.registry import KINDS
 
 
-class Kind(AnswerReader):
+class ReportSections(abc.ABC):
+    """How a kind's subtasks are named and summed up in the report.
+
+    `cells` are the confusion counts: `annotator`, `subtask`, `consensus`, `given`, `answers`.
+
+    Attributes:
+        noun: What one decision is called.
+        mistake: How one class is confused with another, `{}`.
+        decision: The column that holds an item's decision in a subtask.
+        headings: The page's heading for each column that `named` makes of a decision.
+        spelled: The page's words for decisions that are not classes.
+        alternatives: Further decisions to show for a doubtful item.
+        matrix: The layout in report.js that draws its confusion matrices.
+        matrix_axes: The row and the column of a cell in that layout.
+    """
+
+    noun: str
+    mistake: str
+    decision: str
+    headings: ClassVar[Mapping[str, str]]
+    spelled: ClassVar[Mapping[str, str]] = {}
+    alternatives: tuple[str, ...] = ()
+    matrix: str
+    matrix_axes: tuple[pl.Expr, pl.Expr]
+
+    @abc.abstractmethod
+    def named(self, rows: pl.DataFrame, classes: pl.Series, *decisions: str) -> pl.DataFrame:
+        """`rows` with users' names for the codes in `subtask` and in the columns `decisions`."""
+
+    @abc.abstractmethod
+    def class_rows(self, rows: pl.DataFrame) -> pl.DataFrame:
+        """From a row for each class of one subtask, its rows of the table of classes."""
+
+    @abc.abstractmethod
+    def confused(self, estimate: Estimate, cells: pl.DataFrame) -> pl.DataFrame:
+        """In codes: `label`, `taken_for`, `answers`, and the `total` of answers on that class."""
+
+    def annotator_columns(self, estimate: Estimate) -> dict[str, np.ndarray]:
+        """Figures to show beside each annotator's accuracy."""
+        return {}
+
+
+class Kind(AnswerReader, abc.ABC):
+    """A kind of answer. It inherits `encode`, and the rest of reading, from `AnswerReader`.
+
+    Attributes:
+        title, flag: What messages call it, and the flag that they advise for it.
+        run: The entry of its array package. The result has a `description`.
+        distance: Elementwise, how far apart answers are: the basis of agreement and of mistakes.
+        subtasks: Splits annotations, their probabilities and gold for `report` and `suggest`.
+        strategies: Those of `suggest` besides "auto". Each maps a job, its `Evidence`, the
+            `Candidates` and a budget to `Queries`.
+    """
+
+    title: str
+    flag: str
+    run: Callable[..., Any]
+    distance: Callable[..., np.ndarray]
+    subtasks: Callable[..., Iterator[Subtask]]
+    strategies: ClassVar[Mapping[str, Callable[..., Any]]] = {}
+    sections: ReportSections
+
+    @property
+    def methods(self) -> tuple[str, ...]:
+        return tuple(KINDS[self.name][1])
+
+    def estimate(self, job: Job, method: str, evidence: Evidence, **options: Any) -> Estimate:
+        """Runs the label model `method` on a job."""
+        options |= {"method": method, "gold": job.gold, **evidence._asdict()}
+        return Estimate(job, method, evidence, self.run(job.annotations, **options))
+
+    @abc.abstractmethod
+    def rests_on_gold(self, gold: np.ndarray, unlabelled: np.ndarray) -> np.ndarray:
+        """`[items]` bool: whose `source` is gold. The `unlabelled` have nothing else to go on."""
+
+    @abc.abstractmethod
+    def table(self, estimate: Estimate, *, probabilities: bool) -> pl.DataFrame:
+        """What `aggregate` writes."""
+
+    @abc.abstractmethod
+    def annotator_figures(self, estimate: Estimate) -> dict[str, np.ndarray]:
+        """The columns of `aggregate`'s frame of annotators."""
+
+    def labels(self, table: pl.DataFrame) -> pl.DataFrame:
+        """From `table`, one `item` and `label` a row."""
+        return table.select("item", "label")
+
+    def remarks(self, table: pl.DataFrame) -> list[str]:
+        """Notices about `table`."""
+        return []
+
+    # Saved label models. A kind that has them overrides all three.
+
+    def check_saved_model(self, flag: str) -> None:
+        raise InputError(f"{self.title} answers have no saved label models; leave out {flag}")
+
+    def label_model(self, estimate: Estimate) -> Any:
+        return None
+
+    def estimate_later(
+        self, job: Job, evidence: Evidence, model: Any, *, update: bool, exact_labels: bool
+    ) -> Estimate:
+        """Applies a saved `model` to a later batch, which with `update` also teaches it."""
+        raise NotImplementedError
+
+    # What `report` and `suggest` need.
+
+    def find_groups(self, estimate: Estimate) -> Groups:
+        """The annotators who copy one another; by default none."""
+        return Groups.of(np.full(len(estimate.job.annotators), -1))
+
+    def asks_by_label(self, annotations: Any) -> bool:
+        """Whether an annotator can answer one subtask of an item and not the others."""
+        return False
+
+    def subtask_columns(self, classes: pl.Series, subtask: np.ndarray) -> dict[str, pl.Series]:
+        """The columns that tell a user which subtask is meant."""
+        return {}
+
+    # What `fit` and `predict` need.
+
     def task_type(self) -> Any:
-        """The `autofit` task that learns a classifier from such answers."""
+        """The `autofit.Task` that learns a classifier from such answers."""
+        raise InputError(f"`fit` does not take {self.title} answers")
+
+    def predictions(
+        self,
+        items: pl.Series,
+        classes: pl.Series,
+        values: np.ndarray,
+        source: np.ndarray,
+        *,
+        probabilities: bool,
+    ) -> pl.DataFrame:
+        """The columns of `table` for a classifier's output `values`."""
         raise NotImplementedError

@@ -1,13 +1,108 @@
-"""The kind `choice`."""
+"""The kind `choice`: an answer is one of several classes."""
 
-from typing import Any
+import dataclasses
+from typing import Any, ClassVar
 
+import numpy as np
+import polars as pl
+
+from jaxcrowd import aggregation
+from jaxcrowd.aggregation.copiers import find_copiers
+from jaxcrowd.dependence.groups import Groups
+from jaxcrowd.io import names
 from jaxcrowd.io.answers.choices import ChoiceReader
-from jaxcrowd.kinds.base import Kind
+from jaxcrowd.io.answers.classes import Spelling
+from jaxcrowd.io.jobs import Job
+from jaxcrowd.io.notices import count
+from jaxcrowd.kinds.base import Kind, ReportSections
+from jaxcrowd.kinds.estimate import NOTHING, SOURCES, Estimate, Evidence, rounded
+from jaxcrowd.quality.subtasks import choice_subtasks, top_classes
+from jaxcrowd.store.label_models import LabelModel, aligned
+
+
+class ChoiceSections(ReportSections):
+    noun, mistake = "label", "is taken for {}"
+    decision, alternatives = "label", ("runner_up",)
+    headings: ClassVar = {"label": "Label"}
+    matrix, matrix_axes = "square", (pl.col("consensus"), pl.col("given"))
+
+    def named(self, rows: pl.DataFrame, classes: pl.Series, *decisions: str) -> pl.DataFrame:
+        return rows.drop("subtask").with_columns(classes[rows[c]].alias(c) for c in decisions)
+
+    def class_rows(self, rows: pl.DataFrame) -> pl.DataFrame:
+        return rows
+
+    def confused(self, estimate: Estimate, cells: pl.DataFrame) -> pl.DataFrame:
+        pairs = cells.group_by(label="consensus", taken_for="given").agg(pl.sum("answers"))
+        pairs = pairs.with_columns(total=pl.sum("answers").over("label"))
+        return pairs.filter(pl.col("label") != pl.col("taken_for"))
 
 
 class Choice(ChoiceReader, Kind):
-    def task_type(self) -> Any:
-        from jaxcrowd.autofit import task
+    title, flag = "single-label", "--kind choice"
+    sections = ChoiceSections()
+    run = staticmethod(aggregation.run)
+    distance = staticmethod(np.not_equal)
+    subtasks = staticmethod(choice_subtasks)
 
-        return getattr(task, "ChoiceTask")  # noqa: B009
+    def rests_on_gold(self, gold: np.ndarray, unlabelled: np.ndarray) -> np.ndarray:
+        return gold >= 0
+
+    def table(self, estimate: Estimate, *, probabilities: bool) -> pl.DataFrame:
+        job, values = estimate.job, estimate.result.probabilities
+        table = _table(job.items, job.classes, values, estimate.sources, with_all=probabilities)
+        return table.with_columns(pl.col("tied").fill_null(False), num_answers=job.num_answers)
+
+    def predictions(self, *columns: Any, probabilities: bool) -> pl.DataFrame:
+        return _table(*columns, with_all=probabilities)
+
+    def remarks(self, table: pl.DataFrame) -> list[str]:
+        tied = int(table["tied"].sum())
+        return [f"{count(tied, 'item')} tied between classes; see the column 'tied'"] * (tied > 0)
+
+    def annotator_figures(self, estimate: Estimate) -> dict[str, np.ndarray]:
+        if estimate.has_history:  # Only the saved model has seen the earlier batches.
+            return {"accuracy": estimate.result.accuracy}
+        return {"accuracy": estimate.annotators.accuracy.mean}
+
+    def find_groups(self, estimate: Estimate) -> Groups:
+        job = estimate.job
+        found = estimate.result.copiers or find_copiers(job.annotations, gold=job.gold)
+        return Groups(found.group, found.standing)
+
+    def check_saved_model(self, flag: str) -> None:
+        pass
+
+    def label_model(self, estimate: Estimate) -> LabelModel:
+        return LabelModel(estimate.result.model, estimate.job.annotators, estimate.job.classes)
+
+    def estimate_later(
+        self, job: Job, evidence: Evidence, model: LabelModel, *, update: bool, exact_labels: bool
+    ) -> Estimate:
+        job, state = aligned(job, model, Spelling(exact_labels))
+        estimate = self.estimate(job, state.method, evidence, model=state, update=update)
+        return dataclasses.replace(estimate, has_history=True)
+
+    def task_type(self) -> Any:
+        from jaxcrowd.autofit.task import ChoiceTask
+
+        return ChoiceTask
+
+
+def _table(
+    items: pl.Series, classes: pl.Series, values: np.ndarray, source: np.ndarray, *, with_all: bool
+) -> pl.DataFrame:
+    """A row for each item. The first class wins a tie."""
+    top, blank = top_classes(values), np.flatnonzero(source == NOTHING)
+    table = {
+        "item": items,
+        "label": classes.gather(top.argmax(axis=1)).scatter(blank, None),
+        "confidence": rounded(values.max(axis=1), blank),
+        "tied": pl.Series(np.count_nonzero(top, axis=1) > 1).scatter(blank, None),
+        "num_answers": pl.zeros(len(items), pl.Int64, eager=True),
+        "source": SOURCES.gather(source),
+    }
+    if with_all:
+        for name, column in zip(names.as_text(classes), values.T, strict=True):
+            table[f"p_{name}"] = rounded(column, blank)
+    return pl.DataFrame(table)

@@ -1,12 +1,15 @@
-"""Krippendorff's alpha for nominal answers with any pattern of gaps."""
+"""Krippendorff's alpha for any distance between answers, and any pattern of gaps."""
 
 from typing import NamedTuple
 
 import numpy as np
+import scipy.sparse
+
+from jaxcrowd.quality.subtasks import DistanceFn
 
 
 class Disagreement(NamedTuple):
-    """Coincidences of each class with any other class, `[K]`; alpha is 1 - observed / expected.
+    """Each class's summed distance to other answers, `[K]`; alpha is 1 - observed / expected.
 
     Attributes:
         observed: Among answers to the same item.
@@ -19,17 +22,19 @@ class Disagreement(NamedTuple):
     num_answers: int
 
 
-def disagreement(item: np.ndarray, label: np.ndarray, *, num_classes: int) -> Disagreement:
-    """The two terms of alpha, from the (item, label) cells that occur."""
-    size = np.bincount(item)
+def disagreement(
+    item: np.ndarray, label: np.ndarray, distance_fn: DistanceFn, *, num_classes: int
+) -> Disagreement:
+    """The two terms of alpha, from the sparse coincidence matrix."""
+    size = np.bincount(item, minlength=1)
     paired = size[item] > 1
-    item, label = item[paired], label[paired]
-    cell, count = np.unique(item.astype(np.int64) * num_classes + label, return_counts=True)
-    others = size[cell // num_classes]
-    observed = np.bincount(cell % num_classes, count * (others - count) / (others - 1), num_classes)
+    item, label, classes = item[paired], label[paired], np.arange(num_classes)
+    votes = scipy.sparse.csr_array((np.ones(len(item)), (item, label)), (len(size), num_classes))
+    pairs = (votes.T @ (votes / np.maximum(size - 1, 1)[:, None])).tocoo()
+    observed = np.bincount(pairs.row, pairs.data * distance_fn(pairs.row, pairs.col), num_classes)
     total = np.bincount(label, minlength=num_classes).astype(float)
-    expected = total * (len(label) - total) / max(len(label) - 1, 1)
-    return Disagreement(observed, expected, len(label))
+    to_all = np.array([distance_fn(k, classes) @ total for k in classes[:, None]])
+    return Disagreement(observed, total * to_all / max(len(label) - 1, 1), len(label))
 
 
 def alpha(observed: np.ndarray, expected: np.ndarray) -> np.ndarray:
@@ -38,7 +43,8 @@ def alpha(observed: np.ndarray, expected: np.ndarray) -> np.ndarray:
     Sum the terms over the classes first for the usual alpha; a single class's terms give the
     alpha of that class against the rest.
 
-    >>> terms = disagreement(np.array([0, 0, 1, 1]), np.array([0, 0, 1, 1]), num_classes=2)
+    >>> item = label = np.array([0, 0, 1, 1])
+    >>> terms = disagreement(item, label, np.not_equal, num_classes=2)
     >>> float(alpha(terms.observed.sum(), terms.expected.sum()))
     1.0
     """

@@ -1,12 +1,11 @@
 """Which classes get taken for which, counted against the consensus labels."""
 
 from collections.abc import Iterable
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
-import scipy.sparse
 
-from jaxcrowd.quality.questions import Subtask
+from jaxcrowd.quality.subtasks import Subtask
 
 
 class ConfusionCells(NamedTuple):
@@ -18,23 +17,25 @@ class ConfusionCells(NamedTuple):
     answers: np.ndarray
 
 
-def confusion_cells(question: Subtask) -> ConfusionCells:
+def confusion_cells(subtask: Subtask) -> ConfusionCells:
     """Sorted by annotator, then true class, then given label."""
-    true = question.consensus()[question.item]
-    shape = (question.num_annotators, question.num_classes, question.num_classes)
-    cell = np.ravel_multi_index((question.annotator, true, question.label), shape)
+    true = subtask.consensus()[subtask.item]
+    shape = (subtask.num_annotators, subtask.num_classes, subtask.num_classes)
+    cell = np.ravel_multi_index((subtask.annotator, true, subtask.label), shape)
     cell, answers = np.unique(cell, return_counts=True)
     annotator, true, given = np.unravel_index(cell, shape)
     return ConfusionCells(annotator, given, true, answers)
 
 
-def swapped_tags(questions: Iterable[Subtask], num_pairs: int) -> scipy.sparse.coo_array:
+def swapped_tags(subtasks: Iterable[Subtask], num_pairs: int) -> Any:
     """Sparse `[given, true]`: answers that tick `given` wrongly and also miss `true`."""
+    import scipy.sparse  # Here, as `aggregate` starts sooner without SciPy.
+
     wrongly_ticked, missed = [], []
-    for question in questions:
-        true = question.consensus()[question.item]
-        wrongly_ticked.append(question.pair[question.label > true])
-        missed.append(question.pair[question.label < true])
+    for subtask in subtasks:
+        true = subtask.consensus()[subtask.item]
+        wrongly_ticked.append(subtask.pair[subtask.label > true])
+        missed.append(subtask.pair[subtask.label < true])
 
     def by_class(pairs: list[np.ndarray]) -> scipy.sparse.csr_array:
         ends = np.cumsum([0, *map(len, pairs)])

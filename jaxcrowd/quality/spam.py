@@ -9,12 +9,13 @@ from typing import NamedTuple
 import numpy as np
 import scipy.special
 
-from jaxcrowd.quality.habits import fit_habits, peer_support
-from jaxcrowd.quality.questions import Subtask
+from jaxcrowd.dependence.groups import Groups
+from jaxcrowd.quality.annotator_model import AnnotatorModel, Confusion
+from jaxcrowd.quality.subtasks import Subtask
 
 SKILLS = np.array([0, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 0.98])
 _SPAMMER_SHARE = 0.1
-# How many annotators' worth of belief the starting distribution of skills has.
+# Pseudo-counts, in annotators, of the starting distribution of skills.
 _PRIOR_ANNOTATORS = 5.0
 
 
@@ -30,20 +31,44 @@ class Spam(NamedTuple):
     probability: np.ndarray
 
 
-def skill_evidence(checked: Subtask, groups: np.ndarray) -> np.ndarray:
-    """`[M, len(SKILLS)]`, the log-likelihood of each skill; it adds up over questions."""
+def skill_evidence(checked: Subtask, groups: Groups) -> np.ndarray:
+    """`[M, len(SKILLS)]`, the log-likelihood of each skill; it adds up over subtasks."""
     evidence = np.zeros((checked.num_annotators, len(SKILLS)))
     if checked.num_classes < 2:
         return evidence
-    habits = fit_habits(checked)
-    support = peer_support(checked, habits, groups)
+    confusion = AnnotatorModel.of(checked).confusion()
+    support = peer_support(checked, confusion, groups)
     cell = checked.annotator.astype(np.int64) * checked.num_classes + checked.label
     for column, skill in enumerate(SKILLS):
         # The guesses must make up the part of the annotator's usage that skill does not explain.
-        guess = np.maximum(habits.usage - skill * habits.exposure, 0.1 * (1 - skill) * habits.usage)
+        guess = np.maximum(
+            confusion.usage - skill * confusion.exposure, 0.1 * (1 - skill) * confusion.usage
+        )
         guess *= (1 - skill) / guess.sum(axis=1, keepdims=True)
         evidence[:, column] = checked.by_annotator(np.log(skill * support + guess.take(cell)))
     return evidence
+
+
+def peer_support(subtask: Subtask, confusion: Confusion, groups: Groups) -> np.ndarray:
+    """`[N]`: the posterior probability that an answer is right, given everybody else's.
+
+    The annotator's own answer is left out, and so are those of the annotator's copying group.
+    """
+    log_slip = np.log(confusion.slip)
+    # How much likelier each answer is under its own class than `usage * slip` says.
+    bonus = np.log(confusion.recall / (confusion.usage * confusion.slip))
+    others = subtask.independent(groups)
+    scores = others.incidence() @ log_slip + np.log(confusion.prior)
+    np.add.at(scores, (others.item, others.label), bonus[others.annotator, others.label])
+    counted = groups.representatives(subtask.item, subtask.annotator, subtask.label)
+    support = np.empty(len(counted))
+    for chunk in subtask.chunks():
+        item, annotator, label = (column[counted[chunk]] for column in subtask[:3])
+        rows, rest = np.arange(len(item)), scores[item] - log_slip[annotator]
+        rest[rows, label] -= bonus[annotator, label]
+        support[chunk] = scipy.special.softmax(rest, axis=1)[rows, subtask.label[chunk]]
+    gold = subtask.gold[subtask.item]
+    return np.where(gold >= 0, gold == subtask.label, support)
 
 
 def spam(evidence: np.ndarray) -> Spam:
@@ -60,6 +85,6 @@ def spam(evidence: np.ndarray) -> Spam:
     for _ in range(50):
         posterior = likelihood * weights
         posterior /= posterior.sum(axis=1, keepdims=True)
-        # Everybody else's skills: a lucky spammer must not vouch for their own kind of record.
+        # Leave-one-out, or a lucky spammer would raise the prior of their own record.
         weights = np.maximum(posterior.sum(axis=0) - posterior, 0) + _PRIOR_ANNOTATORS * start
     return Spam(1 - posterior @ SKILLS, posterior[:, 0])

@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import polars as pl
 
+from jaxcrowd.kinds.estimate import Estimate
 from jaxcrowd.reporting import findings
 from jaxcrowd.reporting.annotator_tables import (
     annotator_table,
@@ -11,7 +12,6 @@ from jaxcrowd.reporting.annotator_tables import (
     confusion_table,
     copier_table,
 )
-from jaxcrowd.reporting.case import Case
 from jaxcrowd.reporting.label_tables import confused_table, gold_check, label_tables
 
 TABLES = ("annotators", "confusion", "copiers", "classes", "confused", "doubtful", "changed")
@@ -36,6 +36,7 @@ class Audit(NamedTuple):
         codes: The code of each row of the annotators' table.
     """
 
+    estimate: Estimate
     findings: list[findings.Finding]
     tables: dict[str, pl.DataFrame]
     alpha: float | None
@@ -44,22 +45,23 @@ class Audit(NamedTuple):
     codes: list[int]
 
 
-def audit(case: Case) -> Audit:
-    cells, labels = coded_cells(case), label_tables(case)
-    annotators, copiers = annotator_table(case, cells), copier_table(case)
-    confused = confused_table(case, cells)
-    blind = not annotators["checked_answers"].sum()
+def audit(estimate: Estimate) -> Audit:
+    cells, labels = coded_cells(estimate), label_tables(estimate)
+    annotators, copiers = annotator_table(estimate), copier_table(estimate)
+    confused = confused_table(estimate, cells)
+    sections, blind = estimate.kind.sections, not annotators["checked_answers"].sum()
     found = [
-        findings.wrong_labels(labels, gold_check(case), multilabel=case.multilabel, blind=blind),
+        findings.wrong_labels(labels, gold_check(estimate), noun=sections.noun, blind=blind),
         findings.whom_to_look_at(annotators, copiers),
-        findings.confused_classes(confused, multilabel=case.multilabel, blind=blind),
+        findings.confused_classes(confused, mistake=sections.mistake, blind=blind),
         findings.agreement(labels),
     ]
-    about_people = (annotators.drop("code"), confusion_table(case, cells), copiers)
+    about_people = (annotators.drop("code"), confusion_table(estimate, cells), copiers)
     about_labels = (labels.classes, confused, labels.doubtful, labels.changed)
     tables = {
         name: table.with_columns(pl.col(pl.Float64).exclude(NAME_COLUMNS).round(6))
         for name, table in zip(TABLES, (*about_people, *about_labels), strict=True)
     }
     expected_wrong = None if blind else labels.expected_wrong
-    return Audit(found, tables, labels.alpha, expected_wrong, cells, annotators["code"].to_list())
+    codes = annotators["code"].to_list()
+    return Audit(estimate, found, tables, labels.alpha, expected_wrong, cells, codes)

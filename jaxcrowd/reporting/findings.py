@@ -7,7 +7,8 @@ import numpy as np
 import polars as pl
 
 from jaxcrowd.io.names import as_text
-from jaxcrowd.quality.annotators import MIN_ANSWERS, Verdict
+from jaxcrowd.io.notices import count
+from jaxcrowd.quality.verdicts import MIN_ANSWERS, Verdict
 from jaxcrowd.reporting.annotator_tables import VERDICTS
 from jaxcrowd.reporting.label_tables import GoldCheck, Labels
 
@@ -25,11 +26,8 @@ class Finding(NamedTuple):
     sentences: list[str]
 
 
-def wrong_labels(
-    labels: Labels, gold: GoldCheck | None, *, multilabel: bool, blind: bool
-) -> Finding:
+def wrong_labels(labels: Labels, gold: GoldCheck | None, *, noun: str, blind: bool) -> Finding:
     """`blind` says that no answer could be checked against anything."""
-    noun = "yes-or-no label" if multilabel else "label"
     if blind:
         why = "No answer can be checked against another annotator or gold, so nothing shows"
         advice = "Have a second annotator answer some of the items."
@@ -37,7 +35,7 @@ def wrong_labels(
     wrong, total = labels.expected_wrong, labels.num_labels
     amount = f"About {round(wrong):,}" if wrong >= 0.5 else "Less than 1"
     sentences = [
-        f"{amount} of {_count(total, noun)} ({wrong / total:.1%}) can be expected to be wrong, "
+        f"{amount} of {count(total, noun)} ({wrong / total:.1%}) can be expected to be wrong, "
         "and more if the annotators share mistakes."
     ]
     if labels.alpha is not None and labels.alpha < _CHANCE:
@@ -49,11 +47,11 @@ def wrong_labels(
         effort = int(np.searchsorted(caught, wrong / 2)) + 1
         sentences.append(f"Checking the {effort:,} most doubtful should find half of them.")
     sentences.append(
-        f"{_count(len(labels.changed), 'label differs', 'labels differ')} from the vote."
+        f"{count(len(labels.changed), 'label differs', 'labels differ')} from the vote."
     )
     if gold:
         sentences.append(
-            f"With gold hidden, {gold.wrong:,} of {_count(gold.size, 'gold label')} "
+            f"With gold hidden, {gold.wrong:,} of {count(gold.size, 'gold label')} "
             f"({gold.wrong / gold.size:.0%}) came out wrong, against {gold.expected:,.0f} expected."
         )
     return Finding("doubtful", "Wrong labels", f"{amount} of {total:,}", sentences)
@@ -75,7 +73,7 @@ def whom_to_look_at(annotators: pl.DataFrame, copiers: pl.DataFrame) -> Finding:
         f"Copying or sharing mistakes: {_listed(_quoted(g['annotator']))}." for g in groups[:2]
     ]
     if len(groups) > 2:
-        sentences.append(f"{_count(len(groups) - 2, 'more group copies', 'more groups copy')} too.")
+        sentences.append(f"{count(len(groups) - 2, 'more group copies', 'more groups copy')} too.")
     flagged, unjudged = annotators["flagged"].sum(), given(Verdict.TOO_FEW)
     fine = pl.concat([given(Verdict.WEAK), given(Verdict.OK)])
     if len(fine) and not flagged:
@@ -93,7 +91,7 @@ def whom_to_look_at(annotators: pl.DataFrame, copiers: pl.DataFrame) -> Finding:
             )
     if len(unjudged):
         sentences.append(
-            f"{_count(len(unjudged), 'annotator has', 'annotators have')} too few answers to judge "
+            f"{count(len(unjudged), 'annotator has', 'annotators have')} too few answers to judge "
             f"(under {MIN_ANSWERS} that can be checked)."
         )
     headline = f"{flagged:,} of {len(annotators):,} flagged" if flagged else "Nobody flagged"
@@ -102,18 +100,17 @@ def whom_to_look_at(annotators: pl.DataFrame, copiers: pl.DataFrame) -> Finding:
     )
 
 
-def confused_classes(confused: pl.DataFrame, *, multilabel: bool, blind: bool) -> Finding:
+def confused_classes(confused: pl.DataFrame, *, mistake: str, blind: bool) -> Finding:
     title = "Confused classes"
     if confused.is_empty():
         if blind:
             return Finding("classes", title, "Unknown", ["There are no answers to compare."])
         return Finding("classes", title, "None", ["No answer takes one class for another."])
     top = confused.head(3)
-    verb = "is missed and {} ticked instead" if multilabel else "is taken for {}"
     pairs = list(zip(_quoted(top["label"]), _quoted(top["taken_for"]), strict=True))
     sentences = [
-        f"{label} {verb.format(other)} in {_count(count, 'answer')} ({_percent(share)})."
-        for (label, other), count, share in zip(pairs, top["answers"], top["share"], strict=True)
+        f"{label} {mistake.format(other)} in {count(number, 'answer')} ({_percent(share)})."
+        for (label, other), number, share in zip(pairs, top["answers"], top["share"], strict=True)
     ]
     return Finding("classes", title, " taken for ".join(pairs[0]), sentences)
 
@@ -136,10 +133,6 @@ def agreement(labels: Labels) -> Finding:
         reading = "about that of chance or below: check the instructions and the input columns"
     text = f"Krippendorff's alpha is {labels.alpha:.2f}, which is {reading}."
     return Finding("agreement", "Agreement", f"{labels.alpha:.2f}", [text])
-
-
-def _count(number: int, one: str, many: str | None = None) -> str:
-    return f"{number:,} {one if number == 1 else many or one + 's'}"
 
 
 def _percent(share: float) -> str:

@@ -5,10 +5,9 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
+from jaxcrowd.kinds.estimate import NOTHING, Estimate
 from jaxcrowd.quality.agreement import alpha, disagreement, share
-from jaxcrowd.quality.confusion import swapped_tags
-from jaxcrowd.quality.questions import Subtask, questions
-from jaxcrowd.reporting.case import Case
+from jaxcrowd.quality.subtasks import Subtask
 
 # Labels at least this sure are left out of the table of doubtful items.
 SURE = 0.99
@@ -26,30 +25,30 @@ class Labels(NamedTuple):
     num_paired: int
 
 
-def label_tables(case: Case) -> Labels:
-    """Goes once through the job's questions."""
+def label_tables(estimate: Estimate) -> Labels:
+    """Goes once through the job's subtasks."""
     doubtful, changed, classes = [], [], []
     num_labels = num_paired = 0
-    for k, question in enumerate(case.questions()):
-        rows = _decisions(question, k).filter(case.labelled)
+    for k, subtask in enumerate(estimate.subtasks()):
+        rows = _decisions(subtask, k).filter(estimate.sources != NOTHING)
         doubtful.append(rows.filter(pl.col("confidence") < SURE))
         changed.append(rows.filter(pl.col("votes") < pl.col("top_votes")))
-        terms = disagreement(question.item, question.label, num_classes=question.num_classes)
-        by_class = _by_class(question, rows).with_columns(
+        terms = disagreement(
+            subtask.item, subtask.label, estimate.kind.distance, num_classes=subtask.num_classes
+        )
+        by_class = _by_class(subtask, rows).with_columns(
             observed=terms.observed, expected=terms.expected
         )
-        if case.multilabel:
-            by_class = by_class.with_columns(pl.col("expected_wrong").sum())[1]
-        classes.append(by_class)
+        classes.append(estimate.kind.sections.class_rows(by_class))
         num_labels, num_paired = num_labels + len(rows), num_paired + terms.num_answers
     table = pl.concat(classes)
     observed, expected = table["observed"].to_numpy(), table["expected"].to_numpy()
     overall = float(alpha(observed.sum(), expected.sum()))
     table = table.drop("observed", "expected").with_columns(alpha=alpha(observed, expected))
     return Labels(
-        _doubtful_table(case, pl.concat(doubtful)),
-        _changed_table(case, pl.concat(changed)),
-        table.insert_column(0, case.job.classes.alias("label"))
+        _doubtful_table(estimate, pl.concat(doubtful)),
+        _changed_table(estimate, pl.concat(changed)),
+        table.insert_column(0, estimate.job.classes.alias("label"))
         .fill_nan(None)
         .sort(-pl.col("expected_wrong").round(4), maintain_order=True),
         num_labels,
@@ -59,19 +58,19 @@ def label_tables(case: Case) -> Labels:
     )
 
 
-def _decisions(question: Subtask, number: int) -> pl.DataFrame:
+def _decisions(subtask: Subtask, number: int) -> pl.DataFrame:
     """One row an item, in codes: the consensus, its runner-up, and the vote."""
-    item = np.arange(question.num_items)
-    probabilities = question.probabilities.copy()
-    choice = question.consensus()
+    item = np.arange(subtask.num_items)
+    probabilities = subtask.probabilities.copy()
+    choice = subtask.consensus()
     confidence = probabilities[item, choice].astype(float)
     probabilities[item, choice] = -1
     votes = np.zeros(probabilities.shape, np.int32)
-    np.add.at(votes, (question.item, question.label), 1)
+    np.add.at(votes, (subtask.item, subtask.label), 1)
     return pl.DataFrame(
         {
             "item": item,
-            "question": np.full(len(item), number),
+            "subtask": np.full(len(item), number),
             "choice": choice,
             "confidence": confidence,
             "runner_up": probabilities.argmax(axis=1),
@@ -83,48 +82,38 @@ def _decisions(question: Subtask, number: int) -> pl.DataFrame:
     )
 
 
-def _by_class(question: Subtask, decisions: pl.DataFrame) -> pl.DataFrame:
-    choice, size = decisions["choice"].to_numpy(), question.num_classes
-    true = question.consensus()[question.item]
+def _by_class(subtask: Subtask, decisions: pl.DataFrame) -> pl.DataFrame:
+    choice, size = decisions["choice"].to_numpy(), subtask.num_classes
+    true = subtask.consensus()[subtask.item]
     return pl.DataFrame(
         {
             "items": np.bincount(choice, minlength=size),
             "expected_wrong": np.bincount(choice, 1 - decisions["confidence"].to_numpy(), size),
             "recognised": share(
-                np.bincount(true, question.label == true, size), np.bincount(true, minlength=size)
+                np.bincount(true, subtask.label == true, size), np.bincount(true, minlength=size)
             ),
         },
         schema_overrides={"expected_wrong": pl.Float64},
     )
 
 
-def _named(case: Case, rows: pl.DataFrame, **others: str) -> pl.DataFrame:
-    """The leading columns of `aggregate`'s table, then `others`, which hold choices too."""
-
-    def choices(column: str) -> pl.Series:
-        return rows[column] if case.multilabel else case.job.classes.gather(rows[column])
-
-    label = {"label": choices("choice")}
-    if case.multilabel:
-        label = {"label": case.job.classes.gather(rows["question"]), "present": rows["choice"]}
-    return pl.DataFrame(
-        {
-            "item": case.job.items.gather(rows["item"]),
-            **label,
-            **{column: rows[column] for column in ("confidence", "votes", "answers")},
-            **{name: choices(column) for name, column in others.items()},
-        }
-    )
+def _named(estimate: Estimate, rows: pl.DataFrame, *others: str) -> pl.DataFrame:
+    """The leading columns of `aggregate`'s table, then `others`, which hold decisions too."""
+    job, sections = estimate.job, estimate.kind.sections
+    rows = rows.with_columns(item=job.items.gather(rows["item"]))
+    rows = rows.rename({"choice": sections.decision})
+    leading = ("item", "subtask", sections.decision, "confidence", "votes", "answers")
+    return sections.named(rows.select(*leading, *others), job.classes, sections.decision, *others)
 
 
-def _doubtful_table(case: Case, rows: pl.DataFrame) -> pl.DataFrame:
-    rows = rows.sort(pl.col("confidence").round(6), "item", "question")
-    return _named(case, rows) if case.multilabel else _named(case, rows, runner_up="runner_up")
+def _doubtful_table(estimate: Estimate, rows: pl.DataFrame) -> pl.DataFrame:
+    rows = rows.sort(pl.col("confidence").round(6), "item", "subtask")
+    return _named(estimate, rows, *estimate.kind.sections.alternatives)
 
 
-def _changed_table(case: Case, rows: pl.DataFrame) -> pl.DataFrame:
-    rows = rows.sort(-pl.col("confidence").round(6), "item", "question")
-    return _named(case, rows, vote="vote").with_columns(vote_count=rows["top_votes"])
+def _changed_table(estimate: Estimate, rows: pl.DataFrame) -> pl.DataFrame:
+    rows = rows.sort(-pl.col("confidence").round(6), "item", "subtask")
+    return _named(estimate, rows, "vote").with_columns(vote_count=rows["top_votes"])
 
 
 class GoldCheck(NamedTuple):
@@ -135,36 +124,22 @@ class GoldCheck(NamedTuple):
     expected: float
 
 
-def gold_check(case: Case) -> GoldCheck | None:
+def gold_check(estimate: Estimate) -> GoldCheck | None:
     """Scores the consensus that was formed without gold on that gold."""
-    if case.without_gold is None:
+    if estimate.job.gold is None:
         return None
     size, wrong, expected = 0, 0, 0.0
-    for question in questions(case.job.annotations, case.without_gold, case.job.gold):
-        items = np.unique(question.item[question.gold[question.item] >= 0])
+    for subtask in estimate.blind_to_gold().subtasks():
+        items = np.unique(subtask.item[subtask.gold[subtask.item] >= 0])
         size += len(items)
-        wrong += int(np.count_nonzero(question.consensus()[items] != question.gold[items]))
-        expected += float(np.sum(1 - question.probabilities[items].max(axis=1)))
+        wrong += int(np.count_nonzero(subtask.consensus()[items] != subtask.gold[items]))
+        expected += float(np.sum(1 - subtask.probabilities[items].max(axis=1)))
     return GoldCheck(size, wrong, expected) if size else None
 
 
-def confused_table(case: Case, cells: pl.DataFrame) -> pl.DataFrame:
+def confused_table(estimate: Estimate, cells: pl.DataFrame) -> pl.DataFrame:
     """How often items of class `label` were answered `taken_for`, the commonest first."""
-    if case.multilabel:
-        swaps = swapped_tags(case.questions(), len(case.job.annotations.item))
-        (given, true), answers = swaps.coords, swaps.data
-        cells = cells.filter(pl.col("consensus") == 1).with_columns(consensus="label")
-    else:
-        wrong = cells.filter(pl.col("consensus") != pl.col("given"))
-        wrong = wrong.group_by("consensus", "given").agg(pl.col("answers").sum())
-        true, given, answers = (column.to_numpy() for column in wrong)
-    total = np.bincount(cells["consensus"], cells["answers"], len(case.job.classes))
-    table = pl.DataFrame(
-        {
-            "label": case.job.classes.gather(true),
-            "taken_for": case.job.classes.gather(given),
-            "answers": answers,
-            "share": answers / total[true],
-        }
-    )
-    return table[np.lexsort((given, true, -answers))]
+    rows = estimate.kind.sections.confused(estimate, cells)
+    rows = rows.sort(-pl.col("answers"), "label", "taken_for")
+    named = {name: estimate.job.classes.gather(rows[name]) for name in ("label", "taken_for")}
+    return rows.with_columns(**named, share=pl.col("answers") / pl.col("total")).drop("total")

@@ -11,9 +11,8 @@ import numpy as np
 import polars as pl
 
 from jaxcrowd.io.names import as_text
-from jaxcrowd.quality.annotators import LEVEL, MIN_ANSWERS
+from jaxcrowd.quality.verdicts import LEVEL, MIN_ANSWERS
 from jaxcrowd.reporting.audit import NAME_COLUMNS, Audit
-from jaxcrowd.reporting.case import Case
 from jaxcrowd.reporting.label_tables import SURE
 
 # What the page holds at most, to stay quick; the CSV files and DataFrames are whole.
@@ -28,9 +27,9 @@ class _Table(NamedTuple):
     total: int
 
 
-def render(case: Case, audit: Audit, *, title: str, notices: Sequence[str]) -> str:
+def render(audit: Audit, *, title: str, notices: Sequence[str]) -> str:
     """Users' text reaches the page only through Jinja's escaping, or as `textContent`."""
-    files = importlib.resources.files("jaxcrowd.reporting")
+    job, files = audit.estimate.job, importlib.resources.files("jaxcrowd.reporting")
     template, style, script = (
         files.joinpath(f"report.{suffix}").read_text("utf-8") for suffix in ("html", "css", "js")
     )
@@ -42,18 +41,20 @@ def render(case: Case, audit: Audit, *, title: str, notices: Sequence[str]) -> s
     return environment.from_string(template).render(
         title=title,
         notices=notices,
-        multilabel=case.multilabel,
+        kind=job.kind.title,
+        sections=job.kind.sections,
+        columns=audit.tables["annotators"].columns,
         sizes={
-            "answers": len(case.job.annotations.item),
-            "items": len(case.job.items),
+            "answers": len(job.annotations.item),
+            "items": len(job.items),
             "annotators": tables["annotators"].total,
-            "classes": len(case.job.classes),
+            "classes": len(job.classes),
         },
         findings=audit.findings,
         alpha=audit.alpha,
         has_gold=audit.tables["annotators"]["gold_answers"].sum() > 0,
         tables=tables,
-        matrices=_matrices(case, audit),
+        matrices=_matrices(audit),
         level=LEVEL,
         min_answers=MIN_ANSWERS,
         sure=SURE,
@@ -69,23 +70,21 @@ def _shown(name: str, table: pl.DataFrame) -> _Table:
     return _Table(name, head.to_dicts(), len(table))
 
 
-def _matrices(case: Case, audit: Audit) -> dict[str, Any]:
-    """Confusion matrices as flat lists of (row, column, answers), in the annotators' order.
-
-    A multi-label row is a class, and its column is 2 x consensus + given.
-    """
-    row, column = pl.col("consensus"), pl.col("given")
-    if case.multilabel:
-        row, column = pl.col("label"), 2 * row + column
+def _matrices(audit: Audit) -> dict[str, Any]:
+    """Confusion matrices as flat lists of (row, column, answers), in the annotators' order."""
+    job = audit.estimate.job
+    row, column = job.kind.sections.matrix_axes
     cells = audit.cells.select(row.alias("row"), column.alias("column"), "answers")
     pooled = cells.group_by("row", "column").agg(pl.col("answers").sum()).sort("row", "column")
-    starts = np.searchsorted(audit.cells["annotator"].to_numpy(), np.arange(len(case.groups) + 1))
+    starts = np.searchsorted(
+        audit.cells["annotator"].to_numpy(), np.arange(len(job.annotators) + 1)
+    )
     codes = np.array(audit.codes[: _MAX_ROWS["annotators"]], int)
     codes = codes[np.cumsum(np.diff(starts)[codes]) <= _MAX_CELLS]
     flat = cells.to_numpy()
     return {
-        "multilabel": case.multilabel,
-        "classes": as_text(case.job.classes).to_list(),
+        "layout": job.kind.sections.matrix,
+        "classes": as_text(job.classes).to_list(),
         "pooled": pooled.to_numpy().ravel().tolist(),
         "annotators": [flat[starts[code] : starts[code + 1]].ravel().tolist() for code in codes],
     }

@@ -14,13 +14,39 @@ function triples(flat) {
 
 const sum = (values) => values.reduce((a, b) => a + b, 0);
 const zeros = (rows, columns) => Array.from({ length: rows }, () => Array(columns).fill(0));
-const isRight = (row, column) => (data.multilabel ? column % 3 === 0 : row === column);
+
+// How a matrix's (row, column) cells are read. A row is always a class.
+const layout = {
+  // The columns are the classes that were given.
+  square: {
+    caption: "Rows are the consensus, columns the answer given, in percent of the row.",
+    isRight: (row, column) => row === column,
+    classesOf: ([row, column]) => [row, column],
+    columns: (names, partial) => [...names, ...(partial ? ["(others)"] : [])],
+    place: (column, shown) => (shown.includes(column) ? shown.indexOf(column) : shown.length),
+    total: sum,
+    thumbSize: Math.min(data.classes.length, THUMB_BINS),
+    thumbCell: (cell, size) => cell.map((k) => Math.floor((k * size) / data.classes.length)),
+  },
+  // A column is 2 x present + ticked.
+  ticks: {
+    caption: "Percent of the answers where the class is absent, and where it is present.",
+    isRight: (row, column) => column % 3 === 0,
+    classesOf: ([row]) => [row],
+    columns: () => ["absent, not ticked", "absent, ticked", "present, missed", "present, ticked"],
+    place: (column) => column,
+    total: (line, column) => line[column] + line[column ^ 1],
+    thumbSize: 2,
+    thumbCell: ([, column]) => [column >> 1, column & 1],
+  },
+}[data.layout];
+const { isRight } = layout;
 
 // With many classes, those of the commonest mistakes, then the commonest of the rest.
 function chooseClasses(cells) {
   if (data.classes.length <= MAX_CLASSES) return data.classes.map((_, k) => k);
   const ranked = [...cells].sort((a, b) => isRight(...a) - isRight(...b) || b[2] - a[2]);
-  const all = ranked.flatMap(([row, column]) => (data.multilabel ? [row] : [row, column]));
+  const all = ranked.flatMap(layout.classesOf);
   return [...new Set(all)].slice(0, MAX_CLASSES);
 }
 
@@ -46,21 +72,16 @@ function drawMatrix(parent, flat) {
   const shown = chooseClasses(cells);
   const names = shown.map((k) => data.classes[k]);
   const partial = shown.length < data.classes.length;
-  const columns = data.multilabel
-    ? ["absent, not ticked", "absent, ticked", "present, missed", "present, ticked"]
-    : [...names, ...(partial ? ["(others)"] : [])];
+  const columns = layout.columns(names, partial);
   const counts = zeros(shown.length, columns.length);
   for (const [row, column, count] of cells) {
-    const at = data.multilabel ? column : shown.indexOf(column);
-    if (shown.includes(row)) counts[shown.indexOf(row)][at < 0 ? shown.length : at] += count;
+    if (shown.includes(row)) counts[shown.indexOf(row)][layout.place(column, shown)] += count;
   }
   const table = add(parent, "table", { className: "matrix" });
   const roomy = columns.length <= 5;
   if (roomy) table.style.setProperty("--cell", "64px");
   add(table, "caption").textContent =
-    (data.multilabel
-      ? "Percent of the answers where the class is absent, and where it is present."
-      : "Rows are the consensus, columns the answer given, in percent of the row.") +
+    layout.caption +
     (partial ? ` The ${shown.length} most confused of ${data.classes.length} classes.` : "");
   const upright = !roomy && names.some((name) => name.length > 3);
   const head = add(add(table, "thead", { className: upright ? "upright" : "" }), "tr");
@@ -70,7 +91,7 @@ function drawMatrix(parent, flat) {
     const row = add(body, "tr");
     addHeading(row, names[r], "row");
     line.forEach((count, c) => {
-      const total = data.multilabel ? line[c] + line[c ^ 1] : sum(line);
+      const total = layout.total(line, c);
       addShare(row, count, total, isRight(r, c), `${names[r]} → ${columns[c]}`);
     });
     add(row, "td", { className: "total", textContent: sum(line).toLocaleString("en") });
@@ -79,12 +100,11 @@ function drawMatrix(parent, flat) {
 
 // A matrix at a glance: a diagonal is good work, a column one answer to everything, fog guessing.
 function drawThumbnail(parent, flat) {
-  const size = data.multilabel ? 2 : Math.min(data.classes.length, THUMB_BINS);
-  const bin = (k) => Math.floor((k * size) / data.classes.length);
+  const size = layout.thumbSize;
   const counts = zeros(size, size);
   for (const [row, column, count] of triples(flat)) {
-    if (data.multilabel) counts[column >> 1][column & 1] += count;
-    else counts[bin(row)][bin(column)] += count;
+    const [r, c] = layout.thumbCell([row, column], size);
+    counts[r][c] += count;
   }
   const pen = add(parent, "canvas", { width: size, height: size }).getContext("2d");
   const colours = getComputedStyle(document.documentElement);

@@ -3,13 +3,14 @@ import tracemalloc
 import numpy as np
 import pytest
 
-from jaxcrowd.active.beliefs import _posterior_by_other_items
+from jaxcrowd.active.beliefs import _collapsed_posterior
 from jaxcrowd.active.candidates import Candidates
 from jaxcrowd.active.gain import Channels
 from jaxcrowd.active.selection import most_informative
 from jaxcrowd.annotations import Annotations, MultiLabelAnnotations
-from jaxcrowd.quality.habits import Habits, fit_habits
-from jaxcrowd.quality.questions import questions
+from jaxcrowd.dependence.groups import Groups
+from jaxcrowd.quality.annotator_model import AnnotatorModel, Confusion
+from jaxcrowd.quality.subtasks import choice_subtasks, tag_subtasks
 
 
 def vote(annotations):
@@ -19,11 +20,13 @@ def vote(annotations):
 
 
 def select(annotations, budget, *, gold=None, groups=None, cap=None, beliefs=None, **available):
+    tagged = isinstance(annotations, MultiLabelAnnotations)
+    subtasks_fn = tag_subtasks if tagged else choice_subtasks
     return most_informative(
-        questions(annotations, vote(annotations) if beliefs is None else beliefs, gold),
-        Candidates(annotations, **available),
+        subtasks_fn(annotations, vote(annotations) if beliefs is None else beliefs, gold),
+        Candidates(annotations, by_label=tagged and not annotations.untagged_is_no, **available),
         budget=budget,
-        groups=np.full(annotations.num_annotators, -1) if groups is None else groups,
+        groups=Groups.of(np.full(annotations.num_annotators, -1) if groups is None else groups),
         max_per_annotator=cap,
     )
 
@@ -44,29 +47,29 @@ def pairs_of(queries):
 def test_gain_equals_the_literal_sum():
     rng = np.random.default_rng(0)
     usage, belief = rng.dirichlet(np.ones(4), 5), rng.dirichlet(np.ones(4))
-    habits = Habits(rng.uniform(0.1, 0.9, (5, 4)), usage, usage, usage, belief)
-    confusion = usage[:, :, None] * habits.slip[:, None, :]
-    confusion[:, range(4), range(4)] = habits.recall
+    model = Confusion(rng.uniform(0.1, 0.9, (5, 4)), usage, usage, usage, belief)
+    confusion = usage[:, :, None] * model.slip[:, None, :]
+    confusion[:, range(4), range(4)] = model.recall
     joint = confusion * belief
     answer = joint.sum(axis=2)
     doubt_after = 1 - ((joint / answer[..., None]) ** 2).sum(axis=2)
     literal = 1 - belief @ belief - (answer * doubt_after).sum(axis=1)
-    np.testing.assert_allclose(Channels(habits).gain(belief, np.arange(5)), literal)
+    np.testing.assert_allclose(Channels(model).gain(belief, np.arange(5)), literal)
 
 
 def test_each_answer_is_weighed_by_the_record_on_other_items():
     annotations = Annotations.from_matrix(crowd(0, num_items=15, num_annotators=4, density=0.7))
-    (question,) = questions(annotations, beliefs := vote(annotations))
-    habits = fit_habits(question)
-    literal = np.tile(habits.prior, (15, 1))
-    for item, who, label in zip(question.item, question.annotator, question.label, strict=True):
+    (subtask,) = choice_subtasks(annotations, beliefs := vote(annotations))
+    model = AnnotatorModel.of(subtask).confusion()
+    literal = np.tile(model.prior, (15, 1))
+    for item, who, label in zip(subtask.item, subtask.annotator, subtask.label, strict=True):
         for true, own in enumerate(beliefs[item]):
-            weight, usage = habits.weight[who, true], habits.usage[who]
-            recall = (habits.recall[who, true] * weight - own * (label == true)) / (weight - own)
+            weight, usage = model.weight[who, true], model.usage[who]
+            recall = (model.recall[who, true] * weight - own * (label == true)) / (weight - own)
             slip = (1 - recall) * usage[label] / (1 - usage[true])
             literal[item, true] *= recall if label == true else slip
     literal /= literal.sum(axis=1, keepdims=True)
-    np.testing.assert_allclose(_posterior_by_other_items(question, habits), literal)
+    np.testing.assert_allclose(_collapsed_posterior(subtask, model), literal)
 
 
 @pytest.mark.parametrize("seed", range(6))

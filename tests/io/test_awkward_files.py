@@ -4,9 +4,9 @@ import math
 
 import pytest
 
-from jaxcrowd.cli.flags import SINGLE_LABEL_METHODS
 from jaxcrowd.io.formats.sources import read_table
 from jaxcrowd.kinds import read_job
+from jaxcrowd.registry import CHOICE_METHODS
 
 DRINKS = {"p1": "café", "p2": "thé", "p3": "thé", "p4": "café"}
 CASES = {
@@ -37,7 +37,7 @@ def test_result_and_notice(command, inputs, name):
     assert notice in outcome.err
 
 
-@pytest.mark.parametrize("method", SINGLE_LABEL_METHODS)
+@pytest.mark.parametrize("method", CHOICE_METHODS)
 def test_every_method_gives_finite_probabilities(command, inputs, method):
     # The files with two classes, which share one compiled program.
     for name in ("clean.csv", "judges.jsonl", "unanswered.csv", "tie.csv", "one_annotator.csv"):

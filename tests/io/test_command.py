@@ -10,7 +10,7 @@ import polars as pl
 import pytest
 
 from jaxcrowd import aggregation, multilabel
-from jaxcrowd.cli import VERBS, flags, main
+from jaxcrowd.cli import VERBS, main
 from jaxcrowd.io.formats.sources import read_table
 from jaxcrowd.io.writing import write_table
 
@@ -67,9 +67,11 @@ def test_interrupt_is_quiet(command, inputs, monkeypatch):
     assert command(inputs / "clean.csv") == (130, "", "")
 
 
-def test_listed_methods_are_the_real_ones():
-    assert list(flags.SINGLE_LABEL_METHODS) == list(aggregation.METHODS)
-    assert list(flags.MULTI_LABEL_METHODS) == list(multilabel.METHODS)
+def test_help_lists_the_real_methods(capsys):
+    assert main(["aggregate", "--help"]) == 0
+    text = " ".join(capsys.readouterr().out.split())
+    assert f"For choice: {', '.join(aggregation.METHODS)}." in text
+    assert f"For tags: {', '.join(multilabel.METHODS)}." in text
 
 
 def test_files_may_stand_between_flags(command, inputs):

@@ -19,13 +19,13 @@ def literal_alpha(matrix):
     return 1 - (total - 1) * observed / (total**2 - (margin**2).sum())
 
 
-def terms_of(matrix):
+def terms_of(matrix, distance_fn=np.not_equal):
     item, annotator = np.nonzero(matrix >= 0)
-    return disagreement(item, matrix[item, annotator], num_classes=matrix.max() + 1)
+    return disagreement(item, matrix[item, annotator], distance_fn, num_classes=matrix.max() + 1)
 
 
-def overall(matrix):
-    terms = terms_of(np.array(matrix))
+def overall(matrix, *distance_fn):
+    terms = terms_of(np.array(matrix), *distance_fn)
     return alpha(terms.observed.sum(), terms.expected.sum())
 
 
@@ -37,6 +37,8 @@ def test_krippendorffs_worked_example():
         [1, 2, 3, 3, 2, 4, 4, 1, 2, 5, 1, -1],
     ]
     assert overall(np.transpose(observers)) == pytest.approx(0.743, abs=5e-4)
+    interval = overall(np.transpose(observers), lambda a, b: (a - b) ** 2)
+    assert interval == pytest.approx(0.849, abs=5e-4)
 
 
 @pytest.mark.parametrize("seed", range(5))

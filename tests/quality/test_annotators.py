@@ -2,12 +2,13 @@ import numpy as np
 import pytest
 
 from jaxcrowd.annotations import Annotations, MultiLabelAnnotations
-from jaxcrowd.quality import habits as habits_module
-from jaxcrowd.quality.annotators import Verdict, records
+from jaxcrowd.dependence.groups import Groups
+from jaxcrowd.quality.annotator_model import AnnotatorModel
 from jaxcrowd.quality.confusion import confusion_cells, swapped_tags
-from jaxcrowd.quality.copying import echoes
-from jaxcrowd.quality.habits import fit_habits, peer_support
-from jaxcrowd.quality.questions import questions
+from jaxcrowd.quality.copying import shared_answers
+from jaxcrowd.quality.spam import peer_support
+from jaxcrowd.quality.subtasks import Subtask, choice_subtasks, tag_subtasks
+from jaxcrowd.quality.verdicts import Verdict, records
 
 
 def crowd(seed, *, num_classes=4, num_items=300, accuracy=(0.8,) * 8):
@@ -21,9 +22,10 @@ def crowd(seed, *, num_classes=4, num_items=300, accuracy=(0.8,) * 8):
 def judge(matrix, truth, *, groups=None, gold=None):
     """With the truth as the consensus, which leaves these tests free of any aggregator."""
     annotations = Annotations.from_matrix(matrix)
-    groups = np.full(matrix.shape[1], -1) if groups is None else np.array(groups)
-    asked = questions(annotations, np.eye(annotations.num_classes)[truth], gold)
-    return records(asked, annotations.annotator, groups)
+    groups = Groups.of(np.full(matrix.shape[1], -1) if groups is None else groups)
+    (asked,) = choice_subtasks(annotations, np.eye(annotations.num_classes)[truth], gold)
+    model = AnnotatorModel.of(asked.checkable(groups))
+    return records([asked], annotations.annotator, model, groups, np.not_equal)
 
 
 @pytest.mark.parametrize("num_classes", [2, 4, 30])
@@ -37,7 +39,7 @@ def test_every_kind_of_spammer_is_flagged_and_nobody_else(num_classes):
     assert record.spam_score[:3].min() > 0.9 > 0.55 > record.spam_score[3:].max()
 
 
-def test_a_spammers_copies_do_not_vouch_for_it():
+def test_a_spammers_copies_do_not_hide_it():
     rng, truth, matrix = crowd(1, accuracy=(0.75,) * 7)
     matrix[:, :4] = rng.integers(4, size=(len(truth), 1))
     assert (
@@ -88,47 +90,64 @@ def test_intervals_cover_the_true_accuracy_nine_times_in_ten():
 
 
 def test_peer_support_equals_bayes_rule_without_the_answer(monkeypatch):
-    monkeypatch.setattr(habits_module, "_CHUNK", 28)
+    monkeypatch.setattr(Subtask.chunks, "__defaults__", (28,))
     rng, truth, matrix = crowd(6, num_items=20)
     matrix[rng.random(matrix.shape) < 0.4] = -1
     beliefs = 0.8 * np.eye(4)[truth] + 0.05
-    (question,) = questions(Annotations.from_matrix(matrix), beliefs)
-    habits = fit_habits(question)
-    confusion = habits.usage[:, :, None] * habits.slip[:, None, :]
-    confusion[:, range(4), range(4)] = habits.recall
+    (subtask,) = choice_subtasks(Annotations.from_matrix(matrix), beliefs)
+    model = AnnotatorModel.of(subtask).confusion()
+    confusion = model.usage[:, :, None] * model.slip[:, None, :]
+    confusion[:, range(4), range(4)] = model.recall
     np.testing.assert_allclose(confusion.sum(axis=1), 1)
     expected = []
-    for item, annotator in zip(question.item, question.annotator, strict=True):
-        posterior = habits.prior.copy()
+    for item, annotator in zip(subtask.item, subtask.annotator, strict=True):
+        posterior = model.prior.copy()
         for other, label in enumerate(matrix[item]):
             if other != annotator and label >= 0:
                 posterior *= confusion[other, label]
         expected.append(posterior[matrix[item, annotator]] / posterior.sum())
-    np.testing.assert_allclose(peer_support(question, habits, np.full(8, -1)), expected)
+    np.testing.assert_allclose(peer_support(subtask, model, Groups.of(np.full(8, -1))), expected)
 
 
 def test_confusion_cells_count_every_answer():
     _, truth, matrix = crowd(7)
-    (question,) = questions(Annotations.from_matrix(matrix), np.eye(4)[truth])
-    cells = confusion_cells(question)
+    (subtask,) = choice_subtasks(Annotations.from_matrix(matrix), np.eye(4)[truth])
+    cells = confusion_cells(subtask)
     assert cells.answers.sum() == matrix.size
     for annotator, given, true, count in zip(*cells, strict=True):
         assert count == ((matrix[:, annotator] == given) & (truth == true)).sum()
 
 
-def test_echoes_count_shared_answers_and_mistakes():
+def test_shared_answers_and_mistakes_are_counted():
     matrix = np.array([[0, 0, 0], [1, 1, 0], [1, 0, 0], [1, -1, 0]])
-    asked = questions(Annotations.from_matrix(matrix), np.eye(2)[[0, 0, 0, 0]])
-    counts = np.array(echoes(asked, np.array([0, 0, -1])))
+    asked = choice_subtasks(Annotations.from_matrix(matrix), np.eye(2)[[0, 0, 0, 0]])
+    counts = np.array(shared_answers(asked, Groups.of([0, 0, -1]), np.not_equal))
     assert counts.T.tolist() == [[3, 2, 2, 1], [3, 2, 1, 1], [0, 0, 0, 0]]
 
 
 @pytest.mark.parametrize("untagged_is_no", [False, True])
-def test_multilabel_questions_tell_no_from_not_asked(untagged_is_no):
+def test_tag_subtasks_tell_no_from_not_asked(untagged_is_no):
     columns = map(np.array, ([0, 0], [0, 1], [0, 1, 1], [0, 0, 1], [1, -1, 1]))
     annotations = MultiLabelAnnotations(*columns, 1, 2, 2, untagged_is_no)
     beliefs = np.array([[0.9, 0.2]])
-    first, second = questions(annotations, beliefs, np.array([[1, 0]]))
+    first, second = tag_subtasks(annotations, beliefs, np.array([[1, 0]]))
     assert (first.label.tolist(), first.gold.tolist(), second.gold.tolist()) == ([1, 0], [1], [-1])
     assert second.label.tolist() == ([0, 1] if untagged_is_no else [1])
     assert swapped_tags([first, second], 2).toarray().tolist() == [[0, 0], [1, 0]]
+
+
+def test_rates_equal_the_literal_posterior_means():
+    rng, _, matrix = crowd(10, num_classes=3, num_items=12, accuracy=(0.9, 0.6, 0.3))
+    matrix[rng.random(matrix.shape) < 0.3] = -1
+    beliefs = rng.dirichlet(np.ones(3), 12)
+    model = AnnotatorModel.pooled(choice_subtasks(Annotations.from_matrix(matrix), beliefs))
+    counts = np.zeros((3, 3, 3))
+    for item, annotator in np.argwhere(matrix >= 0):
+        counts[annotator, matrix[item, annotator]] += beliefs[item]
+    for rate, right, total in [
+        (model.accuracy, np.einsum("mkk->m", counts), counts.sum((1, 2))),
+        (model.recall(1), counts[:, 1, 1], counts[:, :, 1].sum(1)),
+        (model.precision(2), counts[:, 2, 2], counts[:, 2].sum(1)),
+    ]:
+        overall = (right.sum() + 20 * 2 / 3) / (total.sum() + 20)
+        np.testing.assert_allclose(rate.mean, (right + 4 * overall) / (total + 4))

@@ -88,7 +88,9 @@ def test_multilabel(tags, tags_report):
         "a3": "copying group",
     }
     assert tags_report.confused.row(0)[:2] == ("sea", "sky")
-    assert tags_report.annotators.filter(annotator="a1")["precision", "recall"].row(0) == (None, 0)
+    # a1 ticks nothing: only the pseudo-counts are left in their recall.
+    precision, recall = tags_report.annotators.filter(annotator="a1")["precision", "recall"].row(0)
+    assert precision is None and 0 < recall < 0.025
     assert tags_report.confusion["answers"].sum() == 4 * len(tags)
     probability = jaxcrowd.aggregate(tags, multilabel=True).probabilities
     assert tags_report.expected_wrong == pytest.approx(

@@ -7,9 +7,11 @@ from typing import NamedTuple
 import numpy as np
 import scipy.special
 
+from jaxcrowd.dependence.groups import Groups
 from jaxcrowd.quality.agreement import share
-from jaxcrowd.quality.questions import Subtask, checkable
+from jaxcrowd.quality.annotator_model import AnnotatorModel, Beta
 from jaxcrowd.quality.spam import skill_evidence, spam
+from jaxcrowd.quality.subtasks import DistanceFn, Subtask
 
 MIN_ANSWERS = 10
 LEVEL = 0.9
@@ -47,10 +49,9 @@ class Records(NamedTuple):
 
 
 class _Tally(NamedTuple):
-    """Sums over an annotator's checkable answers that add up over questions, `[M]` each."""
+    """Sums over an annotator's checkable answers that add up over subtasks, `[M]` each."""
 
     count: np.ndarray  # type: ignore[assignment]
-    right: np.ndarray
     agreed: np.ndarray
     chance: np.ndarray
     chance_variance: np.ndarray
@@ -60,30 +61,31 @@ class _Tally(NamedTuple):
     evidence: np.ndarray
 
 
-def records(questions: Iterable[Subtask], annotator: np.ndarray, groups: np.ndarray) -> Records:
-    """Judges every annotator.
-
-    Args:
-        questions: The job's questions.
-        annotator: `[P]`, the annotator of each (item, annotator) pair.
-        groups: `[M]`, each annotator's copying group or -1.
-    """
+def records(
+    subtasks: Iterable[Subtask],
+    annotator: np.ndarray,
+    model: AnnotatorModel,
+    groups: Groups,
+    distance_fn: DistanceFn,
+) -> Records:
+    """Judges every annotator. `annotator [P]` is that of each (item, annotator) pair."""
     checked_pair, gold_pair = np.zeros((2, len(annotator)), bool)
     total = None
-    for question in questions:
-        checked = checkable(question, groups)
+    for subtask in subtasks:
+        checked = subtask.checkable(groups)
         checked_pair[checked.pair] = True
         gold_pair[checked.pair[checked.gold[checked.item] >= 0]] = True
-        tally = _tally(checked, groups)
+        tally = _tally(checked, groups, distance_fn)
         total = tally if total is None else _Tally(*map(np.add, total, tally))
     assert total is not None
     answers, num_checked, num_gold = (
-        np.bincount(annotator[rows], minlength=len(groups))
+        np.bincount(annotator[rows], minlength=len(groups.group))
         for rows in (slice(None), checked_pair, gold_pair)
     )
     score, probability = spam(total.evidence)
     judged = num_checked >= MIN_ANSWERS
-    accuracy, (low, high) = share(total.right, total.count), _interval(total)
+    accuracy = np.where(num_checked > 0, model.accuracy.mean, np.nan)
+    low, high = _interval(model.accuracy, share(total.doubt, total.count))
     return Records(
         answers,
         num_checked,
@@ -93,22 +95,20 @@ def records(questions: Iterable[Subtask], annotator: np.ndarray, groups: np.ndar
         np.where(judged & total.evidence.any(axis=1), score, np.nan),
         num_gold,
         share(total.gold_right, total.gold),
-        _verdicts(total, probability, judged, _weak(accuracy, high, judged), groups),
+        _verdicts(total, probability, judged, _weak(accuracy, high, judged), groups.group),
     )
 
 
-def _tally(checked: Subtask, groups: np.ndarray) -> _Tally:
+def _tally(checked: Subtask, groups: Groups, distance_fn: DistanceFn) -> _Tally:
     consensus = checked.consensus()[checked.item]
     gold = checked.gold[checked.item]
-    right = checked.probabilities[checked.item, checked.label]
-    agreed = checked.label == consensus
+    agreed = distance_fn(checked.label, consensus) == 0
     count = checked.by_annotator()
     given = checked.by_annotator_and_label()
     met = checked._replace(label=consensus).by_annotator_and_label()
     chance = (given * met).sum(axis=1) / np.maximum(count, 1)
     return _Tally(
         count=count,
-        right=checked.by_annotator(right),
         agreed=checked.by_annotator(agreed),
         chance=chance,
         chance_variance=chance * (1 - chance / np.maximum(count, 1)),
@@ -119,22 +119,20 @@ def _tally(checked: Subtask, groups: np.ndarray) -> _Tally:
     )
 
 
-def _interval(total: _Tally) -> tuple[np.ndarray, np.ndarray]:
-    """Jeffreys' interval, widened for the errors that the whole crowd may share.
+def _interval(accuracy: Beta, consensus_error: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The credible interval, widened for the errors that the whole crowd may share.
 
-    The yardstick is a consensus that is itself wrong on a share `doubt` of the annotator's items.
-    More answers do not mend that, so it adds a margin of its own, in quadrature.
+    The consensus is itself wrong on a share of the annotator's items. More answers do not mend
+    that, so it adds a margin of its own, in quadrature.
     """
-    accuracy = share(total.right, total.count)
-    shared = _SHARED_ERROR * share(total.doubt, total.count)
-    wrong = np.maximum(total.count - total.right, 0)
-    low, high = (
-        scipy.special.betaincinv(total.right + 0.5, wrong + 0.5, tail)
+    below, above = (
+        np.hypot(
+            scipy.special.betaincinv(*accuracy, tail) - accuracy.mean,
+            _SHARED_ERROR * consensus_error,
+        )
         for tail in ((1 - LEVEL) / 2, (1 + LEVEL) / 2)
     )
-    below = np.hypot(np.maximum(accuracy - low, 0), shared)
-    above = np.hypot(np.maximum(high - accuracy, 0), shared)
-    return np.maximum(accuracy - below, 0), np.minimum(accuracy + above, 1)
+    return np.maximum(accuracy.mean - below, 0), np.minimum(accuracy.mean + above, 1)
 
 
 def _weak(accuracy: np.ndarray, high: np.ndarray, judged: np.ndarray) -> np.ndarray:
