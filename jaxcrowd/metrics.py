@@ -9,6 +9,8 @@ import jax
 import jax.numpy as jnp
 from jax.typing import ArrayLike
 
+from jaxcrowd.numerics.shapes import check_shape
+
 __all__ = [
     "average_precision",
     "calibration_error",
@@ -34,10 +36,8 @@ def calibration_error(
     0.25
     """
     probabilities, labels = jnp.asarray(probabilities), jnp.asarray(labels)
-    if probabilities.ndim != 2 or labels.shape != probabilities.shape[:1]:
-        raise ValueError(
-            f"expected [items, classes] and [items], got {probabilities.shape} and {labels.shape}"
-        )
+    check_shape("probabilities", probabilities, (None, None), "[items, classes]")
+    check_shape("labels", labels, probabilities.shape[:1], "[items]")
     confidence, known = probabilities.max(axis=1), labels >= 0
     gap = jnp.where(known, (probabilities.argmax(axis=1) == labels) - confidence, 0)
     bins = jnp.clip(jnp.ceil(confidence * num_bins).astype(int) - 1, 0, num_bins - 1)
@@ -93,10 +93,8 @@ def ranking_loss(scores: ArrayLike, truth: ArrayLike) -> jax.Array:
 
 def _matching(values: ArrayLike, truth: ArrayLike) -> tuple[jax.Array, jax.Array]:
     values, truth = jnp.asarray(values), jnp.asarray(truth)
-    if values.ndim != 2 or values.shape != truth.shape:
-        raise ValueError(
-            f"expected two [items, classes] arrays, got {values.shape} and {truth.shape}"
-        )
+    check_shape("truth", truth, (None, None), "[items, classes]")
+    check_shape("predictions", values, truth.shape, "[items, classes], like truth")
     return values, truth > 0
 
 

@@ -12,6 +12,7 @@ from jaxcrowd.multilabel.completed import completed_tensor
 from jaxcrowd.multilabel.completion import valued_vote
 from jaxcrowd.multilabel.layouts import to_tensor
 from jaxcrowd.multilabel.problem import pose
+from jaxcrowd.numerics.shapes import check_shape
 
 
 class Chosen(NamedTuple):
@@ -47,6 +48,7 @@ def choose(
         at_random: `[3]` booleans, for the item, the labels and the annotator.
     """
     tensor, askable = jnp.asarray(tensor), jnp.asarray(askable)
+    check_shape("tensor", tensor, (None, None, None), "[items, classes, annotators]")
     votes = valued_vote(tensor)
     shapes = [(len(tensor),), (num_queries, tensor.shape[1]), (num_queries, tensor.shape[2])]
 
@@ -60,8 +62,8 @@ def choose(
     item = jax.lax.top_k(ranked(0, closeness, askable.any(axis=(1, 2))), num_queries)[1]
     labels = jax.lax.top_k(ranked(1, votes[item], askable[item].any(axis=2)), num_labels)[1]
     can = askable[item[:, None], labels]
-    leaning, count = (tensor[item[:, None], labels] * can).sum(axis=1), can.sum(axis=1)
-    annotator = ranked(2, leaning, count == count.max(axis=1, keepdims=True)).argmax(axis=1)
+    yeses, count = (tensor[item[:, None], labels] * can).sum(axis=1), can.sum(axis=1)
+    annotator = ranked(2, yeses, count == count.max(axis=1, keepdims=True)).argmax(axis=1)
     return Chosen(item, annotator, labels, can[jnp.arange(num_queries), :, annotator])
 
 
@@ -89,15 +91,10 @@ def suggest(
         askable &= problem.gold[:, :, None] == 0
     rows, num_labels = np.zeros((3, 0), np.int32), min(num_labels, annotations.num_classes)
     while rows.shape[1] < budget and askable.any():
-        chosen = jax.device_get(
-            choose(tensor, askable, num_queries=len(tensor), num_labels=num_labels)
-        )
-        query, place = np.nonzero(chosen.askable)
-        item, annotator, label = (
-            chosen.item[query],
-            chosen.annotator[query],
-            chosen.labels[query, place],
-        )
+        chosen = choose(tensor, askable, num_queries=len(tensor), num_labels=num_labels)
+        items, annotators, labels, can_ask = jax.device_get(chosen)
+        query, place = np.nonzero(can_ask)
+        item, annotator, label = items[query], annotators[query], labels[query, place]
         askable[item, label, annotator] = False
         rows = np.concatenate([rows, [item, annotator, label]], axis=1)
     return rows[0, :budget], rows[1, :budget], rows[2, :budget]

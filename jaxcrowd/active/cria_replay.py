@@ -70,40 +70,22 @@ def replay(
     if at_random is None:
         noise = jax.random.uniform(order_key, answers.shape)
         queue = jnp.argsort(jnp.where((answers != 0) & ~known, noise, 2).ravel())
+    cria_fn = partial(cria, max_iterations=max_iterations, solver=solver, **weights)
+    choose_fn = partial(choose, num_queries=num_queries, num_labels=num_labels, at_random=at_random)
     State = tuple[jax.Array, jax.Array]
 
     def one_round(state: State, index: jax.Array) -> tuple[State, Curve]:
         known, tensor = state
-        tensor = cria(
-            answers * known,
-            space,
-            start=tensor,
-            max_iterations=max_iterations,
-            solver=solver,
-            **weights,
-        ).value.tensor
+        tensor = cria_fn(answers * known, space, start=tensor).value.tensor
         score = metrics.macro_f1(metrics.top_true_k(valued_vote(tensor), truth), truth)
         point = Curve(score, jnp.count_nonzero(answers * known))
         if at_random is None:
             size = num_queries * num_labels
-            known = (
-                known.ravel()
-                .at[queue[index * size + jnp.arange(size)]]
-                .set(True)
-                .reshape(known.shape)
-            )
-        else:
-            chosen = choose(
-                tensor,
-                (answers != 0) & ~known,
-                num_queries=num_queries,
-                num_labels=num_labels,
-                key=jax.random.fold_in(rounds_key, index),
-                at_random=at_random,
-            )
-            known = known.at[chosen.item[:, None], chosen.labels, chosen.annotator[:, None]].set(
-                True
-            )
+            entries = queue[index * size + jnp.arange(size)]
+            return (known.ravel().at[entries].set(True).reshape(known.shape), tensor), point
+        key = jax.random.fold_in(rounds_key, index)
+        item, annotator, labels, _ = choose_fn(tensor, (answers != 0) & ~known, key=key)
+        known = known.at[item[:, None], labels, annotator[:, None]].set(True)
         return (known, tensor), point
 
     start = (jnp.asarray(known), jnp.zeros(answers.shape))

@@ -7,7 +7,8 @@ from jaxcrowd.aggregation.ebcc import ebcc
 from jaxcrowd.aggregation.glad import glad
 from jaxcrowd.aggregation.mace import mace
 from jaxcrowd.aggregation.minimax import minimax_entropy
-from jaxcrowd.aggregation.running import METHODS, Model, Result, run
+from jaxcrowd.aggregation.result import Model, Result
+from jaxcrowd.aggregation.running import METHODS, run
 from jaxcrowd.aggregation.vote import majority_vote
 
 __all__ = [

@@ -3,35 +3,26 @@
 import dataclasses
 import functools
 from collections.abc import Callable
-from typing import NamedTuple
 
 import numpy as np
 
-from jaxcrowd.aggregation import checks, copiers, limits
+from jaxcrowd.aggregation import checks, copiers
 from jaxcrowd.aggregation.evidence import FeaturePrior, log_softmax
-from jaxcrowd.aggregation.layered import Layered, layered
+from jaxcrowd.aggregation.hierarchical import HIERARCHICAL, HierarchicalFit, affords_matrices
 from jaxcrowd.aggregation.padded_job import PaddedJob
+from jaxcrowd.aggregation.result import Model, Result
 from jaxcrowd.annotations import Annotations
 from jaxcrowd.dependence.groups import Groups, link, numbered
 
 _FOLDS = 5
 _ENOUGH_HELD_OUT = 1500
-# With this much correlation left, the model's own class shares are not trusted at all.
-_FULL_ANCHOR = 0.02
+# From this residual correlation on, the class prior comes from the vote alone.
+_MAX_CORRELATION = 0.02
 _FEATURE_ROUNDS = 8
-_TRUST = 0.75
-_SETTINGS = ("group", "standing", "detailed", "dependence")
-
-
-class Choice(NamedTuple):
-    """What `auto` found. `log_prior` is None where there are no features, or useless ones."""
-
-    probabilities: np.ndarray
-    accuracy: np.ndarray
-    arrays: dict[str, np.ndarray]
-    notes: list[str]
-    copiers: copiers.Copiers | None
-    log_prior: np.ndarray | None
+_UNCHECKED = 0.75  # The confidence in an answer that nothing checks.
+# Saved beside the model's statistics.
+_SETTINGS = {"group": "m", "standing": "m", "detailed": "", "dependence": ""}
+AUTO = dataclasses.replace(HIERARCHICAL, axes=HIERARCHICAL.axes | _SETTINGS, seeded=True)
 
 
 def auto(
@@ -39,19 +30,21 @@ def auto(
     *,
     features: np.ndarray | None,
     has_features: np.ndarray,
-    earlier: dict[str, np.ndarray] | None = None,
+    history: dict[str, np.ndarray] | None = None,
     learn: bool = True,
-) -> Choice:
-    """Aggregates `job`; `earlier` is the `arrays` of a previous batch."""
+) -> tuple[Result, np.ndarray | None]:
+    """The result, and the log prior from the features; that is None if they do not help."""
     found = copiers.search(job) if learn else None
-    group, standing = _groups(found, earlier)
+    group, standing = _groups(found, history)
     label = Groups(group, standing).count_once(job.annotations)
     counted = dataclasses.replace(job.annotations, label=label)
     sizes = np.bincount(np.asarray(counted.item)[label >= 0], minlength=counted.num_items)
-    fit_fn, fit, detailed, dependence = _choose(job, counted, sizes, earlier, learn)
+    fit_fn, fit, detailed, dependence = _choose(job, counted, sizes, history, learn)
 
     correlation = checks.correlation(dependence)
-    temperature = 1 + checks.HIDDEN * correlation * np.maximum(sizes - 1, 0, dtype=np.float32)
+    temperature = 1 + checks.CORRELATION_BIAS * correlation * np.maximum(
+        sizes - 1, 0, dtype=np.float32
+    )
     log_prior = None
     if features is not None:
         labelled = (sizes > 0) | (job.gold >= 0)
@@ -62,59 +55,59 @@ def auto(
     accuracy = _accuracy(job.annotations, fit, probabilities, group)
     note = _model_note(fit.confusion is not None, detailed)
     checked = sizes.max(initial=0) > 1 or (job.gold[sizes > 0] >= 0).any()
-    if not checked and log_prior is None and earlier is None and counted.num_classes > 1:
-        _take_on_trust(probabilities, counted)
-        accuracy = np.full_like(accuracy, _TRUST)
-        note = f"auto kept every answer: nothing checks them, so each is given {_TRUST:.0%}."
+    if not checked and log_prior is None and history is None and counted.num_classes > 1:
+        _keep_answers(probabilities, counted)
+        accuracy = np.full_like(accuracy, _UNCHECKED)
+        note = f"auto kept every answer: nothing checks them, so each is given {_UNCHECKED:.0%}."
 
     settings = group + 1, standing, np.array(detailed), dependence
-    arrays = job.unpadded(fit.statistics) | dict(zip(_SETTINGS, settings, strict=True))
-    notes = [note, *_dependence_notes(group, correlation)]
-    return Choice(probabilities, accuracy, arrays, notes, found, log_prior)
+    arrays = job.unpadded(AUTO, fit.statistics) | dict(zip(_SETTINGS, settings, strict=True))
+    description = " ".join([note, *_dependence_notes(group, correlation)])
+    return Result(probabilities, accuracy, description, Model("auto", arrays), found), log_prior
 
 
 def _choose(
     job: PaddedJob,
     counted: Annotations,
     sizes: np.ndarray,
-    earlier: dict[str, np.ndarray] | None,
+    history: dict[str, np.ndarray] | None,
     learn: bool,
-) -> tuple[Callable[..., Layered], Layered, bool, np.ndarray]:
-    """The function that fits the chosen model, its fit, whether it is detailed, and its misfit."""
-    history = earlier and {name: earlier[name] for name in earlier if name not in _SETTINGS}
-    matrices = "counts" in history if history else limits.layers_fit(counted)
+) -> tuple[Callable[..., HierarchicalFit], HierarchicalFit, bool, np.ndarray]:
+    """The function that fits the chosen model, its fit, `detailed`, and the residual sums."""
+    earlier = history and {name: history[name] for name in history if name not in _SETTINGS}
+    matrices = "counts" in earlier if earlier else affords_matrices(counted)
     fit_fn = functools.partial(
-        job.fit, layered, label=counted.label, history=history, learn=learn, matrices=matrices
+        job.fit, HIERARCHICAL, label=counted.label, history=earlier, learn=learn, matrices=matrices
     )
-    detailed = bool(earlier and earlier["detailed"])
+    detailed = bool(history and history["detailed"])
     if learn and matrices and not detailed:
-        detailed = _detail_pays(fit_fn, counted, (sizes > 1) | (job.gold >= 0))
-    fit = fit_fn(detailed=detailed, anchor=1.0)
-    dependence = earlier["dependence"] if earlier else np.zeros(3)
+        detailed = _matrices_predict_better(fit_fn, counted, (sizes > 1) | (job.gold >= 0))
+    fit = fit_fn(detailed=detailed, vote_weight=1.0)
+    dependence = history["dependence"] if history else np.zeros(3)
     if learn:
-        dependence = dependence + checks.dependence(fit, counted, job.gold)
+        dependence = dependence + checks.residual_sums(fit, counted, job.gold)
     # Fewer than three answers an item cannot tell the class shares from the annotators' errors.
     totals = fit.statistics["counts" if matrices else "answers"], fit.statistics["classes"]
     identified = totals[0].sum() > 2.5 * totals[1].sum()
-    anchor = min(checks.correlation(dependence) / _FULL_ANCHOR, 1.0) if identified else 1.0
-    fit_fn = functools.partial(fit_fn, detailed=detailed, anchor=anchor)
-    return fit_fn, fit_fn() if anchor < 1 else fit, detailed, dependence
+    vote_weight = min(checks.correlation(dependence) / _MAX_CORRELATION, 1.0) if identified else 1.0
+    fit_fn = functools.partial(fit_fn, detailed=detailed, vote_weight=vote_weight)
+    return fit_fn, fit_fn() if vote_weight < 1 else fit, detailed, dependence
 
 
-def _take_on_trust(probabilities: np.ndarray, annotations: Annotations) -> None:
+def _keep_answers(probabilities: np.ndarray, annotations: Annotations) -> None:
     rows = np.asarray(annotations.label) >= 0
     item, label = np.asarray(annotations.item)[rows], np.asarray(annotations.label)[rows]
-    probabilities[item] = (1 - _TRUST) / (annotations.num_classes - 1)
-    probabilities[item, label] = _TRUST
+    probabilities[item] = (1 - _UNCHECKED) / (annotations.num_classes - 1)
+    probabilities[item, label] = _UNCHECKED
 
 
 def _groups(
-    found: copiers.Copiers | None, earlier: dict[str, np.ndarray] | None
+    found: copiers.Copiers | None, history: dict[str, np.ndarray] | None
 ) -> tuple[np.ndarray, np.ndarray]:
     """The groups of this batch joined with the earlier ones, which are stored counted from 1."""
     sources = [] if found is None else [(found.group, found.standing)]
-    if earlier is not None:
-        sources.append((earlier["group"] - 1, earlier["standing"]))
+    if history is not None:
+        sources.append((history["group"] - 1, history["standing"]))
     leader = np.arange(len(sources[0][0]))
     standing = np.zeros(len(leader), np.float32)
     for group, own_standing in sources:
@@ -125,10 +118,10 @@ def _groups(
     return numbered(leader), standing
 
 
-def _detail_pays(
-    fit_fn: Callable[..., Layered], annotations: Annotations, checked: np.ndarray
+def _matrices_predict_better(
+    fit_fn: Callable[..., HierarchicalFit], annotations: Annotations, checked: np.ndarray
 ) -> bool:
-    """Whether the layers predict held-out answers clearly better than one accuracy each."""
+    """Whether confusion matrices predict held-out answers clearly better than one accuracy each."""
     item, label = np.asarray(annotations.item), np.asarray(annotations.label)
     pair = checks.scramble(item) ^ np.asarray(annotations.annotator).astype(np.uint32)
     fold = checks.scramble(pair) % _FOLDS
@@ -139,25 +132,21 @@ def _detail_pays(
     for held in range(_FOLDS):
         rows = checks.sample(annotations, scored & (fold == held))
         training = np.where(fold == held, -1, label)
-        plain, layers = (
-            checks.held_out_scores(
-                fit_fn(label=training, detailed=each, anchor=1.0), annotations, rows
-            )
-            for each in (False, True)
-        )
-        gains = np.concatenate([gains, layers - plain])
+        fits = (fit_fn(label=training, detailed=each, vote_weight=1.0) for each in (False, True))
+        one_coin, detailed = (checks.held_out_scores(fit, annotations, rows) for fit in fits)
+        gains = np.concatenate([gains, detailed - one_coin])
         if len(gains) >= _ENOUGH_HELD_OUT:
             break
     return bool(gains.mean() > gains.std() / np.sqrt(len(gains)))
 
 
 def _add_features(
-    fit_fn: Callable[..., Layered],
-    fit: Layered,
+    fit_fn: Callable[..., HierarchicalFit],
+    fit: HierarchicalFit,
     predictor: FeaturePrior,
     temperature: np.ndarray,
     gold: np.ndarray,
-) -> tuple[Layered, np.ndarray | None]:
+) -> tuple[HierarchicalFit, np.ndarray | None]:
     """Alternates between predicting from the labels and refitting the annotators."""
     log_prior = None
     for _ in range(_FEATURE_ROUNDS):
@@ -171,9 +160,9 @@ def _add_features(
 
 
 def _calibrated(
-    fit: Layered, temperature: np.ndarray, log_prior: np.ndarray | None, gold: np.ndarray
+    fit: HierarchicalFit, temperature: np.ndarray, log_prior: np.ndarray | None, gold: np.ndarray
 ) -> np.ndarray:
-    """The posterior with the answers' evidence softened. That alone never changes a label."""
+    """The posterior with a tempered likelihood. Tempering alone never changes a label."""
     scores = np.asarray(fit.evidence)[: len(gold)] + np.asarray(fit.log_shares)
     scores /= temperature[:, None]
     if log_prior is not None:
@@ -189,9 +178,9 @@ def _with_gold(scores: np.ndarray, gold: np.ndarray) -> np.ndarray:
 
 
 def _accuracy(
-    annotations: Annotations, fit: Layered, probabilities: np.ndarray, group: np.ndarray
+    annotations: Annotations, fit: HierarchicalFit, probabilities: np.ndarray, group: np.ndarray
 ) -> np.ndarray:
-    """The model's accuracies; but it saw only some answers of a group, so those are scored."""
+    """The model's accuracies. It saw only part of a group's answers, so members are rescored."""
     accuracy = np.asarray(fit.accuracy)[: len(group)]
     if (group < 0).all():
         return accuracy

@@ -5,13 +5,12 @@ import jax.numpy as jnp
 from jax.typing import ArrayLike
 
 from jaxcrowd.aggregation import sums, vote
+from jaxcrowd.aggregation.aggregator import Aggregator
 from jaxcrowd.aggregation.consensus import (
     Consensus,
     Statistics,
-    at_label,
     clamp,
     combine,
-    conclude,
     mean_change,
     shares,
 )
@@ -40,14 +39,14 @@ def bwa(
     crowd's residuals in place of b. The arguments are those of `dawid_skene`.
     """
     num_classes = annotations.num_classes
-    initial, answered = vote.start(annotations, gold)
+    initial, answered = vote.start(annotations, gold, log_prior)
     who = annotations.annotator
     answers = sums.per_annotator(1.0, annotations)
     spread = answered @ (initial * (1 - initial)).sum(1) / num_classes
 
     def residuals(z: jax.Array) -> Statistics:
         # (y - z)^2 = z^2 + y (1 - 2z), and y is 1 on the given label alone.
-        given = sums.per_label(1 - 2 * at_label(z, annotations.item, annotations), annotations)
+        given = sums.per_label(1 - 2 * sums.at_label(z, annotations.item, annotations), annotations)
         squares = given + sums.route(z**2, lambda r: (r.item, r.annotator), len(given), annotations)
         batch = {"squares": jnp.maximum(squares, 0), "answers": answers, "spread": spread}
         return combine({**batch, "classes": answered @ z, "items": answered.sum()}, history, learn)
@@ -64,7 +63,7 @@ def bwa(
             _PRIOR_ANSWERS * jnp.maximum(error, 1e-3) + statistics["squares"]
         )
         mean = statistics["classes"] / num_items if log_prior is None else jnp.exp(log_prior)
-        weighted = sums.votes(annotations, at_label(precision, who, annotations))
+        weighted = sums.votes(annotations, sums.at_label(precision, who, annotations))
         total = sums.route(precision, lambda r: (r.annotator, r.item), len(old), annotations)
         new = clamp((mean + weighted) / (1 + total), gold)
         return new, -statistics["squares"].sum(), mean_change(new, old, answered)
@@ -73,4 +72,8 @@ def bwa(
     probabilities = shares(solution.value)
     agreement = combine(vote.agreement(probabilities, annotations), history, learn)
     statistics = residuals(solution.value) | agreement
-    return conclude(solution, probabilities, vote.accuracy(statistics), statistics)
+    return Consensus.of(solution, probabilities, vote.accuracy(statistics), statistics)
+
+
+_AXES = {"squares": "mk", "spread": "", "classes": "k", "items": "", **vote.AGREEMENT_AXES}
+BWA = Aggregator("BWA", bwa, _AXES)

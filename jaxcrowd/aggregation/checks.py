@@ -1,39 +1,39 @@
-"""How well a fit describes the answers: held-out scores, and errors that annotators share."""
+"""Goodness of fit: held-out log-likelihood, and the correlation of residuals within items."""
 
 import numpy as np
 
-from jaxcrowd.aggregation.layered import Layered
+from jaxcrowd.aggregation.hierarchical import HierarchicalFit
 from jaxcrowd.annotations import Annotations
 
 _MAX_VALUES = 2_000_000
 _MAX_RANKS = 6
 # A fit absorbs most of the errors that annotators share, taking them for the truth, so the
 # correlation left in its residuals understates theirs by about this factor.
-HIDDEN = 6.0
+CORRELATION_BIAS = 6.0
 
 
-def likelihood(fit: Layered, annotator: np.ndarray, label: np.ndarray) -> np.ndarray:
+def likelihood(fit: HierarchicalFit, annotator: np.ndarray, label: np.ndarray) -> np.ndarray:
     """`[n, true]`: the probability of each answer under each class."""
     if fit.confusion is not None:
         return np.asarray(fit.confusion)[annotator, label]
     return _coin(fit, annotator, label)
 
 
-def held_out_scores(fit: Layered, annotations: Annotations, rows: np.ndarray) -> np.ndarray:
+def held_out_scores(fit: HierarchicalFit, annotations: Annotations, rows: np.ndarray) -> np.ndarray:
     """The log-probability of answers that `fit` did not see."""
     item, annotator, label = _columns(annotations, rows)
     joint = np.asarray(fit.probabilities)[item] * likelihood(fit, annotator, label)
     return np.log(joint.sum(1) + 1e-30)
 
 
-def chance_of_right(fit: Layered, annotator: np.ndarray) -> np.ndarray:
+def chance_of_right(fit: HierarchicalFit, annotator: np.ndarray) -> np.ndarray:
     """`[n, true]`: the probability that each annotator gets each class right."""
     if fit.confusion is not None:
         return np.einsum("nkk->nk", np.asarray(fit.confusion)[annotator])
     return np.repeat(np.asarray(fit.accuracy)[annotator, None], len(fit.log_shares), axis=1)
 
 
-def dependence(fit: Layered, annotations: Annotations, gold: np.ndarray) -> np.ndarray:
+def residual_sums(fit: HierarchicalFit, annotations: Annotations, gold: np.ndarray) -> np.ndarray:
     """Sums for `correlation`, which add up over batches.
 
     A residual is an answer, one-hot, less what the model expects for the item's class. Residuals
@@ -57,10 +57,10 @@ def dependence(fit: Layered, annotations: Annotations, gold: np.ndarray) -> np.n
         weight = probabilities[np.arange(len(items)), true]
         product += weight * _sum_over_pairs(residual, starts)
         scale += weight * _sum_over_pairs(spread, starts)
-    # An item that everybody answered should count for its answers, not for their square.
+    # Weight an item by its number of answers, not of pairs of answers.
     sizes = np.bincount(slot)
     product, scale = product / sizes, scale / sizes
-    product[gold[items] >= 0] /= HIDDEN  # Gold hides nothing.
+    product[gold[items] >= 0] /= CORRELATION_BIAS  # Gold items need no bias correction.
     noise = product - scale * product.sum() / max(scale.sum(), 1e-9)
     return np.array([product.sum(), scale.sum(), np.sum(noise**2)])
 
@@ -93,7 +93,7 @@ def _columns(annotations: Annotations, rows: np.ndarray) -> list[np.ndarray]:
     return [np.asarray(column)[rows] for column in columns]
 
 
-def _coin(fit: Layered, annotator: np.ndarray, peak: np.ndarray) -> np.ndarray:
+def _coin(fit: HierarchicalFit, annotator: np.ndarray, peak: np.ndarray) -> np.ndarray:
     num_classes = len(fit.log_shares)
     accuracy = np.asarray(fit.accuracy)[annotator, None]
     wrong = (1 - accuracy) / max(num_classes - 1, 1)

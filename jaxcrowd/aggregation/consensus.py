@@ -1,12 +1,11 @@
 """What an aggregator returns, and the steps that all of them share."""
 
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple, Self, TypeAlias
 
 import jax
 import jax.numpy as jnp
 from jax.typing import ArrayLike
 
-from jaxcrowd.annotations import Annotations, Array
 from jaxcrowd.numerics import Solution
 
 Statistics: TypeAlias = dict[str, jax.Array]
@@ -44,16 +43,17 @@ class Consensus(NamedTuple):
         top = self.probabilities.max(-1, keepdims=True)
         return (self.probabilities >= top - TIE).sum(-1) > 1
 
-
-def conclude(
-    solution: Solution,
-    probabilities: jax.Array,
-    accuracy: jax.Array,
-    statistics: Statistics,
-    confusion: jax.Array | None = None,
-) -> Consensus:
-    """A `Consensus` that carries the diagnostics of `solution`."""
-    return Consensus(probabilities, accuracy, confusion, statistics, *solution[1:])
+    @classmethod
+    def of(
+        cls,
+        solution: Solution,
+        probabilities: jax.Array,
+        accuracy: jax.Array,
+        statistics: Statistics,
+        confusion: jax.Array | None = None,
+    ) -> Self:
+        """With the diagnostics of `solution`."""
+        return cls(probabilities, accuracy, confusion, statistics, *solution[1:])
 
 
 def clamp(probabilities: jax.Array, gold: ArrayLike | None) -> jax.Array:
@@ -103,13 +103,3 @@ def shares(counts: jax.Array, axis: int = -1) -> jax.Array:
 def mean_change(new: jax.Array, old: jax.Array, answered: jax.Array) -> jax.Array:
     """The probability that moved, averaged over the items that have answers."""
     return answered @ jnp.abs(new - old).sum(1) / jnp.maximum(2 * answered.sum(), 1)
-
-
-def is_answer(annotations: Annotations) -> jax.Array:
-    """`[N]`: false on padding."""
-    return jnp.asarray(annotations.label) >= 0
-
-
-def at_label(table: jax.Array, row: Array, annotations: Annotations) -> jax.Array:
-    """`[N]`: `table[row[n], label[n]]`, and 0 on padding."""
-    return jnp.where(is_answer(annotations), table[row, annotations.label], 0)

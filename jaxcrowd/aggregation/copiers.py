@@ -4,9 +4,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from jaxcrowd.aggregation import checks, limits
+from jaxcrowd.aggregation import checks
 from jaxcrowd.aggregation.copying import copies
-from jaxcrowd.aggregation.layered import layered
+from jaxcrowd.aggregation.hierarchical import HIERARCHICAL, affords_matrices
 from jaxcrowd.aggregation.padded_job import PaddedJob
 from jaxcrowd.annotations import Annotations
 from jaxcrowd.dependence.blocs import find_blocs
@@ -54,9 +54,9 @@ def search(job: PaddedJob) -> Copiers:
     if len(pairs.kappa) == 0:
         return _describe(overlap, leader, pairs, np.zeros((0, 0)))
     options: dict[str, Any] = {
-        "matrices": limits.layers_fit(annotations),
+        "matrices": affords_matrices(annotations),
         "detailed": True,
-        "anchor": 1.0,
+        "vote_weight": 1.0,
         "learn": True,
     }
     # A copier inflates the model's opinion of their source, and so hides the next copier.
@@ -65,7 +65,7 @@ def search(job: PaddedJob) -> Copiers:
         group = numbered(leader)
         label = Groups(group, _standing(overlap, group)).count_once(annotations)
         label = _with_suspects_once(overlap, apart, label)
-        fit, seen = job.fit(layered, label=label, **options), label >= 0
+        fit, seen = job.fit(HIERARCHICAL, label=label, **options), label >= 0
         accuracy = np.asarray(fit.accuracy)
         usual = _if_independent(accuracy[apart.first], accuracy[apart.second], overlap.num_classes)
         apart = apart.take(apart.agreement > usual + _WORTH_TESTING * (1 - usual))

@@ -7,20 +7,24 @@ shared mistake counts for much and a shared obvious answer for little.
 import numpy as np
 
 from jaxcrowd.aggregation import checks
-from jaxcrowd.aggregation.layered import Layered
+from jaxcrowd.aggregation.hierarchical import HierarchicalFit
 from jaxcrowd.dependence.blocs import MIN_COPY_RATE
 from jaxcrowd.dependence.overlap import Overlap
 
 _RATES = np.array([0, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 0.995])
 # Exact copies are the most common kind, so other rates need this much more evidence.
-_RATE_COST = np.array([0, *[1.4] * 8, 0.7, 0])
+_RATE_PENALTY = np.array([0, *[1.4] * 8, 0.7, 0])
 # Changes to an annotator's log-odds of being right.
 _SHIFTS = np.array([-3, -2, -1.4, -0.9, -0.5, -0.2, 0, 0.2, 0.5, 0.9, 1.4, 2, 3, 4])
 _MAX_SHARED = 1000
 
 
 def copies(
-    fit: Layered, overlap: Overlap, seen: np.ndarray, pair: tuple[int, int], threshold: float
+    fit: HierarchicalFit,
+    overlap: Overlap,
+    seen: np.ndarray,
+    pair: tuple[int, int],
+    threshold: float,
 ) -> bool:
     """Whether the log-likelihood ratio passes `threshold`; `fit` saw the rows marked in `seen`."""
     rows = np.stack(overlap.shared(*pair))
@@ -29,11 +33,11 @@ def copies(
     label = overlap.label[rows]
     own = np.stack([checks.likelihood(fit, overlap.annotator[r], overlap.label[r]) for r in rows])
     own = own.astype(np.float64) + 1e-30
-    rest = np.asarray(fit.probabilities)[overlap.item[rows[0]]]
-    rest = rest / np.where(seen[rows, None], own, 1).prod(0)
-    rest /= rest.sum(1, keepdims=True)
+    others = np.asarray(fit.probabilities)[overlap.item[rows[0]]]
+    others = others / np.where(seen[rows, None], own, 1).prod(0)
+    others /= others.sum(1, keepdims=True)
     same = label[0] == label[1]
-    if _evidence(rest, own[:, None], same, np.zeros((2, 1))) < threshold:
+    if _log_ratio(others, own[:, None], same, np.zeros((2, 1))) < threshold:
         return False
     # Two annotators also agree when both are better than the fit says, so let their skills move
     # as far as their other answers allow.
@@ -42,17 +46,17 @@ def copies(
     is_true = label[:, None, :, None] == np.arange(overlap.num_classes)
     shifted = own[:, None] * np.where(is_true, gain, 1) / (1 + (gain - 1) * right[:, None, None])
     precision = 0.5 + elsewhere * (right * (1 - right)).mean(1) / 2
-    return _evidence(rest, shifted, same, precision[:, None] * _SHIFTS**2 / 2) >= threshold
+    return _log_ratio(others, shifted, same, precision[:, None] * _SHIFTS**2 / 2) >= threshold
 
 
-def _evidence(rest: np.ndarray, own: np.ndarray, same: np.ndarray, cost: np.ndarray) -> float:
-    """The gain of the best copy rate over none, or 0 if that rate is low.
+def _log_ratio(others: np.ndarray, own: np.ndarray, same: np.ndarray, cost: np.ndarray) -> float:
+    """The profile log-likelihood ratio of the best copy rate to none; 0 if that rate is low.
 
-    `rest [n, K]` is the posterior without the pair, `own [2, S, n, K]` the likelihood of their
+    `others [n, K]` is the posterior without the pair, `own [2, S, n, K]` the likelihood of their
     answers at S levels of skill, and `cost [2, S]` the penalty for each level.
     """
-    independent = np.einsum("nk,ank,bnk->abn", rest, own[0], own[1])
-    alone = (rest * own).sum(-1)
+    independent = np.einsum("nk,ank,bnk->abn", others, own[0], own[1])
+    alone = (others * own).sum(-1)
     rates = _RATES[:, None, None, None]
     either_way = [
         np.log((1 - rates) * independent + rates * same * source).sum(-1)
@@ -61,4 +65,4 @@ def _evidence(rest: np.ndarray, own: np.ndarray, same: np.ndarray, cost: np.ndar
     profile = (np.maximum(*either_way) - cost[0][:, None] - cost[1]).max((1, 2))
     if _RATES[profile.argmax()] < MIN_COPY_RATE:
         return 0.0
-    return float(np.max(profile - _RATE_COST) - profile[0])
+    return float(np.max(profile - _RATE_PENALTY) - profile[0])

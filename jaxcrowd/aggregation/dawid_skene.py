@@ -1,5 +1,6 @@
 """Dawid and Skene's model (1979), with a confusion matrix or one coin for each annotator."""
 
+from functools import partial
 from typing import NamedTuple
 
 import jax
@@ -7,17 +8,9 @@ import jax.numpy as jnp
 import numpy as np
 from jax.typing import ArrayLike
 
-from jaxcrowd.aggregation import sums, vote
-from jaxcrowd.aggregation.consensus import (
-    TINY,
-    Consensus,
-    Statistics,
-    combine,
-    conclude,
-    log_class_prior,
-    posterior,
-    shares,
-)
+from jaxcrowd.aggregation import consensus, sums, vote
+from jaxcrowd.aggregation.aggregator import Aggregator
+from jaxcrowd.aggregation.consensus import Consensus, Statistics, combine, posterior, shares
 from jaxcrowd.annotations import Annotations
 from jaxcrowd.numerics import iterate
 
@@ -54,8 +47,8 @@ def dawid_skene(
         learn: Static. If false, the annotator model comes from `history` alone.
         one_coin: Static. One accuracy for each annotator, with errors spread evenly. Needs no
             `[M, K, K]` array.
-        shrinkage: Made-up answers for each annotator and class, drawn from the whole crowd's
-            matrix. 0 is maximum likelihood, as in crowd-kit.
+        shrinkage: Dirichlet pseudo-counts for each annotator and class, spread as in the
+            pooled matrix. 0 is maximum likelihood, as in crowd-kit.
         max_iterations: Static.
         tolerance: Stop once this share of the expected counts moves. Negative: never stop early.
 
@@ -63,7 +56,7 @@ def dawid_skene(
     >>> dawid_skene(answers).probabilities.argmax(1).tolist()
     [0, 1, 0]
     """
-    initial, answered = vote.start(annotations, gold)
+    initial, answered = vote.start(annotations, gold, log_prior)
     size, num_classes = annotations.num_annotators, annotations.num_classes
     watched = "right" if one_coin else "counts"
 
@@ -79,7 +72,7 @@ def dawid_skene(
         else:
             model = confusion(statistics["counts"], shrinkage)
             scores = sums.sum_to_items(jnp.log(model), annotations)
-        scores += log_class_prior(statistics["classes"], log_prior)
+        scores += consensus.log_class_prior(statistics["classes"], log_prior)
         probabilities, log_likelihood = posterior(scores, gold)
         moved = jnp.abs(statistics[watched] - old.statistics[watched]).sum()
         change = moved / jnp.maximum(batch[watched].sum(), 1)
@@ -92,15 +85,15 @@ def dawid_skene(
     solution = iterate(step, state, max_iterations=max_iterations, tolerance=tolerance)
     probabilities, model, statistics = solution.value
     if one_coin:
-        return conclude(solution, probabilities, model, statistics)
+        return Consensus.of(solution, probabilities, model, statistics)
     accuracy = jnp.einsum("mkk,k->m", model, shares(statistics["classes"]))
-    return conclude(solution, probabilities, accuracy, statistics, model)
+    return Consensus.of(solution, probabilities, accuracy, statistics, model)
 
 
 def confusion(counts: jax.Array, shrinkage: ArrayLike) -> jax.Array:
     """`[M, given, true]` from expected counts of the same shape."""
     num_classes = counts.shape[-1]
-    # A class that nobody has met yet is taken to be mostly got right.
+    # The prior for a class without answers favours the diagonal.
     pooled = shares(counts.sum(0) + (np.eye(num_classes) + 1 / num_classes), axis=0)
     # Even without shrinkage, a trace of it gives an annotator with no answers the pooled matrix.
     smoothed = counts + (shrinkage + _TRACE) * pooled
@@ -111,6 +104,22 @@ def confusion(counts: jax.Array, shrinkage: ArrayLike) -> jax.Array:
 def coin_scores(accuracy: jax.Array, annotations: Annotations) -> jax.Array:
     """`[I, K]`: the log-likelihood of each item's answers when errors are spread evenly."""
     wrong = jnp.log(jnp.maximum(1 - accuracy, 1e-7) / max(annotations.num_classes - 1, 1))
-    gain = jnp.log(accuracy + TINY) - wrong
+    gain = jnp.log(accuracy + consensus.TINY) - wrong
     who = annotations.annotator
     return sums.votes(annotations, gain[who]) + sums.per_item(wrong[who], annotations)[:, None]
+
+
+def matrix_entries(annotations: Annotations) -> int:
+    """The size of the confusion matrices, for the fewest annotators that a padded job has."""
+    return max(annotations.num_annotators, 32) * annotations.num_classes**2
+
+
+def matrices_fit(annotations: Annotations) -> bool:
+    return matrix_entries(annotations) <= 50_000_000
+
+
+_AXES, _STATIC = {"counts": "mkk", "classes": "k", **vote.AGREEMENT_AXES}, ("one_coin",)
+DAWID_SKENE = Aggregator(
+    "Dawid-Skene", dawid_skene, _AXES, _STATIC, fits_fn=matrices_fit, fallback="one_coin"
+)
+ONE_COIN = Aggregator("One-coin Dawid-Skene", partial(dawid_skene, one_coin=True), _AXES, _STATIC)

@@ -6,14 +6,9 @@ from jax.scipy.special import digamma, gammaln
 from jax.typing import ArrayLike
 
 from jaxcrowd.aggregation import sums, vote
-from jaxcrowd.aggregation.consensus import (
-    Consensus,
-    Statistics,
-    combine,
-    conclude,
-    mean_change,
-    shares,
-)
+from jaxcrowd.aggregation.aggregator import Aggregator
+from jaxcrowd.aggregation.consensus import Consensus, Statistics, combine, mean_change, shares
+from jaxcrowd.aggregation.dawid_skene import matrix_entries
 from jaxcrowd.annotations import Annotations
 from jaxcrowd.numerics import iterate
 
@@ -41,7 +36,7 @@ def ebcc(
     and `num_restarts` are static; the other arguments are those of `dawid_skene`.
     """
     num_items, num_classes = annotations.num_items, annotations.num_classes
-    initial, answered = vote.start(annotations, gold)
+    initial, answered = vote.start(annotations, gold, log_prior)
     vote_counts = answered @ initial
     label_prior = _label_prior(num_classes, history)
     classes = jnp.arange(num_classes)
@@ -81,13 +76,12 @@ def ebcc(
         behaviour = shares(statistics["counts"] + label_prior, axis=1)
         matrices = jnp.einsum("mgts,ts->mgt", behaviour, shares(statistics["subtypes"]))
         accuracy = jnp.einsum("mkk,k->m", matrices, shares(statistics["subtypes"].sum(1)))
-        return conclude(solution, shares(solution.value.sum(2)), accuracy, statistics, matrices)
+        return Consensus.of(solution, shares(solution.value.sum(2)), accuracy, statistics, matrices)
 
     # Drawn flat and by item: that compiles many times faster, and padding changes no draw.
     draws = jax.random.uniform(key, (initial.size * num_restarts * num_subtypes,))
-    splits = -jnp.log1p(-jax.lax.optimization_barrier(draws)).reshape(
-        *initial.shape, num_restarts, -1
-    )
+    exponential = -jnp.log1p(-jax.lax.optimization_barrier(draws))
+    splits = exponential.reshape(*initial.shape, num_restarts, -1)
     results = jax.vmap(restart, in_axes=2)(splits)
     best = results.objective[jnp.arange(num_restarts), results.num_iterations - 1].argmax()
     return jax.tree.map(lambda array: array[best], results)
@@ -113,3 +107,20 @@ def _dirichlet(prior: ArrayLike, counts: jax.Array, *, axis: int) -> tuple[jax.A
     expected_log = digamma(updated) - digamma(total)
     cells = gammaln(prior) - gammaln(updated) + counts * expected_log
     return expected_log, cells.sum() + jnp.sum(gammaln(total) - gammaln(prior_total))
+
+
+def _num_restarts(annotations: Annotations) -> int:
+    """How many restarts there is room for side by side, with ten subtypes; perhaps none."""
+    entries = annotations.num_items * annotations.num_classes + matrix_entries(annotations)
+    return min(20_000_000 // max(entries, 1), 8)
+
+
+EBCC = Aggregator(
+    "EBCC",
+    lambda annotations, **options: ebcc(jax.random.key(0), annotations, **options),
+    axes={"counts": "mkk", "subtypes": "k", "votes": "k"},
+    static=("num_restarts", "num_subtypes"),
+    defaults_fn=lambda annotations: {"num_restarts": _num_restarts(annotations)},
+    fits_fn=lambda annotations: _num_restarts(annotations) > 0,
+    seeded=True,
+)

@@ -7,15 +7,8 @@ import jax.numpy as jnp
 from jax.typing import ArrayLike
 
 from jaxcrowd.aggregation import sums, vote
-from jaxcrowd.aggregation.consensus import (
-    Consensus,
-    Statistics,
-    at_label,
-    combine,
-    conclude,
-    mean_change,
-    posterior,
-)
+from jaxcrowd.aggregation.aggregator import Aggregator
+from jaxcrowd.aggregation.consensus import Consensus, Statistics, combine, mean_change, posterior
 from jaxcrowd.annotations import Annotations
 from jaxcrowd.numerics import iterate
 
@@ -45,7 +38,7 @@ def glad(
     the log-posterior. Classes are equally likely unless `log_prior` is given. The arguments
     are those of `dawid_skene`.
     """
-    initial, answered = vote.start(annotations, gold)
+    initial, answered = vote.start(annotations, gold, log_prior)
     item, who = annotations.item, annotations.annotator
     log_others = jnp.log(max(annotations.num_classes - 1, 1e-6))
     centre = 1.0 if history is None else _pooled_ability(history)
@@ -56,11 +49,12 @@ def glad(
         return right - chance, chance * (1 - chance)
 
     def maximise(probabilities: jax.Array, ability: jax.Array, log_ease: jax.Array) -> _State:
-        right = at_label(probabilities, item, annotations)
+        right = sums.at_label(probabilities, item, annotations)
         ease = jnp.exp(log_ease)[item]
         slope, curvature = slopes(right, ability[who] * ease)
         precision = sums.per_annotator(curvature * ease**2, annotations)
         pull = precision * ability + sums.per_annotator(slope * ease, annotations)
+        # The precision, and the precision-weighted mean, of a Laplace approximation.
         batch = {"precision": precision, "pull": pull}
         statistics = combine(batch | vote.agreement(probabilities, annotations), history, learn)
         target = (statistics["pull"] + centre) / (statistics["precision"] + 1)
@@ -88,11 +82,14 @@ def glad(
     )
     solution = iterate(step, state, max_iterations=max_iterations, tolerance=tolerance)
     probabilities, _, _, statistics = solution.value
-    return conclude(solution, probabilities, vote.accuracy(statistics), statistics)
+    return Consensus.of(solution, probabilities, vote.accuracy(statistics), statistics)
 
 
 def _pooled_ability(history: Statistics) -> jax.Array:
-    """The mean ability, in which an annotator counts for as much as is known about them."""
+    """The mean ability, each annotator weighted by the precision of theirs."""
     precision = jnp.asarray(history["precision"])
     weight = precision / (precision + 1)
     return (jnp.sum(history["pull"] / (precision + 1)) + 1) / (weight.sum() + 1)
+
+
+GLAD = Aggregator("GLAD", glad, {"precision": "m", "pull": "m", **vote.AGREEMENT_AXES})

@@ -4,14 +4,12 @@ import jax
 import jax.numpy as jnp
 from jax.typing import ArrayLike
 
-from jaxcrowd.aggregation import sums, vote
+from jaxcrowd.aggregation import consensus, sums, vote
+from jaxcrowd.aggregation.aggregator import Aggregator
 from jaxcrowd.aggregation.consensus import (
     Consensus,
     Statistics,
-    at_label,
     combine,
-    conclude,
-    log_class_prior,
     mean_change,
     posterior,
     shares,
@@ -21,6 +19,7 @@ from jaxcrowd.numerics import iterate
 
 _KNOWING_PRIOR = 2.0
 _GUESSING_PRIOR = 10.0
+_State = tuple[jax.Array, Statistics]
 
 
 def mace(
@@ -38,25 +37,23 @@ def mace(
     Both parameters are shrunk to the crowd's. The objective is the log-likelihood of the answers.
     The arguments are those of `dawid_skene`.
     """
-    initial, answered = vote.start(annotations, gold)
+    initial, answered = vote.start(annotations, gold, log_prior)
     who = annotations.annotator
     given = sums.per_label(1.0, annotations)
 
     def expected_counts(probabilities: jax.Array, knew_if_right: ArrayLike) -> Statistics:
-        right = at_label(probabilities, annotations.item, annotations)
+        right = sums.at_label(probabilities, annotations.item, annotations)
         knew = sums.per_label(right, annotations) * knew_if_right
         counts = {"knew": knew.sum(1), "guessed": given - knew, "classes": answered @ probabilities}
         return combine(counts, history, learn)
 
-    def step(
-        state: tuple[jax.Array, Statistics],
-    ) -> tuple[tuple[jax.Array, Statistics], jax.Array, jax.Array]:
+    def step(state: _State) -> tuple[_State, jax.Array, jax.Array]:
         old, statistics = state
-        knows, guesses = parameters(statistics)
-        wrong = at_label(jnp.log(guesses), who, annotations)
-        gain = at_label(jnp.log1p(knows / guesses), who, annotations)
+        knows, guesses = _parameters(statistics)
+        wrong = sums.at_label(jnp.log(guesses), who, annotations)
+        gain = sums.at_label(jnp.log1p(knows / guesses), who, annotations)
         scores = sums.votes(annotations, gain) + sums.per_item(wrong, annotations)[:, None]
-        scores += log_class_prior(statistics["classes"], log_prior)
+        scores += consensus.log_class_prior(statistics["classes"], log_prior)
         new, log_likelihood = posterior(scores, gold)
         state = new, expected_counts(new, knows / (knows + guesses))
         return state, answered @ log_likelihood, mean_change(new, old, answered)
@@ -64,15 +61,18 @@ def mace(
     state = initial, expected_counts(initial, 0.8)
     solution = iterate(step, state, max_iterations=max_iterations, tolerance=tolerance)
     probabilities, statistics = solution.value
-    knows, guesses = parameters(statistics)
+    knows, guesses = _parameters(statistics)
     accuracy = (knows + guesses) @ shares(statistics["classes"])
-    return conclude(solution, probabilities, accuracy, statistics)
+    return Consensus.of(solution, probabilities, accuracy, statistics)
 
 
-def parameters(statistics: Statistics) -> tuple[jax.Array, jax.Array]:
+def _parameters(statistics: Statistics) -> tuple[jax.Array, jax.Array]:
     """P(knows) `[M, 1]`, and P(guesses, and says g) `[M, K]`."""
     knew, guessed = statistics["knew"], jnp.maximum(statistics["guessed"], 0)
     agreement = {"right": knew, "answers": knew + guessed.sum(1)}
     knows = jnp.minimum(vote.accuracy(agreement, _KNOWING_PRIOR), 1 - 1e-6)[:, None]
-    habit = shares(guessed + _GUESSING_PRIOR * shares(guessed.sum(0) + 1))
-    return knows, (1 - knows) * habit
+    strategy = shares(guessed + _GUESSING_PRIOR * shares(guessed.sum(0) + 1))
+    return knows, (1 - knows) * strategy
+
+
+MACE = Aggregator("MACE", mace, {"knew": "m", "guessed": "mk", "classes": "k"})

@@ -2,21 +2,19 @@
 
 import dataclasses
 import functools
-from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import Any
 
 import jax
 import numpy as np
 
+from jaxcrowd.aggregation.aggregator import Aggregator
 from jaxcrowd.annotations import Annotations, Array
 from jaxcrowd.numerics.padding import bucket, pad_rows
 from jaxcrowd.numerics.placement import make_mesh, place
 
-Fit = TypeVar("Fit")
-
-_STATIC = ("learn", "one_coin", "matrices", "max_iterations", "num_restarts", "num_subtypes")
 # Small jobs all share one program for each number of classes.
 _LEAST_ANSWERS, _LEAST_ITEMS, _LEAST_ANNOTATORS = 1024, 256, 32
+_jit = functools.cache(jax.jit)
 
 
 class PaddedJob:
@@ -41,14 +39,14 @@ class PaddedJob:
 
     def fit(
         self,
-        model_fn: Callable[..., Fit],
+        aggregator: Aggregator,
         *,
         label: Array | None = None,
         log_prior: np.ndarray | None = None,
         history: dict[str, np.ndarray] | None = None,
         **options: Any,
-    ) -> Fit:
-        """Runs `model_fn`, on other labels if given. Returns NumPy arrays, still padded."""
+    ) -> Any:
+        """Runs the model, on other labels if given. Returns NumPy arrays, still padded."""
         rows = self.padded
         if label is not None:
             rows = dataclasses.replace(rows, label=self._put(label, -1))
@@ -56,45 +54,21 @@ class PaddedJob:
         if self.gold.max(initial=-1) >= 0:
             gold = pad_rows(self.gold.astype(np.int32), rows.num_items, -1)
         if log_prior is not None:
-            log_prior = pad_rows(log_prior.astype(np.float32), rows.num_items, 0)
+            log_prior = pad_rows(log_prior.astype(np.float32), rows.num_items)
         if history is not None:
-            history = {
-                name: pad_rows(value, rows.num_annotators, 0) if _by_annotator(name) else value
-                for name, value in history.items()
-            }
-        compiled = _compiled(model_fn, tuple(name for name in _STATIC if name in options))
+            size, axes = rows.num_annotators, aggregator.axes
+            history = {n: pad_rows(a, size) if "m" in axes[n] else a for n, a in history.items()}
+        static = frozenset(options) & {"learn", "max_iterations", *aggregator.static}
+        compiled = _jit(aggregator.model_fn, static_argnames=static)
         fit = compiled(rows, gold=gold, log_prior=log_prior, history=history, **options)
         return jax.tree.map(np.asarray, fit)
 
-    def unpadded(self, statistics: dict[str, Any]) -> dict[str, np.ndarray]:
+    def unpadded(self, aggregator: Aggregator, statistics: dict[str, Any]) -> dict[str, np.ndarray]:
         """`statistics` for the job's own annotators."""
-        size = self.annotations.num_annotators
-        return {
-            name: value[:size] if _by_annotator(name) else value
-            for name, value in statistics.items()
-        }
+        size, axes = self.annotations.num_annotators, aggregator.axes
+        return {name: a[:size] if "m" in axes[name] else a for name, a in statistics.items()}
 
     def _put(self, column: Any, fill: int) -> jax.Array:
         padded = pad_rows(np.asarray(column, np.int32), self._num_rows, fill)
-        return (
-            place(padded, self._mesh, "answers") if self._mesh.size > 1 else jax.device_put(padded)
-        )
-
-
-# The leading axes of every array in a fitted state: m for annotators, k for classes.
-AXES = {
-    **dict.fromkeys(("right", "answers", "knew", "precision", "pull", "group", "standing"), "m"),
-    **dict.fromkeys(("guessed", "squares"), "mk"),
-    **dict.fromkeys(("counts", "skill_precision", "skill_pull"), "mkk"),
-    **dict.fromkeys(("classes", "winners", "certainty", "subtypes", "votes"), "k"),
-    **dict.fromkeys(("items", "spread", "detailed", "dependence"), ""),
-}
-
-
-def _by_annotator(name: str) -> bool:
-    return AXES[name].startswith("m")
-
-
-@functools.cache
-def _compiled(model_fn: Callable[..., Fit], static: tuple[str, ...]) -> Callable[..., Fit]:
-    return jax.jit(model_fn, static_argnames=static)
+        sharded = self._mesh.size > 1
+        return place(padded, self._mesh, "answers") if sharded else jax.device_put(padded)

@@ -1,85 +1,22 @@
 """The host-side entry: NumPy in, NumPy out, with padding, compilation and sharding inside."""
 
-import functools
-from collections.abc import Callable
-from typing import Any, NamedTuple, Self
+from typing import Any
 
-import jax
 import numpy as np
-from numpy.typing import ArrayLike
 
-from jaxcrowd.aggregation import limits
+from jaxcrowd.aggregation.aggregator import aggregator_named
 from jaxcrowd.aggregation.auto import auto
-from jaxcrowd.aggregation.bwa import bwa
-from jaxcrowd.aggregation.consensus import Consensus
-from jaxcrowd.aggregation.copiers import Copiers
-from jaxcrowd.aggregation.dawid_skene import dawid_skene
-from jaxcrowd.aggregation.ebcc import ebcc
-from jaxcrowd.aggregation.glad import glad
-from jaxcrowd.aggregation.mace import mace
-from jaxcrowd.aggregation.minimax import minimax_entropy
-from jaxcrowd.aggregation.padded_job import AXES, PaddedJob
-from jaxcrowd.aggregation.vote import majority_vote
+from jaxcrowd.aggregation.padded_job import PaddedJob
+from jaxcrowd.aggregation.result import Model, Result
 from jaxcrowd.annotations import Annotations
 from jaxcrowd.errors import InputError
+from jaxcrowd.numerics.shapes import check_shape
+from jaxcrowd.registry import CHOICE_METHODS
 
-
-def _seeded_ebcc(annotations: Annotations, **options: Any) -> Consensus:
-    return ebcc(jax.random.key(0), annotations, **options)
-
-
-_MODELS: dict[str, tuple[Callable[..., Consensus], str]] = {
-    "majority_vote": (majority_vote, "Majority vote"),
-    "dawid_skene": (dawid_skene, "Dawid-Skene"),
-    "one_coin": (functools.partial(dawid_skene, one_coin=True), "One-coin Dawid-Skene"),
-    "glad": (glad, "GLAD"),
-    "mace": (mace, "MACE"),
-    "minimax_entropy": (minimax_entropy, "Minimax entropy"),
-    "bwa": (bwa, "BWA"),
-    "ebcc": (_seeded_ebcc, "EBCC"),
-}
-METHODS = ("auto", *_MODELS)
-
-
-class Model(NamedTuple):
-    """A fitted state: sums over the answers seen so far, by annotator and class."""
-
-    method: str
-    arrays: dict[str, np.ndarray]
-
-    def reindex(self, annotators: ArrayLike, classes: ArrayLike) -> Self:
-        """For a job whose annotator j is this model's `annotators[j]`, or -1 if new; likewise
-        classes. Nothing is known of a new annotator, who therefore gets the pooled prior."""
-        codes = {"m": np.asarray(annotators, np.intp), "k": np.asarray(classes, np.intp)}
-        arrays = {}
-        for name, array in self.arrays.items():
-            if name not in AXES:
-                raise InputError(f"the saved model is damaged: it has an unknown array {name!r}")
-            for axis, kind in enumerate(AXES[name]):
-                # Code -1 takes the zeros appended here.
-                widths = [(0, int(each == axis)) for each in range(array.ndim)]
-                array = np.pad(array, widths).take(codes[kind], axis)
-            arrays[name] = array
-        return self._replace(arrays=arrays)
-
-
-class Result(NamedTuple):
-    """What `run` returns.
-
-    Attributes:
-        probabilities: `[I, K]`. An item without answers gets its features' prediction, or the
-            class prior.
-        accuracy: `[M]`, each annotator's estimated share of right answers.
-        description: What was done, in sentences.
-        model: The state to apply to, or update with, a later batch.
-        copiers: What `auto` found in this batch; None from other methods.
-    """
-
-    probabilities: np.ndarray
-    accuracy: np.ndarray
-    description: str
-    model: Model
-    copiers: Copiers | None = None
+METHODS = tuple(CHOICE_METHODS)
+_MAX_PROBABILITIES = 400_000_000  # In float32. A model holds a handful of arrays of this size.
+_USEFUL = "Out-of-fold predictions from the features count as evidence."
+_USELESS = "The features did not predict the answers, and were left out."
 
 
 def run(
@@ -110,70 +47,65 @@ def run(
     """
     method = method if model is None else model.method
     _check(annotations, method, gold, model, options)
-    notes = []
-    if method == "dawid_skene" and model is None and not limits.matrices_fit(annotations):
-        method, notes = "one_coin", ["Confusion matrices would not fit in memory."]
+    aggregator, notes = aggregator_named(method), []
+    if aggregator.fallback and model is None and not aggregator.fits_fn(annotations):
+        method, notes = aggregator.fallback, ["Confusion matrices would not fit in memory."]
     job = PaddedJob(annotations, gold)
-    earlier, learn = (None, True) if model is None else (model.arrays, update)
     present = np.ones(annotations.num_items, bool) if has_features is None else has_features
     inputs: dict[str, Any] = {"features": features, "has_features": np.asarray(present, bool)}
-
+    history, learn = (None, True) if model is None else (model.arrays, update)
     if method == "auto":
-        choice = auto(job, earlier=earlier, learn=learn, **inputs)
-        probabilities, accuracy, arrays, notes, copiers, log_prior = choice
+        result, log_prior = auto(job, history=history, learn=learn, **inputs)
     else:
-        log_prior, copiers = None if features is None else auto(job, **inputs).log_prior, None
-        if method == "ebcc":
-            options = {"num_restarts": limits.ebcc_restarts(annotations)} | options
-        model_fn, title = _MODELS[method]
-        fit = job.fit(model_fn, log_prior=log_prior, history=earlier, learn=learn, **options)
-        probabilities = np.asarray(fit.probabilities)[: annotations.num_items]
-        accuracy = np.asarray(fit.accuracy)[: annotations.num_annotators]
-        arrays = job.unpadded(fit.statistics)
-        notes.append(_method_note(title, fit))
+        log_prior = None if features is None else auto(job, **inputs)[1]
+        result = _fit(job, method, log_prior=log_prior, history=history, learn=learn, **options)
+    notes.append(result.description)
     if features is not None:
         notes.append(_USELESS if log_prior is None else _USEFUL)
     if method != "majority_vote":
-        notes.append(_vote_note(annotations, probabilities))
-    return Result(probabilities, accuracy, " ".join(notes), Model(method, arrays), copiers)
-
-
-_USEFUL = "Out-of-fold predictions from the features count as evidence."
-_USELESS = "The features did not predict the answers, and were left out."
+        notes.append(_vote_note(annotations, result.probabilities))
+    return result._replace(description=" ".join(notes))
 
 
 def _check(
-    annotations: Annotations,
-    method: str,
-    gold: np.ndarray | None,
-    model: Model | None,
-    options: dict[str, Any],
+    a: Annotations, method: str, gold: np.ndarray | None, model: Model | None, options: dict
 ) -> None:
-    if method not in METHODS:
-        raise InputError(f"unknown method {method!r}: choose from {', '.join(METHODS)}")
+    """Refuses bad arguments, and a job that is too large, before anything is allocated."""
+    aggregator = aggregator_named(method)
     if method == "auto" and options:
         raise TypeError(f"auto takes no options, got {', '.join(options)}")
-    if annotations.num_classes < 1:
+    if a.num_classes < 1:
         raise InputError("there are no answers to aggregate")
-    if gold is not None and (
-        np.shape(gold) != (annotations.num_items,)
-        or np.max(gold, initial=-1) >= annotations.num_classes
-    ):
-        raise ValueError("gold must hold one class code, or -1, for each item")
-    limits.check(annotations, method)
-    sizes = {"m": annotations.num_annotators, "k": annotations.num_classes}
+    if gold is not None:
+        check_shape("gold", gold, (a.num_items,), "[I]")
+        if np.max(gold, initial=-1) >= a.num_classes:
+            raise ValueError("gold must hold one class code, or -1, for each item")
+    sizes = f"{a.num_items:,} items, {a.num_annotators:,} annotators and {a.num_classes:,} classes"
+    if max(a.num_items, a.num_annotators) * a.num_classes > _MAX_PROBABILITIES:
+        raise InputError(
+            f"{sizes} need more than {_MAX_PROBABILITIES:,} probabilities, which is the limit: "
+            "check that the label column holds classes, or split the job into batches"
+        )
+    if not aggregator.fallback and not aggregator.fits_fn(a):
+        raise InputError(
+            f"{sizes} are too many for {method}, which keeps confusion matrices for every "
+            "annotator: use auto, one_coin, mace, glad or bwa"
+        )
     for name, array in model.arrays.items() if model else ():
-        if array.shape[: len(AXES[name])] != tuple(sizes[kind] for kind in AXES[name]):
-            raise ValueError("the model has other annotators or classes: use Model.reindex")
+        shape = [{"m": a.num_annotators, "k": a.num_classes}[x] for x in aggregator.axes[name]]
+        check_shape("the model", array, (*shape, ...), "in this job's codes: use Model.reindex")
 
 
-def _method_note(title: str, fit: Consensus) -> str:
-    if fit.num_iterations == 0:
-        return f"{title}."
-    state = "converged" if fit.converged else "stopped"
-    return (
-        f"{title} {state} after {fit.num_iterations} iteration{'s' * int(fit.num_iterations > 1)}."
-    )
+def _fit(job: PaddedJob, method: str, **options: Any) -> Result:
+    aggregator, a = aggregator_named(method), job.annotations
+    fit = job.fit(aggregator, **aggregator.defaults_fn(a) | options)
+    note = aggregator.title
+    if count := int(fit.num_iterations):
+        state = "converged" if fit.converged else "stopped"
+        note += f" {state} after {count} iteration{'s' * (count > 1)}"
+    probabilities, accuracy = fit.probabilities[: a.num_items], fit.accuracy[: a.num_annotators]
+    model = Model(method, job.unpadded(aggregator, fit.statistics))
+    return Result(probabilities, accuracy, f"{note}.", model)
 
 
 def _vote_note(annotations: Annotations, probabilities: np.ndarray) -> str:

@@ -7,7 +7,7 @@ import jax
 import jax.numpy as jnp
 from jax.typing import ArrayLike
 
-from jaxcrowd.annotations import Annotations
+from jaxcrowd.annotations import Annotations, Array
 
 Totals = TypeVar("Totals")
 
@@ -46,7 +46,7 @@ def fold_answers(
 def add_at(totals: jax.Array, index: ArrayLike, values: ArrayLike, rows: Annotations) -> jax.Array:
     """`totals[index[n]] += values[n]` for the rows that are answers."""
     index = jnp.where(rows.label >= 0, index, len(totals))
-    # Few large float32 totals would swallow small terms, so those get a subtotal first.
+    # Small terms are lost when added to a large float32 total, so few totals get a subtotal first.
     crowded = 8 * len(totals) < len(index)
     start = jnp.zeros_like(totals) if crowded else totals
     summed = start.at[index].add(values, mode="drop", wrap_negative_indices=False)
@@ -58,9 +58,9 @@ def take(table: jax.Array, index: ArrayLike) -> jax.Array:
     return table.at[index].get(mode="clip", wrap_negative_indices=False)
 
 
-def sum_by(index: ArrayLike, size: int, values: ArrayLike, annotations: Annotations) -> jax.Array:
-    """`[size]`: the sum of the answers' `values` at each `index`."""
-    return add_at(jnp.zeros(size), index, values, annotations)
+def at_label(table: jax.Array, row: Array, annotations: Annotations) -> jax.Array:
+    """`[N]`: `table[row[n], label[n]]`, and 0 on padding."""
+    return jnp.where(annotations.label >= 0, table[row, annotations.label], 0)
 
 
 def votes(annotations: Annotations, weights: ArrayLike = 1.0) -> jax.Array:
@@ -110,15 +110,17 @@ def route(
 
 def per_annotator(values: ArrayLike, annotations: Annotations) -> jax.Array:
     """`[M]`: the sum of `values[n]` over each annotator's answers."""
-    return sum_by(annotations.annotator, annotations.num_annotators, values, annotations)
+    return add_at(jnp.zeros(annotations.num_annotators), annotations.annotator, values, annotations)
 
 
 def per_item(values: ArrayLike, annotations: Annotations) -> jax.Array:
     """`[I]`: the sum of `values[n]` over each item's answers."""
-    return sum_by(annotations.item, annotations.num_items, values, annotations)
+    return add_at(jnp.zeros(annotations.num_items), annotations.item, values, annotations)
 
 
 def per_label(values: ArrayLike, annotations: Annotations) -> jax.Array:
     """`[M, given]`: the sum of `values[n]` over each annotator's uses of each label."""
     shape = (annotations.num_annotators, annotations.num_classes)
-    return sum_by(cell(annotations), shape[0] * shape[1], values, annotations).reshape(shape)
+    return add_at(jnp.zeros(shape[0] * shape[1]), cell(annotations), values, annotations).reshape(
+        shape
+    )

@@ -5,6 +5,7 @@ import jax.numpy as jnp
 from jax.typing import ArrayLike
 
 from jaxcrowd.losses.answers import Answers, as_float, check_arguments, index_answers, mixture_loss
+from jaxcrowd.numerics.shapes import check_shape
 
 
 def crowd_layer(
@@ -80,16 +81,8 @@ def doctor_net(
     True
     """
     heads = as_float(logits)
-    if heads.ndim != 3:
-        raise ValueError(f"logits must have shape [B, M, K], got {heads.shape}")
-    num_items, num_annotators, num_classes = heads.shape
-    answers = index_answers(
-        labels,
-        annotators,
-        num_annotators=num_annotators,
-        num_classes=num_classes,
-        num_items=num_items,
-    )
+    check_shape("logits", heads, (None, None, None), "[B, M, K]")
+    answers = index_answers(labels, annotators, heads.shape)
     if annotators is not None:
         heads = jnp.take_along_axis(heads, answers.annotator[..., None], axis=1)
     return _cross_entropy(heads, answers)

@@ -6,6 +6,8 @@ import jax
 import jax.numpy as jnp
 from jax.typing import ArrayLike
 
+from jaxcrowd.numerics.shapes import check_shape
+
 
 class Answers(NamedTuple):
     """`[B, R]` arrays. The indices are 0 wherever `valid` is false."""
@@ -33,32 +35,17 @@ def count_annotators(labels: ArrayLike, annotators: ArrayLike | None, stated: in
     return jnp.atleast_1d(jnp.asarray(labels)).shape[-1]
 
 
-def index_answers(
-    labels: ArrayLike,
-    annotators: ArrayLike | None,
-    *,
-    num_annotators: int,
-    num_classes: int,
-    num_items: int | None = None,
-) -> Answers:
+def index_answers(labels: ArrayLike, annotators: ArrayLike | None, sizes: tuple) -> Answers:
+    """`sizes` are B, M and K. A B of None allows any number of items."""
+    num_items, num_annotators, num_classes = sizes
     label = _as_index("labels", labels)
-    if label.ndim != 2 or num_items not in (None, len(label)):
-        rows = "B" if num_items is None else num_items
-        raise ValueError(f"labels must have shape [B, R] = [{rows}, R], got {label.shape}")
+    check_shape("labels", label, (num_items, None), f"[B, R] = [{num_items or 'B'}, R]")
     if annotators is None:
-        if label.shape[1] != num_annotators:
-            raise ValueError(
-                f"without annotators, labels must have shape [B, M] = "
-                f"{(len(label), num_annotators)}, got {label.shape}"
-            )
+        check_shape("without annotators, labels", label, (len(label), num_annotators), "[B, M]")
         annotator = jnp.broadcast_to(jnp.arange(num_annotators), label.shape)
     else:
         annotator = _as_index("annotators", annotators)
-        if annotator.shape != label.shape:
-            raise ValueError(
-                f"annotators must have the shape of labels, [B, R] = {label.shape}, "
-                f"got {annotator.shape}"
-            )
+        check_shape("annotators", annotator, label.shape, "[B, R], like labels")
     valid = (label >= 0) & (label < num_classes) & (annotator >= 0) & (annotator < num_annotators)
     label, annotator, answered = label * valid, annotator * valid, label != -1
     return Answers(label, annotator, valid, answered & ~valid)
@@ -69,21 +56,10 @@ def check_arguments(
 ) -> tuple[jax.Array, jax.Array, Answers]:
     """The checked arguments of a loss that has a transition matrix."""
     logits, transition = as_float(logits), as_float(transition)
-    if logits.ndim != 2:
-        raise ValueError(f"logits must have shape [B, K], got {logits.shape}")
-    num_items, num_classes = logits.shape
-    if transition.ndim != 3 or transition.shape[1:] != (num_classes, num_classes):
-        raise ValueError(
-            f"transition must have shape [M, K, K] = [M, {num_classes}, {num_classes}], "
-            f"got {transition.shape}"
-        )
-    answers = index_answers(
-        labels,
-        annotators,
-        num_annotators=len(transition),
-        num_classes=num_classes,
-        num_items=num_items,
-    )
+    check_shape("logits", logits, (None, None), "[B, K]")
+    num_items, k = logits.shape
+    check_shape("transition", transition, (None, k, k), f"[M, K, K] = [M, {k}, {k}]")
+    answers = index_answers(labels, annotators, (num_items, len(transition), k))
     return logits, transition, answers
 
 

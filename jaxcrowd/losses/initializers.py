@@ -5,6 +5,7 @@ import jax.numpy as jnp
 from jax.typing import ArrayLike
 
 from jaxcrowd.losses.answers import count_annotators, index_answers
+from jaxcrowd.numerics.shapes import check_shape
 
 
 def identity_init(num_annotators: int, num_classes: int, *, epsilon: float = 1e-5) -> jax.Array:
@@ -40,10 +41,7 @@ def log_identity_init(
     if num_answers is None:
         return transition
     counts = jnp.asarray(num_answers)
-    if counts.shape != (num_annotators,):
-        raise ValueError(
-            f"num_answers must have shape [M] = {(num_annotators,)}, got {counts.shape}"
-        )
+    check_shape("num_answers", counts, (num_annotators,), "[M]")
     counts = jnp.maximum(counts, 1e-3)
     return transition + jnp.log(counts / counts.sum())[:, None, None]
 
@@ -65,9 +63,7 @@ def confusion_init(
     [[[1.0, 0.0], [0.0, 1.0]], [[1.0, 0.0], [0.0, 0.0]]]
     """
     num_annotators = count_annotators(labels, annotators, num_annotators)
-    answers = index_answers(
-        labels, annotators, num_annotators=num_annotators, num_classes=num_classes
-    )
+    answers = index_answers(labels, annotators, (None, num_annotators, num_classes))
     weight = jnp.where(answers.out_of_range, jnp.nan, answers.valid)[..., None]
     votes = (jax.nn.one_hot(answers.label, num_classes) * weight).sum(1)
     shares = votes / jnp.maximum(votes.sum(-1, keepdims=True), 1)

@@ -22,9 +22,7 @@ def union_vector(
     [[0.0, 1.0, 0.0, 0.0, 1.0, 0.0]]
     """
     num_annotators = count_annotators(labels, annotators, num_annotators)
-    answers = index_answers(
-        labels, annotators, num_annotators=num_annotators, num_classes=num_classes
-    )
+    answers = index_answers(labels, annotators, (None, num_annotators, num_classes))
     rows = jnp.arange(len(answers.label))[:, None]
     union = jnp.zeros((len(rows), num_annotators * num_classes))
     weight = jnp.where(answers.out_of_range, jnp.nan, answers.valid)

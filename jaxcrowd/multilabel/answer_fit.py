@@ -9,31 +9,21 @@ import numpy as np
 from jax.ops import segment_sum
 
 from jaxcrowd.annotations import Array
-from jaxcrowd.multilabel.answer_model import (
-    DESIGN,
-    NUM_LEVELS,
-    AnswerModel,
-    block_size,
-    cell_likelihood,
-    log_rates,
-    over_levels,
-    rate_factors,
-    relative,
-    safe_rate,
-)
+from jaxcrowd.multilabel import answer_model
+from jaxcrowd.multilabel.answer_model import DESIGN, NUM_LEVELS, AnswerModel, log_rates
 from jaxcrowd.multilabel.cells import Cells
 from jaxcrowd.numerics.loop import Solution, iterate
 
-# A label shows d levels away from its truth with odds blur ** d²; the blur is one of these.
+# A level d steps from the truth has odds b ** d², and b is searched over this grid.
 _ODDS = np.linspace(0.02, 0.6, 30)[:, None] ** np.arange(NUM_LEVELS) ** 2
-_SHOWS = _ODDS / _ODDS.sum(axis=1, keepdims=True)
-_USUAL_SHOWS, _USUAL_WEIGHT = _SHOWS[len(_SHOWS) // 2], 20.0
+_EMISSIONS = _ODDS / _ODDS.sum(axis=1, keepdims=True)
+_PRIOR_EMISSION, _PRIOR_COUNT = _EMISSIONS[len(_EMISSIONS) // 2], 20.0
 
-# Before any answer: nine clear labels in ten get a yes, and a tenth of the yeses are false.
+# The prior mean: nine clearly present labels in ten get a yes, and a tenth of the yeses are false.
 _HIT, _FALSE_SHARE = np.log(-np.log(0.1)), 0.1
 # The variances of effects: overall, annotator, class, link. Those of annotators and links are
-# learned, these being worth a few of them. The others stay small, for they would trade off with
-# what "present" means.
+# learned, with these as a prior. The others stay small, as they are confounded with the latent
+# classes.
 _VARIANCE = np.array([np.diag(v) for v in ([0.01, 0.001], [1, 0.25], [0.1, 0.01], [0.25, 0.06])])
 _ANNOTATORS, _LINKS, _VARIANCE_WEIGHT = 1, 3, 4.0
 
@@ -43,7 +33,7 @@ class _Expected(NamedTuple):
 
     Attributes:
         log_likelihood: Of the answers.
-        distances: `[level]`, how many cells show that far from their truth.
+        distances: `[level]`, how many cells have a level that far from their truth.
         counts: `[no or yes, level, links]`, of the entries.
         exposure: For lists of ticks, the total rate `[level, ...]` of each annotator and class.
     """
@@ -86,52 +76,50 @@ def fit_answers(
         centre=jnp.stack([jnp.log(_FALSE_SHARE * yes_rate), jnp.full_like(yes_rate, _HIT)], axis=1),
         effects=tuple(jnp.zeros((size, 2)) for size in sizes),
         variance=jnp.asarray(_VARIANCE),
-        shows=jnp.asarray([_USUAL_SHOWS, _USUAL_SHOWS[::-1]]),
+        emission=jnp.asarray([_PRIOR_EMISSION, _PRIOR_EMISSION[::-1]]),
     )
     return iterate(step, model, max_iterations=max_iterations, tolerance=tolerance)
 
 
 def _posterior(
-    likelihood: jax.Array, prior: jax.Array, counted: jax.Array, shows: Array
+    likelihood: jax.Array, prior: jax.Array, counted: jax.Array, emission: Array
 ) -> tuple[jax.Array, jax.Array, jax.Array]:
     """For the counted cells: the posterior `[level, cells]`, the log-likelihood and distances."""
-    chance, peak = relative(likelihood)
-    if_absent, if_present = (over_levels(chance, weights) for weights in shows)
+    chance, peak = answer_model.relative(likelihood)
+    if_absent, if_present = (answer_model.over_levels(chance, weights) for weights in emission)
     total = if_absent * (1 - prior) + if_present * prior
-    weights = shows[0][:, None] * (1 - prior) + shows[1][:, None] * prior
+    weights = emission[0][:, None] * (1 - prior) + emission[1][:, None] * prior
     scale = counted / total
-    absent, present = (chance @ jnp.column_stack([scale * (1 - prior), scale * prior])).T * shows
-    return (
-        chance * weights * scale,
-        jnp.sum(counted * (jnp.log(total) + peak)),
-        absent + present[::-1],
-    )
+    absent, present = (chance @ jnp.column_stack([scale * (1 - prior), scale * prior])).T * emission
+    log_likelihood = jnp.sum(counted * (jnp.log(total) + peak))
+    return chance * weights * scale, log_likelihood, absent + present[::-1]
 
 
 def _expect(model: AnswerModel, cells: Cells, prior: jax.Array) -> _Expected:
-    likelihood, silence = cell_likelihood(model, cells, len(prior))
+    likelihood, all_noes = answer_model.cell_likelihood(model, cells, len(prior))
     cell_prior, real = prior[cells.cell_item, cells.cell_class], cells.cell_item < len(prior)
-    listed = _posterior(likelihood, cell_prior, jnp.asarray(real), model.shows)
+    listed = _posterior(likelihood, cell_prior, jnp.asarray(real), model.emission)
     counts = segment_sum(listed[0].T[cells.entry_cell], cells.entry_slot, 2 * len(cells.link_class))
     counts = jnp.moveaxis(counts.reshape(-1, 2, NUM_LEVELS), 0, -1)
     if cells.pair_item is None:
         return _Expected(listed[1], listed[2], counts, None)
 
     # Every cell is taken as if nobody had ticked it; the ticked ones start with the difference.
-    annotators, items, classes = rate_factors(model, cells, len(prior))
-    silent = _posterior(silence, cell_prior, jnp.asarray(real), model.shows)
-    level, log_likelihood, distances = jax.tree.map(jnp.subtract, listed, silent)
+    annotators, items, classes = answer_model.rate_factors(model, cells, len(prior))
+    unticked = _posterior(all_noes, cell_prior, jnp.asarray(real), model.emission)
+    level, log_likelihood, distances = jax.tree.map(jnp.subtract, listed, unticked)
     of_items = segment_sum((level * classes[:, cells.cell_class]).T, cells.cell_item, len(prior))
-    of_classes = segment_sum(
-        (level * items[:, cells.cell_item]).T, cells.cell_class, prior.shape[1]
-    )
-    size = block_size(*prior.shape)
+    by_cell = (level * items[:, cells.cell_item]).T
+    of_classes = segment_sum(by_cell, cells.cell_class, prior.shape[1])
+    size = answer_model.block_size(*prior.shape)
 
     def add_block(index: jax.Array, sums: tuple[jax.Array, ...]) -> tuple[jax.Array, ...]:
         rows = index * size + jnp.arange(size)
         rates = items.at[:, rows].get(mode="fill", fill_value=0)[:, :, None]
         likelihood = (-rates * classes[:, None]).reshape(NUM_LEVELS, -1)
-        level, *more = _posterior(likelihood, prior[rows].ravel(), likelihood[0] < 0, model.shows)
+        level, *more = _posterior(
+            likelihood, prior[rows].ravel(), likelihood[0] < 0, model.emission
+        )
         level = level.reshape(NUM_LEVELS, size, -1)
         return (
             sums[0].at[rows].add((level * classes[:, None]).sum(axis=2).T),
@@ -145,12 +133,9 @@ def _expect(model: AnswerModel, cells: Cells, prior: jax.Array) -> _Expected:
         0, -(-len(prior) // size), add_block, sums
     )
     assert cells.pair_annotator is not None
-    of_annotators = segment_sum(
-        of_items[cells.pair_item], cells.pair_annotator, annotators.shape[1]
-    )
-    return _Expected(
-        log_likelihood, distances, counts, (annotators * of_annotators.T, classes * of_classes)
-    )
+    of_annotators = segment_sum(of_items[cells.pair_item], cells.pair_annotator, len(annotators.T))
+    exposure = annotators * of_annotators.T, classes * of_classes
+    return _Expected(log_likelihood, distances, counts, exposure)
 
 
 def _maximise(model: AnswerModel, cells: Cells, expected: _Expected) -> AnswerModel:
@@ -166,12 +151,12 @@ def _maximise(model: AnswerModel, cells: Cells, expected: _Expected) -> AnswerMo
     growth = jnp.ones((NUM_LEVELS, 1))
     for kind, exposure in enumerate(exposures):
         by_group = partial(segment_sum, segment_ids=groups[kind], num_segments=len(effects[kind]))
-        rate, exposure = safe_rate(log_rate), exposure * growth
-        pull = rate / jnp.expm1(rate)
+        rate, exposure = answer_model.clipped_rate(log_rate), exposure * growth
+        yes_slope = rate / jnp.expm1(rate)
         against = jnp.maximum(by_group((noes * rate).T) + exposure.T, 0)
-        slope = by_group((yeses * pull).T) - against
-        curvature = by_group((yeses * pull * jnp.maximum(pull + rate - 1, 0)).T) + against
-        step, spread = _newton(effects[kind], slope, curvature, variance[kind])
+        slope = by_group((yeses * yes_slope).T) - against
+        curvature = by_group((yeses * yes_slope * jnp.maximum(yes_slope + rate - 1, 0)).T) + against
+        step, covariance = _newton(effects[kind], slope, curvature, variance[kind])
         effects[kind], moved = effects[kind] + step, (step @ DESIGN).T
         log_rate = log_rate + moved[:, groups[kind]]
         # The next kind's exposure has grown with this step; the mean growth stands in for it.
@@ -179,14 +164,14 @@ def _maximise(model: AnswerModel, cells: Cells, expected: _Expected) -> AnswerMo
         growth = growth * ((after + 1e-9) / (before + 1e-9))[:, None]
         if kind in (_ANNOTATORS, _LINKS):
             seen = (curvature.sum(axis=1) > 0).astype(float)
-            moments = jnp.tensordot(
-                seen, effects[kind][:, :, None] * effects[kind][:, None] + spread, 1
-            )
-            total = moments + _VARIANCE_WEIGHT * _VARIANCE[kind]
+            moments = effects[kind][:, :, None] * effects[kind][:, None] + covariance
+            total = jnp.tensordot(seen, moments, 1) + _VARIANCE_WEIGHT * _VARIANCE[kind]
             variance = variance.at[kind].set(total / (seen.sum() + _VARIANCE_WEIGHT))
-    distances = expected.distances + _USUAL_WEIGHT * _USUAL_SHOWS
-    shows = jnp.asarray(_SHOWS)[jnp.argmax(jnp.log(_SHOWS) @ distances)]
-    return AnswerModel(model.centre, tuple(effects), variance, jnp.stack([shows, shows[::-1]]))
+    distances = expected.distances + _PRIOR_COUNT * _PRIOR_EMISSION
+    emission = jnp.asarray(_EMISSIONS)[jnp.argmax(jnp.log(_EMISSIONS) @ distances)]
+    return AnswerModel(
+        model.centre, tuple(effects), variance, jnp.stack([emission, emission[::-1]])
+    )
 
 
 def _newton(
@@ -194,11 +179,10 @@ def _newton(
 ) -> tuple[jax.Array, jax.Array]:
     """A bounded Newton step under a zero-mean normal prior, and the posterior covariance."""
     precision = _inverse(variance)
-    spread = _inverse(
-        jnp.tensordot(curvature, DESIGN.T[:, :, None] * DESIGN.T[:, None], 1) + precision
-    )
-    step = (spread * (slope @ DESIGN.T - effect @ precision)[:, None]).sum(axis=-1)
-    return step / jnp.maximum(jnp.abs(step).max(axis=1, keepdims=True), 1), spread
+    hessian = jnp.tensordot(curvature, DESIGN.T[:, :, None] * DESIGN.T[:, None], 1)
+    covariance = _inverse(hessian + precision)
+    step = (covariance * (slope @ DESIGN.T - effect @ precision)[:, None]).sum(axis=-1)
+    return step / jnp.maximum(jnp.abs(step).max(axis=1, keepdims=True), 1), covariance
 
 
 def _inverse(matrix: jax.Array) -> jax.Array:

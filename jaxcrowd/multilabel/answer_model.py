@@ -1,13 +1,13 @@
 """How annotators answer, in the default multi-label method.
 
-A label shows in its item at one of four levels, from clearly absent to clearly present. All
-annotators see the same level, so they can be wrong together. At level `t` in 0..1 an annotator
-says no with probability `exp(-rate)`, where
+Each (item, class) has a latent level, one of four from clearly absent to clearly present. All
+annotators see the same level, so their errors correlate. At level `t` in 0..1 an annotator
+says no with probability `exp(-rate)` (a complementary log-log model), where
 
     log rate = (1 - t) * false_alarm + t * hit,
 
-and (false_alarm, hit) is a sum of effects: overall, of the annotator, of the class, and of the two
-together. A spammer has the two equal. Since the rate is a product, the noes that a list of ticks
+and (false_alarm, hit) is a sum of effects: overall, of the annotator, of the class, and their
+interaction. A spammer has the two equal. Since the rate is a product, the noes that a list of ticks
 implies add up to a product too, and are never listed.
 """
 
@@ -26,7 +26,7 @@ NUM_LEVELS = 4
 DESIGN = np.linspace([1, 0], [0, 1], NUM_LEVELS).T  # [false alarm or hit, level]
 # A present label is taken for one that at least this share of the crowd would tick, or one at the
 # top level. Without that, in a matter of taste any minority's label would count as present.
-_ENOUGH, _ENOUGH_WIDTH = 0.35, 0.05
+_MIN_SHARE, _MIN_SHARE_WIDTH = 0.35, 0.05
 _BLOCK_CELLS = 1 << 15
 
 
@@ -37,13 +37,13 @@ class AnswerModel(NamedTuple):
         centre: `[classes, 2]`, fixed: where the effects are measured from.
         effects: Overall, and of each annotator, class and link.
         variance: `[4, 2, 2]`, the prior covariance of each kind of effect.
-        shows: `[absent or present, level]`, the chance of each level.
+        emission: `[absent or present, level]`, the probability of each level.
     """
 
     centre: Array
     effects: tuple[Array, ...]
     variance: Array
-    shows: Array
+    emission: Array
 
 
 def log_rates(model: AnswerModel, cells: Cells) -> jax.Array:
@@ -53,7 +53,7 @@ def log_rates(model: AnswerModel, cells: Cells) -> jax.Array:
     return ((annotators[cells.link_annotator] + of_class + links) @ DESIGN).T
 
 
-def safe_rate(log_rate: jax.Array) -> jax.Array:
+def clipped_rate(log_rate: jax.Array) -> jax.Array:
     return jnp.exp(jnp.clip(log_rate, -30, 4))
 
 
@@ -73,15 +73,15 @@ def cell_likelihood(
     model: AnswerModel, cells: Cells, num_items: int
 ) -> tuple[jax.Array, jax.Array]:
     """`[level, cells]` log-likelihoods: of the answers, and of nothing but implied noes."""
-    rate = safe_rate(log_rates(model, cells))
-    yes, silence = jnp.log(-jnp.expm1(-rate)), jnp.zeros((NUM_LEVELS, 1))
+    rate = clipped_rate(log_rates(model, cells))
+    yes, all_noes = jnp.log(-jnp.expm1(-rate)), jnp.zeros((NUM_LEVELS, 1))
     if cells.pair_item is not None:
         _, items, classes = rate_factors(model, cells, num_items)
-        silence = -items[:, cells.cell_item] * classes[:, cells.cell_class]
+        all_noes = -items[:, cells.cell_item] * classes[:, cells.cell_class]
         yes = yes + rate  # Takes back the implied no.
     table = jnp.stack([-rate.T, yes.T], axis=1).reshape(-1, NUM_LEVELS)
     listed = segment_sum(table[cells.entry_slot], cells.entry_cell, len(cells.cell_item))
-    return silence + listed.T, silence
+    return all_noes + listed.T, all_noes
 
 
 def over_levels(values: jax.Array, weights: Array) -> jax.Array:
@@ -90,7 +90,7 @@ def over_levels(values: jax.Array, weights: Array) -> jax.Array:
 
 
 def relative(likelihood: jax.Array) -> tuple[jax.Array, jax.Array]:
-    """From log-likelihoods `[level, cells]`, likelihoods over the greatest, and its log."""
+    """From log-likelihoods `[level, cells]`: likelihoods divided by the greatest, and its log."""
     peak = reduce(jnp.maximum, likelihood)
     return jnp.exp(likelihood - peak), peak
 
@@ -105,15 +105,14 @@ def weigh_answers(
 ) -> tuple[jax.Array, jax.Array]:
     """`[classes]` prior log-odds of presence, and `[items, classes]` log-likelihood ratios."""
     num_classes = len(yes_rate)
-    answers = segment_sum(
-        jnp.ones(len(cells.entry_slot)), cells.entry_slot // 2, len(cells.link_class)
-    )
-    yeses = -jnp.expm1(-safe_rate(log_rates(model, cells))) * answers
+    link = cells.entry_slot // 2
+    answers = segment_sum(jnp.ones(len(link)), link, len(cells.link_class))
+    yeses = -jnp.expm1(-clipped_rate(log_rates(model, cells))) * answers
     total = jnp.maximum(segment_sum(answers, cells.link_class, num_classes), 1)
     share = segment_sum(yeses.T, cells.link_class, num_classes).T / total
-    enough = jax.nn.sigmoid((share - _ENOUGH) / _ENOUGH_WIDTH).at[-1].set(1)
-    showing = model.shows[1][:, None] * yes_rate
-    absent = model.shows[0][:, None] * (1 - yes_rate) + showing * (1 - enough)
+    enough = jax.nn.sigmoid((share - _MIN_SHARE) / _MIN_SHARE_WIDTH).at[-1].set(1)
+    showing = model.emission[1][:, None] * yes_rate
+    absent = model.emission[0][:, None] * (1 - yes_rate) + showing * (1 - enough)
     present = showing * enough
     base = jnp.log(present.sum(axis=0) / absent.sum(axis=0))
 

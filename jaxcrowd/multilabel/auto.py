@@ -11,21 +11,33 @@ from jaxcrowd.annotations import Array
 from jaxcrowd.multilabel.answer_fit import fit_answers
 from jaxcrowd.multilabel.answer_model import weigh_answers
 from jaxcrowd.multilabel.cells import Cells, index_cells
-from jaxcrowd.multilabel.context import as_log_odds, from_other_labels, none_other, weigh_hints
+from jaxcrowd.multilabel.context import as_log_odds, fit_prior, from_other_labels, no_other_label
 from jaxcrowd.multilabel.layouts import vote_counts
-from jaxcrowd.multilabel.problem import Problem
+from jaxcrowd.multilabel.problem import Problem, TagAggregator
 from jaxcrowd.numerics.padding import bucket, pad_rows
 
 _CERTAIN = 30.0  # Log-odds of a gold label.
-# While annotators are fitted, each cell leans this many log-odds towards its vote. That keeps
-# "present" meaning what the crowd means by it where answers are too few to pin it down.
-_LEAN = 1.0
-_STEEPNESS = 4.0  # Log-odds for each unit of chance, at a chance of one half.
+# While annotators are fitted, each cell's prior moves this many log-odds towards its vote. That
+# keeps the latent classes identified where answers are few.
+_VOTE_LOG_ODDS = 1.0
+_LOGIT_SLOPE = 4.0  # The slope of the logit at a probability of one half.
 _NOTICEABLE = 0.05
 
 
-def auto(problem: Problem) -> tuple[np.ndarray, str]:
-    """Probabilities `[items, classes]`, and what informed them."""
+class _Auto(TagAggregator):
+    def fit(self, problem: Problem) -> tuple[np.ndarray, str]:
+        """Describes the covariates that got a weight; the last two are the other labels'."""
+        probabilities, weights = self.model_fn(problem)
+        text, useful = self.title, weights > _NOTICEABLE
+        if useful[-2:].any():
+            text += " and how labels go together"
+        if len(useful) > 2:
+            text += "; the features helped" if useful[:-2].any() else "; the features did not help"
+        return probabilities, text
+
+
+def _fit(problem: Problem) -> tuple[np.ndarray, np.ndarray]:
+    """Probabilities `[items, classes]`, and the weights of the covariates."""
     problem.require_result_room()
     a = problem.annotations
     rows = -(-bucket(a.num_items * a.num_classes) // a.num_classes)
@@ -33,33 +45,23 @@ def auto(problem: Problem) -> tuple[np.ndarray, str]:
     cells = index_cells(a, num_items=rows, num_annotators=bucket(a.num_annotators))
     yes_rate, vote = _tally(problem, rows)
     gold = problem.padded_gold(rows)
-    base, evidence = _read_answers(cells, yes_rate, vote, gold, bucket(a.num_annotators))
+    base, evidence = _answer_evidence(cells, yes_rate, vote, gold, bucket(a.num_annotators))
     informed = problem.answered | gold[: a.num_items].any(axis=1)
     from_features = None
     if problem.features is not None:
         beliefs = np.asarray(_beliefs(base, evidence))[: a.num_items]
-        from_features = pad_rows(feature_hint(problem, beliefs, informed), rows)
-    probabilities, weights = _conclude(base, evidence, pad_rows(informed, rows), from_features)
-    return np.array(probabilities)[: a.num_items], _describe(np.asarray(weights) > _NOTICEABLE)
+        from_features = pad_rows(feature_prediction(problem, beliefs, informed), rows)
+    probabilities, weights = _with_context(base, evidence, pad_rows(informed, rows), from_features)
+    return np.array(probabilities)[: a.num_items], np.asarray(weights)
 
 
-def _describe(useful: np.ndarray) -> str:
-    """From which hints got a weight; the last two are those of the other labels."""
-    text = "auto weighed each annotator's reliability"
-    if useful[-2:].any():
-        text += " and how labels go together"
-    if len(useful) > 2:
-        text += "; the features helped" if useful[:-2].any() else "; the features did not help"
-    return text + "."
-
-
-def feature_hint(problem: Problem, beliefs: np.ndarray, informed: np.ndarray) -> np.ndarray:
-    """How far each item's features move its chances from the mean, learned from the other items."""
+def feature_prediction(problem: Problem, beliefs: np.ndarray, informed: np.ndarray) -> np.ndarray:
+    """Each item's probabilities less the mean, predicted leave-one-out from its features."""
     known = informed & problem.has_features
     if known.sum() < 2:
         return np.zeros(beliefs.shape, np.float32)
-    hint = out_of_fold(problem.require_features(), beliefs - beliefs[known].mean(axis=0), known)
-    return np.where(problem.has_features[:, None], hint, 0).astype(np.float32)
+    shift = out_of_fold(problem.require_features(), beliefs - beliefs[known].mean(axis=0), known)
+    return np.where(problem.has_features[:, None], shift, 0).astype(np.float32)
 
 
 def _tally(problem: Problem, rows: int) -> tuple[np.ndarray, np.ndarray]:
@@ -75,11 +77,11 @@ def _tally(problem: Problem, rows: int) -> tuple[np.ndarray, np.ndarray]:
 
 
 @partial(jax.jit, static_argnames="num_annotators")
-def _read_answers(
+def _answer_evidence(
     cells: Cells, yes_rate: Array, vote: Array, gold: Array, num_annotators: int
 ) -> tuple[jax.Array, jax.Array]:
     """Each class's prior log-odds, and what its own answers or gold say of each cell."""
-    prior = jax.nn.sigmoid(jax.scipy.special.logit(yes_rate) + _LEAN * vote)
+    prior = jax.nn.sigmoid(jax.scipy.special.logit(yes_rate) + _VOTE_LOG_ODDS * vote)
     prior = jnp.where(gold != 0, gold > 0, prior)
     model = fit_answers(cells, yes_rate, prior, num_annotators=num_annotators).value
     base, evidence = weigh_answers(model, cells, yes_rate, len(vote))
@@ -92,17 +94,20 @@ def _beliefs(prior: jax.Array, evidence: jax.Array) -> jax.Array:
 
 
 @jax.jit
-def _conclude(
+def _with_context(
     base: jax.Array, evidence: jax.Array, informed: Array, from_features: Array | None
 ) -> tuple[jax.Array, jax.Array]:
-    """Probabilities, and the weights of the hints: the last two are those of the other labels."""
-    answered, hints, alone = informed.astype(float), [], base
+    """Probabilities, and the weights of the covariates."""
+    answered, covariates, alone = informed.astype(float), [], base
     if from_features is not None:
-        hints = [as_log_odds(from_features, base), _STEEPNESS * jnp.asarray(from_features)]
-        alone, _ = weigh_hints(hints, base, evidence, answered)
+        covariates = [as_log_odds(from_features, base), _LOGIT_SLOPE * jnp.asarray(from_features)]
+        alone, _ = fit_prior(covariates, base, evidence, answered)
     beliefs = _beliefs(alone, evidence)
-    hints.append(as_log_odds(from_other_labels(beliefs, _beliefs(base, evidence), answered), base))
-    hints.append(_STEEPNESS * none_other(beliefs))
-    prior, weights = weigh_hints(hints, base, evidence, answered)
+    from_labels = from_other_labels(beliefs, _beliefs(base, evidence), answered)
+    covariates += [as_log_odds(from_labels, base), _LOGIT_SLOPE * no_other_label(beliefs)]
+    prior, weights = fit_prior(covariates, base, evidence, answered)
     # An item without answers has no other labels to go by.
     return _beliefs(jnp.where(informed[:, None], prior, alone), evidence), weights
+
+
+AUTO = _Auto("auto weighed each annotator's reliability", _fit, uses_features=True)

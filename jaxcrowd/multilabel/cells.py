@@ -5,12 +5,12 @@ from typing import NamedTuple
 import numpy as np
 
 from jaxcrowd.annotations import Array, MultiLabelAnnotations
-from jaxcrowd.multilabel.layouts import spelt_out
+from jaxcrowd.multilabel.layouts import with_explicit_noes
 from jaxcrowd.numerics.padding import bucket, pad_rows
 
-# Lists of ticks are spelt out up to this many entries, which lets each annotator have a bent
-# for each class. Past it the noes stay implied.
-MAX_SPELT_OUT = 1 << 22
+# The noes that lists of ticks imply are made explicit up to this many entries, which allows an
+# annotator-by-class interaction effect.
+MAX_EXPLICIT_ENTRIES = 1 << 22
 
 
 class Cells(NamedTuple):
@@ -43,8 +43,8 @@ def index_cells(
 ) -> Cells:
     """Indexes unpadded answers, for arrays of `num_items` and `num_annotators` rows."""
     a, width = annotations, np.int64(annotations.num_classes)
-    if a.untagged_is_no and len(a.item) * width <= MAX_SPELT_OUT:
-        a = spelt_out(a)
+    if a.untagged_is_no and len(a.item) * width <= MAX_EXPLICIT_ENTRIES:
+        a = with_explicit_noes(a)
     cells, entry_cell = np.unique(a.item[a.pair] * width + a.label, return_inverse=True)
     links, entry_link = np.unique(a.annotator[a.pair] * width + a.label, return_inverse=True)
     return Cells(

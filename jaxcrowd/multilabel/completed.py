@@ -2,27 +2,26 @@
 
 import warnings
 from collections.abc import Callable
+from functools import partial
 
 import jax
 import numpy as np
 
 from jaxcrowd.errors import CrowdWarning
-from jaxcrowd.multilabel.completion import cria, predict_answers
+from jaxcrowd.multilabel.completion import cria, predict_answers, signed_vote, valued_vote
 from jaxcrowd.multilabel.features import FeatureSpace, feature_space
 from jaxcrowd.multilabel.layouts import to_tensor
-from jaxcrowd.multilabel.problem import Problem
+from jaxcrowd.multilabel.problem import Problem, TagAggregator
 from jaxcrowd.numerics.padding import bucket
 
 _RIDGE = 1.0  # For standardised features, whose rows have about unit length.
 
 
-def cria_vote(vote_fn: Callable[[np.ndarray], jax.Array], problem: Problem) -> np.ndarray:
+def _vote(vote_fn: Callable[[np.ndarray], jax.Array], problem: Problem) -> np.ndarray:
     """The vote of the annotators who answered, moved from -1..1 to 0..1."""
     a = problem.annotations
-    tensor = completed_tensor(problem)[
-        :, :, np.bincount(a.annotator, minlength=a.num_annotators) > 0
-    ]
-    return np.clip((np.asarray(vote_fn(tensor)) + 1) / 2, 0, 1)
+    answered = np.bincount(a.annotator, minlength=a.num_annotators) > 0
+    return (np.asarray(vote_fn(completed_tensor(problem)[:, :, answered])) + 1) / 2
 
 
 def completed_tensor(problem: Problem) -> np.ndarray:
@@ -36,7 +35,7 @@ def completed_tensor(problem: Problem) -> np.ndarray:
         given = np.where(gold != 0, gold, given)
     known = given.any(axis=(1, 2))
     space = None if problem.features is None else feature_space(problem.features[known])
-    solution = cria(_padded(given[known], axes=(0, 2)), space and _padded_space(space))
+    solution = cria(_padded(given[known]), space and _padded_space(space))
     if not solution.converged:
         message = f"CRIA stopped after {int(solution.num_iterations)} sweeps without converging"
         warnings.warn(message, CrowdWarning, stacklevel=2)
@@ -44,28 +43,28 @@ def completed_tensor(problem: Problem) -> np.ndarray:
     tensor[known] = np.asarray(solution.value.tensor)[: known.sum(), :, : a.num_annotators]
     new = ~known & problem.has_features
     if space is not None and new.any():
-        tensor[new] = predict_answers(
-            tensor[known], space, problem.require_features()[new], ridge=_RIDGE
-        )
-    # What nobody answered stays zero, rather than the rounding whose sign would be a vote.
+        features = problem.require_features()[new]
+        tensor[new] = predict_answers(tensor[known], space, features, ridge=_RIDGE)
+    # A class or annotator without answers stays zero: the sign of rounding noise is no vote.
     return tensor * np.outer(given.any(axis=(0, 2)), given.any(axis=(0, 1)))
 
 
-def _padded(array: np.ndarray, *, axes: tuple[int, ...]) -> np.ndarray:
-    """Zeros change no singular value. The buckets are the finest, as a sweep's cost is cubic."""
-    fine = 1 << 15
-    extra = [
-        -(-bucket(n * fine) // fine) - n if n and k in axes else 0
-        for k, n in enumerate(array.shape)
-    ]
-    return np.pad(array, [(0, n) for n in extra])
+def _padded(array: np.ndarray) -> np.ndarray:
+    """Zeros after the first and last axes, which change no singular value."""
+    fine, widths = 1 << 15, [(0, 0)] * array.ndim  # The smallest steps, as a sweep's cost is cubic.
+    for axis in 0, -1:
+        if size := array.shape[axis]:
+            widths[axis] = 0, -(-bucket(size * fine) // fine) - size
+    return np.pad(array, widths)
 
 
 def _padded_space(space: FeatureSpace) -> FeatureSpace:
     """Only what the sweeps read."""
-    basis, complement = (
-        b if b is None else _padded(np.asarray(b), axes=(0, 1))
-        for b in (space.basis, space.complement)
-    )
-    assert basis is not None
-    return FeatureSpace(basis, complement, *[np.zeros(0)] * 4)
+    complement = None if space.complement is None else _padded(np.asarray(space.complement))
+    return FeatureSpace(_padded(np.asarray(space.basis)), complement, *[np.zeros(0)] * 4)
+
+
+CRIA_S, CRIA_V = (
+    TagAggregator(f"CRIA's {name} vote, which is not calibrated", partial(_vote, vote_fn), True)
+    for name, vote_fn in (("signed", signed_vote), ("valued", valued_vote))
+)

@@ -13,6 +13,7 @@ from jax.typing import ArrayLike
 from jaxcrowd.multilabel.features import FeatureSpace
 from jaxcrowd.numerics.loop import Solution, iterate
 from jaxcrowd.numerics.low_rank import Thresholded, exact_matmul, fold, svt, unfold
+from jaxcrowd.numerics.shapes import check_shape
 
 Solver = Literal["closed_form", "apgd"]
 _APGD_ITERATIONS = 100
@@ -62,10 +63,10 @@ def cria(
     True
     """
     given = jnp.asarray(answers, float)
-    if given.ndim != 3:
-        raise ValueError(f"expected [items, classes, annotators], got shape {given.shape}")
-    if space is not None and len(space.basis) != len(given):
-        raise ValueError(f"features of {len(space.basis)} items do not fit {len(given)} items")
+    check_shape("answers", given, (None, None, None), "[items, classes, annotators]")
+    if space is not None:
+        name = f"answers with features of {len(space.basis)} items"
+        check_shape(name, given, (len(space.basis), ...), "[items, classes, annotators]")
     if solver not in ("closed_form", "apgd"):
         raise ValueError(f"solver must be 'closed_form' or 'apgd', got {solver!r}")
     alphas, betas = (jnp.broadcast_to(jnp.asarray(w, float), 3) for w in (alpha, beta))
@@ -150,16 +151,14 @@ def _fit_items(
     if solver == "closed_form" and space.complement is not None:
         outside = exact_matmul(columns, space.complement)
         fit = svt(columns - exact_matmul(outside, space.complement.T), threshold)
-        return Thresholded(
-            fit.value.reshape(shape), fit.trace_norm, fit.distance + jnp.sum(outside**2)
-        )
+        distance = fit.distance + jnp.sum(outside**2)
+        return Thresholded(fit.value.reshape(shape), fit.trace_norm, distance)
     inside = exact_matmul(columns, space.basis)
     if solver == "closed_form":
         fit = svt(inside, threshold)
     else:
-        fit = _apgd(
-            inside, exact_matmul(state.item_fit.reshape(columns.shape), space.basis), threshold
-        )
+        start = exact_matmul(state.item_fit.reshape(columns.shape), space.basis)
+        fit = _apgd(inside, start, threshold)
     value = exact_matmul(fit.value, space.basis.T).reshape(shape)
     return Thresholded(value, fit.trace_norm, fit.distance + size - jnp.sum(inside**2))
 

@@ -1,7 +1,7 @@
 """What an item's features and other labels say about a label, before its own answers.
 
-A hint is an `[items, classes]` array that has not seen the answers of the cell it speaks of, so
-those answers can judge it. `answered` is `[items]`, 1 for the items to learn from.
+A covariate is an `[items, classes]` array computed without each cell's own answers, which can
+therefore fit its weight. `answered` is `[items]`, 1 for the items to learn from.
 """
 
 import jax
@@ -38,7 +38,7 @@ def from_other_labels(beliefs: jax.Array, targets: jax.Array, answered: Array) -
     return others.at[:, chosen].set((fitted - without_own * y[:, chosen]) / (1 - without_own))
 
 
-def none_other(beliefs: jax.Array) -> jax.Array:
+def no_other_label(beliefs: jax.Array) -> jax.Array:
     """The chance that an item has no label besides each one: most jobs give every item a label."""
     absent = jnp.log1p(-jnp.minimum(beliefs, 1 - 1e-4))
     return jnp.exp(absent.sum(axis=1, keepdims=True) - absent)
@@ -47,27 +47,27 @@ def none_other(beliefs: jax.Array) -> jax.Array:
 def as_log_odds(change: Array, base: jax.Array) -> jax.Array:
     """Turns a linear prediction of a change in chance into a change in the log-odds `base`."""
 
-    def softly_positive(chance: jax.Array, width: jax.Array) -> jax.Array:
+    def smooth_relu(chance: jax.Array, width: jax.Array) -> jax.Array:
         root = jnp.sqrt(chance**2 + 4 * width**2) + jnp.abs(chance)
         return jnp.where(chance > 0, root / 2, 2 * width**2 / root)
 
     rate = jnp.clip(jax.nn.sigmoid(base), 1e-6, 1 - 1e-6)
-    present = softly_positive(rate + change, 0.1 * rate)
-    return jnp.log(present / softly_positive(1 - rate - change, 0.1 * (1 - rate))) - logit(rate)
+    present = smooth_relu(rate + change, 0.1 * rate)
+    return jnp.log(present / smooth_relu(1 - rate - change, 0.1 * (1 - rate))) - logit(rate)
 
 
-def weigh_hints(
-    hints: list[jax.Array], base: jax.Array, evidence: jax.Array, answered: Array
+def fit_prior(
+    covariates: list[jax.Array], base: jax.Array, evidence: jax.Array, answered: Array
 ) -> tuple[jax.Array, jax.Array]:
-    """Prior log-odds `base + shift + sum_j w_j hint_j`, with the shift of each class and the
-    `w_j >= 0` that best explain the answers; so a useless hint gets no weight.
+    """Prior log-odds `base + shift + sum_j w_j covariate_j`, with the shift of each class and
+    the `w_j >= 0` of maximum likelihood; so a useless covariate gets no weight.
 
     Returns:
         The `[items, classes]` log-odds, and the weights.
     """
-    means = jnp.stack([_mean(hint, answered) for hint in hints])
+    means = jnp.stack([_mean(covariate, answered) for covariate in covariates])
     stride = -(-evidence.size // _MAX_FITTED_CELLS)
-    x = jnp.stack([hint[::stride] for hint in hints]) - means[:, None]
+    x = jnp.stack([covariate[::stride] for covariate in covariates]) - means[:, None]
     seen = evidence[::stride]
     State = tuple[jax.Array, jax.Array]
 
@@ -75,36 +75,27 @@ def weigh_hints(
         weights, shift = state
         prior = base + shift + jnp.tensordot(weights, x, 1)
         chance = jax.nn.sigmoid(prior)
-        surplus, variance = (
-            jax.nn.sigmoid(prior + seen) - chance,
-            (seen != 0) * chance * (1 - chance),
-        )
+        residual = jax.nn.sigmoid(prior + seen) - chance
+        variance = (seen != 0) * chance * (1 - chance)
         # EM with a Newton step, from which the shifts, a standard normal each, are eliminated.
-        slope, curvature = surplus.sum(axis=0) - shift, variance.sum(axis=0) + 1
+        slope, curvature = residual.sum(axis=0) - shift, variance.sum(axis=0) + 1
         coupling = (x * variance).sum(axis=1)
         hessian = jnp.einsum("aik,bik->ab", x * variance, x) - coupling / curvature @ coupling.T
-        gradient = (
-            jnp.tensordot(x, surplus, 2)
-            - _WEIGHT_PRECISION * weights
-            - coupling @ (slope / curvature)
-        )
+        gradient = jnp.tensordot(x, residual, 2) - _WEIGHT_PRECISION * weights
+        gradient -= coupling @ (slope / curvature)
         free = (weights > 0) | (gradient > 0)
-        hessian = hessian * free * free[:, None] + _WEIGHT_PRECISION * jnp.eye(len(hints))
+        hessian = hessian * free * free[:, None] + _WEIGHT_PRECISION * jnp.eye(len(covariates))
         move = jnp.linalg.solve(hessian, gradient * free)
         move = jnp.maximum(move / jnp.maximum(jnp.abs(move).max(), 1), -weights)
-        nudge = jnp.clip((slope - move @ coupling) / curvature, -1, 1)
+        shift_move = jnp.clip((slope - move @ coupling) / curvature, -1, 1)
         fit = jnp.sum(jax.nn.softplus(prior + seen) - jax.nn.softplus(prior))
-        return (
-            (weights + move, shift + nudge),
-            fit,
-            jnp.maximum(jnp.abs(move).max(), jnp.abs(nudge).mean()),
-        )
+        change = jnp.maximum(jnp.abs(move).max(), jnp.abs(shift_move).mean())
+        return (weights + move, shift + shift_move), fit, change
 
-    start = (jnp.zeros(len(hints)), jnp.zeros_like(base))
+    start = (jnp.zeros(len(covariates)), jnp.zeros_like(base))
     weights, shift = iterate(step, start, max_iterations=50, tolerance=1e-3).value
-    return base + shift + sum(
-        weights[j] * (hint - means[j]) for j, hint in enumerate(hints)
-    ), weights
+    terms = (weights[j] * (covariate - means[j]) for j, covariate in enumerate(covariates))
+    return base + shift + sum(terms), weights
 
 
 def _mean(values: jax.Array, answered: Array) -> jax.Array:

@@ -15,32 +15,33 @@ from jaxcrowd.annotations import Array
 from jaxcrowd.multilabel.label_groups import mutual_information
 from jaxcrowd.multilabel.layouts import Sheets
 from jaxcrowd.multilabel.per_label import checked_sheets
-from jaxcrowd.multilabel.problem import Problem
+from jaxcrowd.multilabel.problem import Problem, TagAggregator
 from jaxcrowd.numerics.loop import iterate
 
 _SHRINKAGE = 5.0
-_CERTAIN = 30.0
+_CERTAIN = 30.0  # Log-odds of a gold label.
+_State = tuple[jax.Array, jax.Array]  # The beliefs, and the expected counts of the prior.
 
 
-def tree_ds(problem: Problem) -> np.ndarray:
+def tree_ds(problem: Problem) -> jax.Array:
     """Two coins for each annotator and class; each label depends on its parent in the tree of
     greatest mutual information (Chow and Liu)."""
     sheets = checked_sheets(problem)
     information = mutual_information(problem, sheets)
     tree = csgraph.minimum_spanning_tree(np.triu(1 + information.max() - information, 1))
     order, parent = csgraph.breadth_first_order(tree, 0, directed=False)
-    # The root hangs from one more label, which is always absent.
+    # The root's parent is a dummy label, which is always absent.
     parent[0] = len(parent)
-    return np.array(_tree_ds(sheets, problem.padded_gold(sheets.num_items), order, parent))
+    return _tree_ds(sheets, problem.padded_gold(sheets.num_items), order, parent)
 
 
-def naive_bayes(problem: Problem) -> np.ndarray:
+def naive_bayes(problem: Problem) -> jax.Array:
     """One sensitivity and specificity for everybody; for each label, the answers about the other
     labels are independent evidence."""
     a = problem.annotations
     problem.require_room(items=a.num_items, classes=a.num_classes, other_classes=a.num_classes)
     sheets = checked_sheets(problem)
-    return np.array(_naive_bayes(sheets, problem.padded_gold(sheets.num_items)))
+    return _naive_bayes(sheets, problem.padded_gold(sheets.num_items))
 
 
 def tree_posterior(
@@ -70,21 +71,19 @@ def _answer_evidence(sheets: Sheets, beliefs: jax.Array, *, shared: bool) -> jax
     for sign, weight in ((1, beliefs[sheets.item] * real), (-1, (1 - beliefs[sheets.item]) * real)):
         coin = (jnp.sum(weight * ticks) + 0.5) / (jnp.sum(weight) + 1)
         if not shared:
-            yeses, total = (
-                segment_sum(w, sheets.annotator, sheets.num_annotators)
-                for w in (weight * ticks, weight)
-            )
+            yeses = segment_sum(weight * ticks, sheets.annotator, sheets.num_annotators)
+            total = segment_sum(weight, sheets.annotator, sheets.num_annotators)
             pooled = (yeses.sum(axis=0) + coin) / (total.sum(axis=0) + 1)
             coin = ((yeses + _SHRINKAGE * pooled) / (total + _SHRINKAGE))[sheets.annotator]
         ratio += sign * jnp.log(jnp.maximum(jnp.where(ticks, coin, 1 - coin), 1e-7))
     return segment_sum(ratio * real, sheets.item, sheets.num_items)
 
 
-def _alternate(
+def _em(
     sheets: Sheets,
     gold: Array,
     start_fn: Callable[[jax.Array, jax.Array], jax.Array],
-    infer_fn: Callable[[jax.Array, jax.Array, jax.Array], tuple[jax.Array, jax.Array]],
+    infer_fn: Callable[[jax.Array, jax.Array, jax.Array], _State],
     *,
     shared: bool,
 ) -> jax.Array:
@@ -94,20 +93,16 @@ def _alternate(
     beliefs = jnp.where(gold != 0, gold > 0, ticks / jnp.maximum(answers, 1)[:, None])
     answered = (answers > 0).astype(float)
 
-    def step(
-        state: tuple[jax.Array, jax.Array],
-    ) -> tuple[tuple[jax.Array, jax.Array], jax.Array, jax.Array]:
+    def step(state: _State) -> tuple[_State, jax.Array, jax.Array]:
         beliefs, counts = state
-        evidence = jnp.where(
-            gold != 0, _CERTAIN * gold, _answer_evidence(sheets, beliefs, shared=shared)
-        )
+        evidence = _answer_evidence(sheets, beliefs, shared=shared)
+        evidence = jnp.where(gold != 0, _CERTAIN * gold, evidence)
         new, counts = infer_fn(evidence, counts, answered)
         change = answered @ jnp.abs(new - beliefs).mean(axis=1) / answered.sum()
         return (new, counts), change, change
 
-    return iterate(
-        step, (beliefs, start_fn(beliefs, answered)), max_iterations=100, tolerance=1e-4
-    ).value[0]
+    start = beliefs, start_fn(beliefs, answered)
+    return iterate(step, start, max_iterations=100, tolerance=1e-4).value[0]
 
 
 def _states(beliefs: jax.Array) -> jax.Array:
@@ -124,12 +119,10 @@ def _tree_ds(sheets: Sheets, gold: Array, order: Array, parent: Array) -> jax.Ar
         states = _states(jnp.pad(beliefs, ((0, 0), (0, 1))))
         return jnp.einsum("i,ika,ikb->kab", answered, states[:, parent], states[:, :-1])
 
-    def infer(
-        evidence: jax.Array, counts: jax.Array, answered: jax.Array
-    ) -> tuple[jax.Array, jax.Array]:
+    def infer(evidence: jax.Array, counts: jax.Array, answered: jax.Array) -> _State:
         return tree_posterior(evidence, jnp.log(_conditional(counts)), answered, order, parent)
 
-    return _alternate(sheets, gold, start, infer, shared=False)
+    return _em(sheets, gold, start, infer, shared=False)
 
 
 @jax.jit
@@ -137,16 +130,17 @@ def _naive_bayes(sheets: Sheets, gold: Array) -> jax.Array:
     def count(beliefs: jax.Array, answered: jax.Array) -> jax.Array:
         return jnp.einsum("i,ika,ijb->kajb", answered, _states(beliefs), _states(beliefs))
 
-    def infer(
-        evidence: jax.Array, counts: jax.Array, answered: jax.Array
-    ) -> tuple[jax.Array, jax.Array]:
-        given = jnp.log(
-            jnp.einsum("kajb,ijb->ikaj", _conditional(counts), _states(jax.nn.sigmoid(evidence)))
-        )
+    def infer(evidence: jax.Array, counts: jax.Array, answered: jax.Array) -> _State:
+        states = _states(jax.nn.sigmoid(evidence))
+        given = jnp.log(jnp.einsum("kajb,ijb->ikaj", _conditional(counts), states))
         others = ((given[:, :, 1] - given[:, :, 0]) * (1 - jnp.eye(evidence.shape[1]))).sum(axis=2)
         prior = _conditional(counts[:, :, 0].sum(axis=-1))
         beliefs = jax.nn.sigmoid(jnp.log(prior[:, 1] / prior[:, 0]) + evidence + others)
-        # Co-occurrence stays as the vote has it: refitted to these beliefs it would feed on itself.
+        # Co-occurrence is estimated once, from the vote: refitting it would reinforce itself.
         return beliefs, counts
 
-    return _alternate(sheets, gold, count, infer, shared=True)
+    return _em(sheets, gold, count, infer, shared=True)
+
+
+TREE_DS = TagAggregator("Dawid-Skene on a tree of labels, a label left out being a no", tree_ds)
+NAIVE_BAYES = TagAggregator("Naive Bayes over the labels, a label left out being a no", naive_bayes)

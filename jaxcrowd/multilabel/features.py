@@ -6,6 +6,7 @@ import numpy as np
 from jax.typing import ArrayLike
 
 from jaxcrowd.annotations import Array
+from jaxcrowd.numerics.shapes import check_shape
 
 
 class FeatureSpace(NamedTuple):
@@ -32,7 +33,8 @@ class FeatureSpace(NamedTuple):
 def feature_space(features: ArrayLike, *, intercept: bool = True) -> FeatureSpace:
     """Factors `[items, features]` in float64 on the host, since the rank decides the shapes."""
     matrix = np.asarray(features, np.float64)
-    if matrix.ndim != 2 or not matrix.size or not np.isfinite(matrix).all():
+    check_shape("features", matrix, (None, None), "[items, features]")
+    if not matrix.size or not np.isfinite(matrix).all():
         raise ValueError(f"expected finite features [items, features], got shape {matrix.shape}")
     num_items, num_features = matrix.shape
     mean = matrix.mean(axis=0) if intercept else np.zeros(num_features)

@@ -8,16 +8,16 @@ import jax.numpy as jnp
 import numpy as np
 
 from jaxcrowd.aggregation import dawid_skene
-from jaxcrowd.annotations import Annotations, Array
+from jaxcrowd.annotations import Array
 from jaxcrowd.multilabel.layouts import Sheets
 from jaxcrowd.multilabel.per_label import checked_sheets
-from jaxcrowd.multilabel.problem import Problem
-from jaxcrowd.numerics.padding import bucket
+from jaxcrowd.multilabel.problem import Problem, TagAggregator
+from jaxcrowd.numerics.padding import bucket, pad_rows
 
 _PAIR_STATES = np.array([[0, 0], [0, 1], [1, 0], [1, 1]], np.float32)
 
 
-def label_set_ds(problem: Problem) -> np.ndarray:
+def label_set_ds(problem: Problem) -> jax.Array:
     """Each label set that occurs among the answers is one class."""
     a, sheets = problem.annotations, checked_sheets(problem)
     real = sheets.value.any(axis=1)
@@ -27,10 +27,9 @@ def label_set_ds(problem: Problem) -> np.ndarray:
     label = np.full(len(sheets.value), -1, np.int32)
     label[real] = codes.ravel()
     # The added sets are never given, so they start with no probability and keep none.
-    states = np.zeros((bucket(len(sets)), a.num_classes), np.float32)
-    states[: len(sets)] = sets
+    states = pad_rows(sets.astype(np.float32), bucket(len(sets)))
     gold = None if problem.gold is None else problem.padded_gold(sheets.num_items)
-    return np.array(_marginals(sheets, label, states, gold))
+    return _marginals(sheets, label, states, gold)
 
 
 def pair_ds(problem: Problem) -> np.ndarray:
@@ -42,9 +41,8 @@ def pair_ds(problem: Problem) -> np.ndarray:
     label = np.where(sheets.value.any(axis=1, keepdims=True), ticks @ np.array([2, 1]), -1)
     gold = None
     if problem.gold is not None:
-        gold = np.pad(problem.padded_gold(sheets.num_items), ((0, 0), (0, 1)), constant_values=-1)[
-            :, pairs
-        ]
+        gold = problem.padded_gold(sheets.num_items)
+        gold = np.pad(gold, ((0, 0), (0, 1)), constant_values=-1)[:, pairs]
     probabilities = np.empty((sheets.num_items, num_classes + 1), np.float32)
     probabilities[:, pairs] = _pair_marginals(sheets, label.astype(np.int32), _PAIR_STATES, gold)
     return probabilities[:, :-1]
@@ -80,10 +78,11 @@ def _marginals(sheets: Sheets, label: Array, states: Array, gold: Array | None) 
     if gold is not None:
         matches = gold.astype(float) @ (2 * states - 1).T == states.shape[1]
         known = jnp.where(matches.any(axis=1), matches.argmax(axis=1), -1)
-    answers = Annotations(
-        sheets.item, sheets.annotator, label, sheets.num_items, sheets.num_annotators, len(states)
-    )
-    return dawid_skene(answers, gold=known).probabilities @ states
+    return dawid_skene(sheets.labelled(label, len(states)), gold=known).probabilities @ states
 
 
 _pair_marginals = jax.jit(jax.vmap(_marginals, in_axes=(None, 1, None, 1), out_axes=1))
+
+
+LABEL_SET_DS = TagAggregator("Dawid-Skene on label sets, a label left out being a no", label_set_ds)
+PAIR_DS = TagAggregator("Dawid-Skene on pairs of labels, a label left out being a no", pair_ds)

@@ -6,8 +6,9 @@ import jax
 import numpy as np
 from jax.typing import ArrayLike
 
-from jaxcrowd.annotations import Array, MultiLabelAnnotations
+from jaxcrowd.annotations import Annotations, Array, MultiLabelAnnotations
 from jaxcrowd.numerics.padding import bucket, pad_rows
+from jaxcrowd.numerics.shapes import check_shape
 
 
 @jax.tree_util.register_dataclass
@@ -21,26 +22,26 @@ class Sheets:
     num_items: int = dataclasses.field(metadata={"static": True})
     num_annotators: int = dataclasses.field(metadata={"static": True})
 
+    def labelled(self, label: Array, num_classes: int) -> Annotations:
+        """Single-label answers in which each sheet gives its `label`."""
+        sizes = self.num_items, self.num_annotators, num_classes
+        return Annotations(self.item, self.annotator, label, *sizes)
+
 
 def from_tensor(tensor: ArrayLike) -> MultiLabelAnnotations:
     """The entries of an `[items, classes, annotators]` tensor of 1, -1 and 0 (not asked)."""
     values = np.asarray(tensor)
-    if values.ndim != 3 or not np.isin(values, (-1, 0, 1)).all():
+    check_shape("tensor", values, (None, None, None), "[items, classes, annotators]")
+    if not np.isin(values, (-1, 0, 1)).all():
         raise ValueError("expected a tensor [items, classes, annotators] of 1, -1 and 0")
     item, annotator = np.nonzero(values.any(axis=1))
     rows = values[item, :, annotator]
     pair, label = np.nonzero(rows)
-    return MultiLabelAnnotations(
-        item=item.astype(np.int32),
-        annotator=annotator.astype(np.int32),
-        pair=pair.astype(np.int32),
-        label=label.astype(np.int32),
-        value=rows[pair, label].astype(np.int8),
-        num_items=values.shape[0],
-        num_annotators=values.shape[2],
-        num_classes=values.shape[1],
-        untagged_is_no=False,
-    )
+    value = rows[pair, label].astype(np.int8)
+    item, annotator, pair, label = (a.astype(np.int32) for a in (item, annotator, pair, label))
+    num_items, num_classes, num_annotators = values.shape
+    sizes = num_items, num_annotators, num_classes
+    return MultiLabelAnnotations(item, annotator, pair, label, value, *sizes, untagged_is_no=False)
 
 
 def unpadded(annotations: MultiLabelAnnotations) -> MultiLabelAnnotations:
@@ -94,7 +95,7 @@ def vote_counts(annotations: MultiLabelAnnotations) -> tuple[np.ndarray, np.ndar
     return yeses, answers
 
 
-def spelt_out(annotations: MultiLabelAnnotations) -> MultiLabelAnnotations:
+def with_explicit_noes(annotations: MultiLabelAnnotations) -> MultiLabelAnnotations:
     """The same unpadded lists of ticks with an entry for every no."""
     a = annotations
     value = np.full((len(a.item), a.num_classes), -1, np.int8)

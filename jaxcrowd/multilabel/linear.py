@@ -8,7 +8,7 @@ from jaxcrowd.aggregation import dawid_skene
 from jaxcrowd.annotations import Array
 from jaxcrowd.multilabel.layouts import Sheets, to_tensor
 from jaxcrowd.multilabel.per_label import checked_sheets, over_classes, vote_shares
-from jaxcrowd.multilabel.problem import Problem
+from jaxcrowd.multilabel.problem import Problem, TagAggregator
 from jaxcrowd.numerics.loop import iterate
 from jaxcrowd.numerics.padding import bucket, pad_rows
 
@@ -16,22 +16,22 @@ from jaxcrowd.numerics.padding import bucket, pad_rows
 _RAYKAR_PENALTY, _ENSEMBLE_PENALTY = 0.3, 0.03
 
 
-def raykar(problem: Problem) -> np.ndarray:
+def raykar(problem: Problem) -> jax.Array:
     """Two-coin EM whose prior is a logistic regression on the features, class by class."""
     features, sheets = problem.require_features(), checked_sheets(problem)
     rows = sheets.num_items
     start, gold = pad_rows(vote_shares(problem), rows), problem.padded_gold(rows)
-    return np.array(_raykar(sheets, pad_rows(features, rows), start, gold, _RAYKAR_PENALTY))
+    return _raykar(sheets, pad_rows(features, rows), start, gold, _RAYKAR_PENALTY)
 
 
-def linear_ensemble(problem: Problem) -> np.ndarray:
+def linear_ensemble(problem: Problem) -> jax.Array:
     """LinEn: a classifier for each annotator and class; their mean log-odds decide."""
     features, a = problem.require_features(), problem.annotations
     problem.require_room(items=a.num_items, classes=a.num_classes, annotators=a.num_annotators)
     tensor, rows = to_tensor(a), bucket(a.num_items)
     if problem.gold is not None:
         tensor = np.where(problem.gold[:, :, None] != 0, problem.gold[:, :, None], tensor)
-    return np.array(_ensemble(pad_rows(tensor, rows), pad_rows(features, rows), _ENSEMBLE_PENALTY))
+    return _ensemble(pad_rows(tensor, rows), pad_rows(features, rows), _ENSEMBLE_PENALTY)
 
 
 def logistic_scores(
@@ -57,10 +57,8 @@ def logistic_scores(
         return state, loss + penalty / 2 * jnp.sum(ahead**2), jnp.abs(gradient).max() / penalty
 
     zeros = jnp.zeros((design.shape[1], targets.shape[1]))
-    return (
-        design
-        @ iterate(step, (zeros, zeros, jnp.zeros(())), max_iterations=200, tolerance=1e-2).value[0]
-    )
+    start = zeros, zeros, jnp.zeros(())
+    return design @ iterate(step, start, max_iterations=200, tolerance=1e-2).value[0]
 
 
 @jax.jit
@@ -71,15 +69,13 @@ def _raykar(
     counted = asked | (gold != 0)
 
     def step(beliefs: jax.Array) -> tuple[jax.Array, jax.Array, jax.Array]:
-        new = over_classes(
-            dawid_skene, sheets, gold, logistic_scores(features, beliefs, counted, penalty)
-        )
+        log_odds = logistic_scores(features, beliefs, counted, penalty)
+        new = over_classes(dawid_skene, sheets, gold, log_odds)
         change = jnp.sum(counted * jnp.abs(new - beliefs)) / jnp.maximum(counted.sum(), 1)
         return new, change, change
 
-    return iterate(
-        step, jnp.where(gold != 0, gold > 0, start), max_iterations=20, tolerance=1e-3
-    ).value
+    start = jnp.where(gold != 0, gold > 0, start)
+    return iterate(step, start, max_iterations=20, tolerance=1e-3).value
 
 
 @jax.jit
@@ -87,3 +83,11 @@ def _ensemble(tensor: jax.Array, features: Array, penalty: float) -> jax.Array:
     tasks = tensor.reshape(len(tensor), -1)
     scores = logistic_scores(features, tasks > 0, tasks != 0, penalty).reshape(tensor.shape)
     return jax.nn.sigmoid(scores.sum(axis=2) / jnp.maximum(tensor.any(axis=0).sum(axis=1), 1))
+
+
+RAYKAR = TagAggregator(
+    "Two coins and a logistic regression for each label", raykar, uses_features=True
+)
+LINEAR_ENSEMBLE = TagAggregator(
+    "A linear classifier for each annotator and label", linear_ensemble, uses_features=True
+)

@@ -7,10 +7,10 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from jaxcrowd.aggregation import Consensus
-from jaxcrowd.annotations import Annotations, Array
+from jaxcrowd.aggregation import Consensus, dawid_skene, minimax_entropy
+from jaxcrowd.annotations import Array
 from jaxcrowd.multilabel.layouts import Sheets, to_sheets, vote_counts
-from jaxcrowd.multilabel.problem import Problem
+from jaxcrowd.multilabel.problem import Problem, TagAggregator
 
 
 def vote_shares(problem: Problem) -> np.ndarray:
@@ -20,10 +20,10 @@ def vote_shares(problem: Problem) -> np.ndarray:
     return np.where(answers > 0, yeses / np.maximum(answers, 1), np.float32(0.5))
 
 
-def each_class(model_fn: Callable[..., Consensus], problem: Problem) -> np.ndarray:
+def _each(model_fn: Callable[..., Consensus], problem: Problem) -> jax.Array:
     """Runs a single-label model on every class as a yes-or-no question."""
     sheets = checked_sheets(problem)
-    return np.array(over_classes(model_fn, sheets, problem.padded_gold(sheets.num_items)))
+    return over_classes(model_fn, sheets, problem.padded_gold(sheets.num_items))
 
 
 def checked_sheets(problem: Problem) -> Sheets:
@@ -39,19 +39,9 @@ def over_classes(
     """`[items, classes]` probabilities, given `gold` and perhaps prior `log_odds` of that shape."""
 
     def one_class(value: Array, gold: Array, log_odds: Array | None) -> jax.Array:
-        answers = Annotations(
-            sheets.item,
-            sheets.annotator,
-            _as_label(value),
-            sheets.num_items,
-            sheets.num_annotators,
-            2,
-        )
-        log_prior = (
-            None
-            if log_odds is None
-            else jax.nn.log_sigmoid(jnp.stack([-log_odds, log_odds], axis=1))
-        )
+        answers, log_prior = sheets.labelled(_as_label(value), 2), None
+        if log_odds is not None:
+            log_prior = jax.nn.log_sigmoid(jnp.stack([-log_odds, log_odds], axis=1))
         return model_fn(answers, gold=_as_label(gold), log_prior=log_prior).probabilities[:, 1]
 
     return jax.vmap(one_class, in_axes=1, out_axes=1)(sheets.value, gold, log_odds)
@@ -59,3 +49,8 @@ def over_classes(
 
 def _as_label(value: Array) -> jax.Array:
     return jnp.where(value == 0, -1, (value > 0).astype(jnp.int32))
+
+
+MAJORITY_VOTE = TagAggregator("The vote on each label", vote_shares)
+DAWID_SKENE = TagAggregator("Dawid-Skene on each label", partial(_each, dawid_skene))
+MINIMAX_ENTROPY = TagAggregator("Minimax entropy on each label", partial(_each, minimax_entropy))

@@ -1,6 +1,8 @@
-"""What every multi-label method is given."""
+"""What every multi-label method is given, and what it declares."""
 
-from typing import NamedTuple
+import dataclasses
+from collections.abc import Callable
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -8,6 +10,8 @@ from jaxcrowd.annotations import MultiLabelAnnotations
 from jaxcrowd.errors import InputError
 from jaxcrowd.multilabel.features import standardised
 from jaxcrowd.multilabel.layouts import unpadded
+from jaxcrowd.numerics.padding import pad_rows
+from jaxcrowd.numerics.shapes import check_shape
 
 # The dense methods hold about a dozen float32 arrays of their largest shape.
 MAX_DENSE_ENTRIES = 50_000_000
@@ -62,10 +66,28 @@ class Problem(NamedTuple):
 
     def padded_gold(self, num_items: int) -> np.ndarray:
         """The gold labels, none being known by default, for `num_items` rows."""
-        gold = np.zeros((num_items, self.annotations.num_classes), np.int8)
-        if self.gold is not None:
-            gold[: len(self.gold)] = self.gold
-        return gold
+        none = np.zeros((0, self.annotations.num_classes), np.int8)
+        return pad_rows(none if self.gold is None else self.gold, num_items)
+
+
+@dataclasses.dataclass(frozen=True)
+class TagAggregator:
+    """An entry of `registry.TAG_METHODS`.
+
+    Attributes:
+        title: What it does, for notices.
+        model_fn: From a `Problem` to probabilities `[items, classes]`, perhaps with padded rows.
+        uses_features: If false, `run` uses them to label only what nobody answered.
+    """
+
+    title: str
+    model_fn: Callable[[Problem], Any]
+    uses_features: bool = False
+
+    def fit(self, problem: Problem) -> tuple[np.ndarray, str]:
+        """The probabilities, and a description."""
+        padded = np.asarray(self.model_fn(problem))
+        return np.clip(padded[: problem.annotations.num_items], 0, 1), self.title
 
 
 def pose(
@@ -88,26 +110,18 @@ def pose(
     answered = np.zeros(a.num_items, bool)
     answered[a.item if a.untagged_is_no else a.item[a.pair]] = True
     if gold is not None:
-        gold = np.asarray(gold)
-        if gold.shape != (a.num_items, a.num_classes) or not np.isin(gold, (-1, 0, 1)).all():
-            raise InputError(
-                f"gold must be 1, -1 or 0 in shape {(a.num_items, a.num_classes)}, "
-                f"got shape {gold.shape}"
-            )
-        gold = gold.astype(np.int8)
+        check_shape("gold", gold, (a.num_items, a.num_classes), "[I, K]", error=InputError)
+        if not np.isin(gold, (-1, 0, 1)).all():
+            raise InputError("gold must be 1, -1 or 0")
+        gold = np.asarray(gold, np.int8)
     if features is None:
         return Problem(method, a, answered, gold, None, np.zeros(a.num_items, bool))
     features = np.asarray(features)
     real = np.ones(a.num_items, bool) if has_features is None else np.asarray(has_features, bool)
-    if (
-        features.ndim != 2
-        or not features.size
-        or len(features) != a.num_items
-        or real.shape != answered.shape
-    ):
-        raise InputError(
-            f"features must have a row for each of {a.num_items} items, got shape {features.shape}"
-        )
+    check_shape("features", features, (a.num_items, None), "a row for each item", error=InputError)
+    check_shape("has_features", real, (a.num_items,), "[I]", error=InputError)
+    if not features.size:
+        raise InputError("features must have at least one column")
     if not np.isfinite(features[real]).all():
         raise InputError("features must be finite: fill in or drop the missing values")
     if not (real & answered).any():

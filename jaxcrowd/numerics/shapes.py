@@ -7,8 +7,10 @@ import jax
 import numpy as np
 
 
-def check_shape(name: str, array: Any, shape: tuple[Any, ...], axes: str) -> None:
-    """`chex.assert_shape`, raising a `ValueError` that names the argument and its `axes`.
+def check_shape(
+    name: str, array: Any, shape: tuple, axes: str, *, error: type = ValueError
+) -> None:
+    """`chex.assert_shape`, raising an `error` that names the argument and its `axes`.
 
     In `shape`, None is any size, a set is any of its sizes, and `...` is any number of axes.
 
@@ -17,7 +19,7 @@ def check_shape(name: str, array: Any, shape: tuple[Any, ...], axes: str) -> Non
     chex.assert_shape(
         jax.ShapeDtypeStruct(np.shape(array), float),  # chex takes a list for several arrays.
         shape,
-        custom_message=f"{name} must have shape {axes}",
+        custom_message=f"{name} must be {axes}",
         include_default_message=False,
-        exception_type=ValueError,
+        exception_type=error,
     )

@@ -62,7 +62,7 @@ def test_one_annotator_and_one_class_keep_their_answers():
 
 
 def test_long_lists_of_ticks_stay_sparse_and_beat_the_vote(monkeypatch):
-    monkeypatch.setattr(cells, "MAX_SPELT_OUT", 0)
+    monkeypatch.setattr(cells, "MAX_EXPLICIT_ENTRIES", 0)
     ticks, truth = tick_lists(
         np.random.default_rng(0), num_items=400, num_classes=300, num_annotators=15
     )
@@ -78,7 +78,7 @@ def test_long_lists_of_ticks_stay_sparse_and_beat_the_vote(monkeypatch):
 
 @pytest.mark.parametrize("limit", [0, 1000], ids=["implied", "spelt out"])
 def test_the_likelihood_equals_a_literal_sum(monkeypatch, limit):
-    monkeypatch.setattr(cells, "MAX_SPELT_OUT", limit)
+    monkeypatch.setattr(cells, "MAX_EXPLICIT_ENTRIES", limit)
     rng = np.random.default_rng(0)
     ticks, _ = tick_lists(rng, num_items=4, num_classes=7, num_annotators=6)
     index = cells.index_cells(ticks, num_items=4, num_annotators=6)

@@ -1,9 +1,9 @@
-"""The model behind `auto`: confusion matrices built up in layers, each shrunk to the one before.
+"""The model behind `auto`: hierarchical confusion matrices, each level shrunk to the one before.
 
 1. The crowd's accuracy, with errors spread evenly.
-2. The crowd's own pattern of confusions.
-3. Each annotator's skill, and their habit of giving some labels more than others.
-4. What is left of the annotator's own matrix.
+2. The crowd's pooled confusion matrix.
+3. Each annotator's skill, and their bias towards some labels.
+4. The annotator's own matrix.
 
 An annotator with few answers is thus described by K + 1 numbers, and one with many by K^2.
 """
@@ -15,16 +15,17 @@ import jax.numpy as jnp
 from jax.typing import ArrayLike
 
 from jaxcrowd.aggregation import sums, vote
+from jaxcrowd.aggregation.aggregator import Aggregator
 from jaxcrowd.aggregation.consensus import Statistics, combine, mean_change, posterior, shares
-from jaxcrowd.aggregation.dawid_skene import coin_scores
+from jaxcrowd.aggregation.dawid_skene import coin_scores, matrix_entries
 from jaxcrowd.annotations import Annotations
 from jaxcrowd.numerics import iterate
 
-# Made-up answers behind each layer; for the last, the most that the data may ask for.
-_SKILL, _HABIT, _MATRIX = 4.0, 15.0, 60.0
+# Dirichlet pseudo-counts of each level. Those of the matrix are estimated, up to this many.
+_SKILL, _BIAS, _MATRIX = 4.0, 15.0, 60.0
 
 
-class Layered(NamedTuple):
+class HierarchicalFit(NamedTuple):
     """A fit. `evidence [I, K]` is the answers' log-likelihood; `log_shares [K]` the class prior."""
 
     probabilities: jax.Array
@@ -43,7 +44,7 @@ class _State(NamedTuple):
     statistics: Statistics
 
 
-def layered(
+def hierarchical(
     annotations: Annotations,
     *,
     gold: ArrayLike | None = None,
@@ -52,20 +53,20 @@ def layered(
     learn: bool = True,
     matrices: bool = True,
     detailed: ArrayLike = True,
-    anchor: ArrayLike = 1.0,
+    vote_weight: ArrayLike = 1.0,
     max_iterations: int = 100,
     tolerance: ArrayLike = 1e-4,
-) -> Layered:
+) -> HierarchicalFit:
     """EM from the vote. The first five arguments and the last two are those of `dawid_skene`.
 
     `matrices` is static: without it there is one accuracy for each annotator and no `[M, K, K]`
     array. Without `detailed` the model is the same, but in the program compiled for matrices.
-    `anchor` moves the class prior from the model's own estimate (0) to the shares of the vote's
-    winners (1), which errors that annotators have in common cannot drag away.
+    `vote_weight` moves the class prior from the model's own estimate (0) to the shares of the
+    vote's winners (1), which correlated errors bias less.
     """
-    initial, answered = vote.start(annotations, gold)
+    initial, answered = vote.start(annotations, gold, log_prior)
     winners = answered @ shares((initial >= initial.max(1, keepdims=True)) * 1.0)
-    # A lone answer agrees with itself, which says nothing of its annotator.
+    # An item with one answer and no gold says nothing of its annotator's accuracy.
     checked = sums.per_item(1.0, annotations) > 1
     if gold is not None:
         checked |= jnp.asarray(gold) >= 0
@@ -84,7 +85,7 @@ def layered(
     def step(old: _State) -> tuple[_State, jax.Array, jax.Array]:
         statistics = expected_counts(old.probabilities)
         own, voted = (jnp.log(shares(statistics[name] + 1)) for name in ("classes", "winners"))
-        log_shares = jax.nn.log_softmax(own + anchor * (voted - own))
+        log_shares = jax.nn.log_softmax(own + vote_weight * (voted - own))
         if matrices:
             model, mass = _confusion(statistics, detailed)
             scores = sums.sum_to_items(jnp.log(model), annotations)
@@ -97,35 +98,35 @@ def layered(
         new = _State(probabilities, log_shares, model, mass, statistics)
         return new, answered @ log_likelihood, change
 
-    state = _blank(initial * checked[:, None], annotations.num_annotators, matrices)
+    state = _initial_state(initial * checked[:, None], annotations.num_annotators, matrices)
     solution = iterate(step, state, max_iterations=max_iterations, tolerance=tolerance)
     probabilities, log_shares, model, mass, statistics = solution.value
     if not matrices:
         evidence = coin_scores(model, annotations)
-        return Layered(probabilities, evidence, log_shares, model, None, statistics)
-    evidence = _unvouched(model, mass, probabilities * learn, annotations)
+        return HierarchicalFit(probabilities, evidence, log_shares, model, None, statistics)
+    evidence = leave_one_out_log_likelihood(model, mass, probabilities * learn, annotations)
     accuracy = jnp.einsum("mkk,k->m", model, shares(statistics["classes"] + 1))
-    return Layered(probabilities, evidence, log_shares, accuracy, model, statistics)
+    return HierarchicalFit(probabilities, evidence, log_shares, accuracy, model, statistics)
 
 
-def _blank(probabilities: jax.Array, num_annotators: int, matrices: bool) -> _State:
+def _initial_state(probabilities: jax.Array, num_annotators: int, matrices: bool) -> _State:
     """The loop makes the first M-step too, as one copy of it compiles faster than two."""
     num_classes = probabilities.shape[1]
     by_class = jnp.zeros(num_classes)
     model = jnp.zeros((num_annotators, num_classes, num_classes) if matrices else num_annotators)
-    own = (
-        {"counts": model, "certainty": by_class} if matrices else {"right": model, "answers": model}
-    )
+    own = {"right": model, "answers": model}
+    if matrices:
+        own = {"counts": model, "certainty": by_class}
     statistics = {"classes": by_class, "winners": by_class, **own}
     return _State(probabilities, by_class, model, model[:, 0] if matrices else model, statistics)
 
 
-def _unvouched(
+def leave_one_out_log_likelihood(
     confusion: jax.Array, mass: jax.Array, probabilities: jax.Array, annotations: Annotations
 ) -> jax.Array:
     """`[I, K]` log-likelihoods, each answer's own count taken out of its annotator's matrix.
 
-    Otherwise a rare mistake vouches for itself, and many classes make every mistake rare.
+    Otherwise a rare mistake inflates its own likelihood, and with many classes all are rare.
     """
     flat = confusion.reshape(-1, annotations.num_classes)
 
@@ -140,45 +141,49 @@ def _unvouched(
 
 
 def _confusion(statistics: Statistics, detailed: ArrayLike) -> tuple[jax.Array, jax.Array]:
-    """`[M, given, true]`, and `[M, true]` the real and made-up answers behind each column."""
+    """`[M, given, true]`, and `[M, true]` the counts and pseudo-counts of each column."""
     counts = statistics["counts"]
     num_classes = counts.shape[-1]
     diagonal = jnp.eye(num_classes, dtype=bool)
     agreement = {"right": jnp.einsum("mkk->m", counts), "answers": counts.sum((1, 2))}
     certainty = (statistics["certainty"].sum() + 1) / (statistics["classes"].sum() + 1)
-    # The classes that each annotator met.
-    met = shares(counts.sum(1) + shares(statistics["classes"] + 1))[:, None, :]
+    # Among each annotator's items.
+    class_shares = shares(counts.sum(1) + shares(statistics["classes"] + 1))[:, None, :]
 
     def coin(accuracy: jax.Array) -> jax.Array:
-        accuracy = _bounded(accuracy)[:, None, None]
+        accuracy = _clipped(accuracy)[:, None, None]
         return jnp.where(diagonal, accuracy, (1 - accuracy) / max(num_classes - 1, 1))
 
     def accuracy_of(matrix: jax.Array) -> jax.Array:
-        return _bounded((matrix * diagonal * met).sum((1, 2)))
+        return _clipped((matrix * diagonal * class_shares).sum((1, 2)))
 
     def with_skill(matrix: jax.Array) -> jax.Array:
         now = accuracy_of(matrix)
         odds = skill / (1 - skill) * (1 - now) / now
         return shares(matrix * jnp.where(diagonal, odds[:, None, None], 1), axis=1)
 
-    def with_habit(_: int, matrix: jax.Array) -> jax.Array:
-        return with_skill(shares(matrix * (habit / (matrix * met).sum(2))[..., None], axis=1))
+    def with_bias(_: int, matrix: jax.Array) -> jax.Array:
+        return with_skill(
+            shares(matrix * (label_shares / (matrix * class_shares).sum(2))[..., None], axis=1)
+        )
 
     overall = vote.accuracy(jax.tree.map(lambda a: a.sum(keepdims=True), agreement), _SKILL)
     crowd = shares(_shrunk(counts.sum(0, keepdims=True), coin(overall), certainty, 1e6), axis=1)
     skill = (agreement["right"] + _SKILL * accuracy_of(crowd)) / (agreement["answers"] + _SKILL)
-    skill = _bounded(skill)
+    skill = _clipped(skill)
     matrix = with_skill(crowd)
-    habit = shares(counts.sum(2) + max(_HABIT, 4 * num_classes) * (matrix * met).sum(2))
-    # Scaling rows and the diagonal in turn matches the annotator's label shares and accuracy.
-    matrix = jax.lax.fori_loop(0, 3, with_habit, matrix)
+    label_shares = shares(
+        counts.sum(2) + max(_BIAS, 4 * num_classes) * (matrix * class_shares).sum(2)
+    )
+    # Iterative proportional fitting, to the annotator's label shares and accuracy.
+    matrix = jax.lax.fori_loop(0, 3, with_bias, matrix)
     shrunk = _shrunk(counts, matrix, certainty, _MATRIX)
     matrix = jnp.where(detailed, shares(shrunk, axis=1), coin(vote.accuracy(agreement, _SKILL)))
     return matrix, jnp.where(detailed, shrunk.sum(1), jnp.inf)
 
 
 def _shrunk(counts: jax.Array, base: jax.Array, certainty: jax.Array, most: float) -> jax.Array:
-    """Adds to `counts` as much of `base` as a Dirichlet fitted by moments says, up to `most`.
+    """Adds up to `most` pseudo-counts of `base`, their number fitted by the method of moments.
 
     Expected counts vary less than real ones, by the factor `certainty`.
     """
@@ -191,5 +196,14 @@ def _shrunk(counts: jax.Array, base: jax.Array, certainty: jax.Array, most: floa
     return counts + strength * base
 
 
-def _bounded(probability: jax.Array) -> jax.Array:
+def _clipped(probability: jax.Array) -> jax.Array:
     return jnp.clip(probability, 1e-5, 1 - 1e-5)
+
+
+def affords_matrices(annotations: Annotations) -> bool:
+    """The limit is lower than Dawid-Skene's, as an iteration passes over them many times."""
+    return matrix_entries(annotations) <= 4_000_000
+
+
+_AXES = {"counts": "mkk", "classes": "k", "winners": "k", "certainty": "k", **vote.AGREEMENT_AXES}
+HIERARCHICAL = Aggregator("auto", hierarchical, _AXES, static=("matrices",))
