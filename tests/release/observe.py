@@ -194,10 +194,9 @@ def verb_outputs(release, kind):
     """The typed columns of every table on one kind of answer, and the objects that hold them."""
     answers, features = release / f"{kind}.csv", release / "features.csv"
     options = KINDS[kind] | {"method": "majority_vote"}
-    gold, model = release / f"{kind}_gold.csv", release / f"classifier_{kind}.safetensors"
+    model = release / f"classifier_{kind}.safetensors"
     labels = jaxcrowd.aggregate(answers, **options)
     report = jaxcrowd.report(answers, **options)
-    checked = jaxcrowd.report(answers, gold=gold, **options)
     tables = {
         "aggregate": labels.table,
         "aggregate.annotators": labels.annotators,
@@ -207,7 +206,6 @@ def verb_outputs(release, kind):
         "predict probabilities": jaxcrowd.predict(model, features, probabilities=True),
         "suggest": jaxcrowd.suggest(answers, budget=3, **options),
         **{f"report.{name}": getattr(report, name) for name in REPORT_TABLES},
-        **{f"report.{name} gold": getattr(checked, name) for name in REPORT_TABLES},
     }
     results = {f"aggregate({kind})": labels, f"report({kind})": report}
     return {f"{kind} {name}": typed(table) for name, table in tables.items()}, results

@@ -33,6 +33,11 @@ CRIA_EXPERIMENT = (
     "--config=cria_synthetic_transductive --config.methods=majority_vote --config.num_seeds=1 "
     "--config.observed=0.5"
 )
+SWEEP = (
+    "--datasets=mgc --methods=majority_vote --tune --config.dataset=digits --config.crowd=ind_h "
+    "--config.num_seeds=1 --config.max_items=40 --config.num_epochs=2 --config.grid_repeats=1 "
+    "--config.grid.learning_rate=0.01 --config.grid.weight_decay=1.0"
+)
 
 
 def write_jobs(folder):
@@ -45,14 +50,9 @@ def write_jobs(folder):
         folder / "features.csv"
     )
 
-    def write(name, item, labels, annotator=None):
-        who = {} if annotator is None else {"annotator": [f"a{n}" for n in annotator]}
-        pl.DataFrame({"item": items[item], **who, "label": labels}).write_csv(
-            folder / f"{name}.csv"
-        )
-
-    def tags(rows):
-        return ["|".join(CLASSES[row]) for row in rows]
+    def write(name, item, labels, annotator):
+        table = {"item": items[item], "annotator": [f"a{n}" for n in annotator], "label": labels}
+        pl.DataFrame(table).write_csv(folder / f"{name}.csv")
 
     item, annotator = np.nonzero(rng.random((36, 5)) < 0.8)
     error_rate = 0.1 + 0.08 * annotator
@@ -61,16 +61,14 @@ def write_jobs(folder):
     extra = rng.random((len(item), 3)) < error_rate[:, None]
     write("choice", item, labels, annotator)
     write("choice_later", item[:24], labels[:24], annotator[:24] + 1)  # One of them is new.
-    write("choice_gold", np.arange(6), CLASSES[truth[:6]])
-    write("tags", item, tags(own[item] | extra), annotator)
-    write("tags_gold", np.arange(6), tags(own[:6]))
+    write("tags", item, ["|".join(CLASSES[row]) for row in own[item] | extra], annotator)
 
 
 def write_models(folder):
     for method in jaxcrowd.aggregation.METHODS:
         model = jaxcrowd.aggregate(folder / "choice.csv", method=method).model
         model.save(folder / f"label_model_{method}.safetensors")
-    fit, features = jaxcrowd.fit, folder / "features.csv"
+    fit, features = jaxcrowd.fit, folder / "features.csv"  # Naming `fit` imports its networks.
     jobs = {kind: (kind, options) for kind, options in observe.KINDS.items()}
     jobs["doctor_net"] = ("choice", {"method": "doctor_net"})  # It predicts from its own heads.
     # The file states its layer sizes, and the usual ones would take megabytes.
@@ -93,6 +91,10 @@ def write_interrupted_workdir(archive, workdir):
     with mock.patch.object(ocp.Checkpointer, "save", save_or_stop):
         main_fn = observe.script("jaxcrowd.main")
         assert observe.command(main_fn, *EXPERIMENT.split(), "--workdir", workdir)[0] == 130
+    write_archive(archive, workdir)
+
+
+def write_archive(archive, workdir):
     with zipfile.ZipFile(archive, "w", zipfile.ZIP_DEFLATED) as files:
         for path in sorted(filter(Path.is_file, workdir.rglob("*"))):
             content = path.read_bytes().replace(bytes(workdir), b"workdir")  # Orbax notes its path.
@@ -132,6 +134,10 @@ def record(folder, scratch):
         )
         experiments[name] = {"flags": flags, "keys": observe.json_keys(scratch / name)}
     experiments["unionnet"]["results"] = observe.experiment_results(scratch / "unionnet")
+    sweep = scratch / "sweep"
+    table = observe.succeed(observe.script("launch.table4"), *SWEEP.split(), "--workdir", sweep)
+    write_archive(folder / "sweep.zip", sweep)
+    experiments["sweep"] = {"flags": SWEEP, "keys": observe.json_keys(sweep), "table": table}
     columns, results = observe.outputs(folder, scratch)
     verbs = observe.verb_flags()["argument 1"]["choices"]
     return {

@@ -1,14 +1,13 @@
 """Today's code against the record of each release: additions pass, removals and changes fail."""
 
-import subprocess
-import sys
-import zipfile
+import shutil
 from pathlib import Path
 
 import jax
 import numpy as np
 import pytest
 
+import jaxcrowd
 from tests.release import observe
 
 pytestmark = pytest.mark.filterwarnings("ignore::jaxcrowd.CrowdWarning")
@@ -119,9 +118,10 @@ def test_the_interface_is_kept(release, today, section, keeps_fn):
     assert_kept(RECORDS[release][section], today[section], keeps_fn)
 
 
-def test_modules_are_reached_from_a_bare_import():
-    code = f"import jaxcrowd; [getattr(jaxcrowd, name) for name in {observe.MODULES}]"
-    subprocess.run([sys.executable, "-c", code], check=True)
+@pytest.mark.parametrize("name", observe.MODULES)
+def test_a_public_module_is_reached_without_importing_it(name, monkeypatch):
+    monkeypatch.delitem(vars(jaxcrowd), name, raising=False)
+    assert getattr(jaxcrowd, name).__name__ == f"jaxcrowd.{name}"
 
 
 def test_the_flags_of_the_verbs_are_kept(release):
@@ -164,22 +164,33 @@ def test_a_stored_label_model_applies_and_updates_the_same(folder, name, recorde
     assert_kept(recorded, observe.label_model_results(folder / name, tmp_path), same_result)
 
 
-def run_experiment(recorded, workdir):
-    main_fn = observe.script("jaxcrowd.main")
-    status, _, err = observe.command(main_fn, *recorded["flags"].split(), "--workdir", workdir)
+def run_experiment(recorded, workdir, script="jaxcrowd.main"):
+    main_fn = observe.script(script)
+    status, out, err = observe.command(main_fn, *recorded["flags"].split(), "--workdir", workdir)
     assert status == 0, err
     assert_kept(recorded["keys"], observe.json_keys(workdir), has_all)
-    return err
+    return out, err
 
 
 def test_an_interrupted_experiment_resumes_to_the_same_numbers(release, tmp_path):
     recorded = RECORDS[release]["experiments"]["unionnet"]
-    with zipfile.ZipFile(release / "workdir.zip") as archive:
-        archive.extractall(tmp_path)
-    log = run_experiment(recorded, tmp_path)
+    shutil.unpack_archive(release / "workdir.zip", tmp_path)
+    _, log = run_experiment(recorded, tmp_path)
     # Starting again would give the same numbers.
     assert "resuming after epoch 2" in log and "majority_vote: epoch" not in log
     assert_kept(recorded["results"], observe.experiment_results(tmp_path), same_result)
+
+
+@pytest.mark.parametrize("search_again", [False, True])
+def test_a_finished_sweep_gives_its_table_from_its_files(release, tmp_path, search_again):
+    recorded = RECORDS[release]["experiments"]["sweep"]
+    shutil.unpack_archive(release / "sweep.zip", tmp_path)
+    (tmp_path / "table4.md").unlink()
+    if search_again:
+        shutil.rmtree(tmp_path / "mgc/majority_vote/tuning")
+    table, log = run_experiment(recorded, tmp_path, "launch.table4")
+    assert table == (tmp_path / "table4.md").read_text("utf-8") == recorded["table"]
+    assert ("searching" in log) == search_again and "epoch" not in log
 
 
 def test_the_files_of_a_cria_experiment_keep_their_keys(release, tmp_path):
