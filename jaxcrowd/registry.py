@@ -36,4 +36,14 @@ TAG_METHODS = {
 KINDS = {
     "choice": ("jaxcrowd.kinds.choice:Choice", CHOICE_METHODS),
     "tags": ("jaxcrowd.kinds.tags:Tags", TAG_METHODS),
+# Each is a `jaxcrowd.io.layouts.base.Layout`. They are tried in this order; "long" takes any table.
+LAYOUTS = {
+    "mturk": "jaxcrowd.io.exports.mturk:MTurk",
+    "toloka": "jaxcrowd.io.exports.toloka:Toloka",
+    "crowdflower": "jaxcrowd.io.exports.crowdflower:CrowdFlower",
+    "label_studio": "jaxcrowd.io.exports.label_studio:LabelStudio",
+    "matrix": "jaxcrowd.io.layouts.matrix:Matrix",
+    "survey": "jaxcrowd.io.layouts.survey:Survey",
+    "wide": "jaxcrowd.io.layouts.wide:Wide",
+    "long": "jaxcrowd.io.layouts.long:Long",
 }

@@ -12,6 +12,7 @@ from jaxcrowd.io import names
 from jaxcrowd.io.answers.gold import Gold
 from jaxcrowd.io.answers.reader import AnswerReader
 from jaxcrowd.io.notices import listing
+from jaxcrowd.io.schema import Schema
 
 K = TypeVar("K", bound=AnswerReader)
 
@@ -21,6 +22,7 @@ class Question(Generic[K]):
     """One thing that the annotators were asked about the items.
 
     Attributes:
+        name: That of its column, or "label" if the answers fill several.
         annotations: The kind's own arrays, sorted by `item` and then `annotator`.
         known: Every gold label that was given, also for items that are not in the job.
     """
@@ -42,6 +44,8 @@ class Job(Generic[K]):
         items: The name of each item code. An item may have no answers.
         item_column: What the input called its items, to find them in other tables.
         encoding: The encoding that the user named, which holds for their other files too.
+        item_data: The items' own columns, with a row for each item; or no columns at all.
+        schemas: How each input was read.
     """
 
     items: pl.Series
@@ -50,6 +54,8 @@ class Job(Generic[K]):
     notices: list[str]
     item_column: str | None = None
     encoding: str | None = None
+    item_data: pl.DataFrame = dataclasses.field(default_factory=pl.DataFrame)
+    schemas: tuple[Schema, ...] = ()
 
     @property
     def question(self) -> Question[K]:
@@ -101,6 +107,8 @@ class Job(Generic[K]):
             annotations=dataclasses.replace(self.annotations, **sizes),
             classes=joined.pop("classes", self.classes),
         )
+        if "items" in more and self.item_data.width:
+            joined["item_data"] = self.item_data.vstack(self.item_data.clear(len(more["items"])))
         return dataclasses.replace(job, **joined)
 
     def with_sorted_items(self) -> tuple[Self, np.ndarray]:
@@ -110,4 +118,5 @@ class Job(Generic[K]):
         if (item[1:] < item[:-1]).any():  # Negative numbers that have become text sort anew.
             return self, np.arange(len(order))
         job = self.with_question(annotations=dataclasses.replace(self.annotations, item=item))
-        return dataclasses.replace(job, items=self.items[order]), order
+        item_data = self.item_data[order] if self.item_data.width else self.item_data
+        return dataclasses.replace(job, items=self.items[order], item_data=item_data), order

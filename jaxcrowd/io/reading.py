@@ -1,35 +1,38 @@
-"""From a user's files to a `Job`."""
+"""From a user's files to a `Job`: each becomes a `Table`, which is read by its `Schema`."""
 
 import dataclasses
 import os
-from collections.abc import Sequence
+import pkgutil
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
-from typing import Literal, TypedDict
+from typing import Any, Literal, TypedDict
 
 import numpy as np
 import polars as pl
 
-from jaxcrowd.annotations import Annotations, MultiLabelAnnotations
 from jaxcrowd.errors import InputError
 from jaxcrowd.io import names
-from jaxcrowd.io.answers import choices, classes, tags
 from jaxcrowd.io.answers.classes import Spelling
 from jaxcrowd.io.answers.gold import Gold, encode_gold, read_gold_answers
-from jaxcrowd.io.answers.keys import AnswerKeys
-from jaxcrowd.io.answers.rows import AnswerRows, Reading, combined, stacked
-from jaxcrowd.io.exports import label_studio
+from jaxcrowd.io.answers.reader import AnswerReader
+from jaxcrowd.io.answers.rows import AnswerRows, OwnColumns, combined, stacked
 from jaxcrowd.io.formats import sources
 from jaxcrowd.io.formats.sources import Source
 from jaxcrowd.io.jobs import Job, K, Question
-from jaxcrowd.io.layouts import columns, long
-from jaxcrowd.io.layouts.columns import Columns
+from jaxcrowd.io.layouts.base import Layout
 from jaxcrowd.io.notices import Caution, count, listing, prefixed
+from jaxcrowd.io.schema import Names, Schema
+from jaxcrowd.io.table import Table
+from jaxcrowd.registry import LAYOUTS
+
+Columns = str | int | Sequence[str | int] | None
 
 
 class ReadOptions(TypedDict, total=False):
     """How to read annotations. Every verb takes these, named as on the command line.
 
     Attributes:
+        layout: "long", "wide", "survey", "matrix", or the tool whose export it is.
         item: The item's column; several make a joint key.
         annotator: The annotator's column; several are the columns of a wide table.
         label: The label's column; several are a yes-or-no column for each class.
@@ -41,9 +44,10 @@ class ReadOptions(TypedDict, total=False):
         untagged: What it means that an annotator left a label out.
         gold: Known labels: a table, a mapping, or the name of a column of the annotations.
         sheet: The sheet of a workbook.
-        encoding: The encoding of a text file, if detection fails.
+        encoding: The encoding of the text files, if detection fails.
     """
 
+    layout: str | None
     item: Columns
     annotator: Columns
     label: Columns
@@ -60,77 +64,145 @@ class ReadOptions(TypedDict, total=False):
 
 def read(source: Source, kind: K, options: ReadOptions) -> Job[K]:
     """Reads a path, a frame or a matrix, or a list of paths or frames."""
-    reading = _reading(options | {"multilabel": kind.name == "tags"})
-    notices: list[str] = []
-    answers, gold_column, name = _read_all(sources.several(source), reading, options, notices)
-    keys = AnswerKeys.of(answers.frame, name, notices)
-    annotations: Annotations | MultiLabelAnnotations
-    if reading.multilabel:
-        annotations, annotators, found = tags.encode_tags(
-            answers, keys, reading.spelling, options.get("untagged"), name, notices
-        )
-    else:
-        annotations, annotators, found = choices.encode_singles(
-            answers, keys, reading.spelling, name, notices
-        )
-    if not reading.spelling.missing:
-        classes.doubt_gap_words(found, notices)
-    item_column = answers.item_columns[0] if len(answers.item_columns) == 1 else None
-    question = Question("label", kind, annotations, found)
-    job = Job(keys.items, annotators, (question,), notices, item_column, options.get("encoding"))
-    _describe(job)
-
-    given = gold_column
-    if given is None and options.get("gold") is not None:
-        given = read_gold_answers(options["gold"], answers.item_columns, found, reading, notices)
-    control = None if answers.control is None else AnswerRows(answers.control)
-    return _with_gold(job, given, control, reading)
+    given = given_schema(kind, options)
+    return job_of(source, read_tables(source, given), given, options.get("gold"))
 
 
-def _reading(options: ReadOptions) -> Reading:
+def given_schema(kind: AnswerReader, options: ReadOptions) -> Schema:
+    """What the user's flags say, for detection to complete."""
     if unknown := set(options) - set(ReadOptions.__annotations__):
         raise TypeError(
             f"unexpected option {listing(sorted(unknown))}; the options for reading are "
             f"{', '.join(ReadOptions.__annotations__)}"
         )
-    multilabel, missing = options.get("multilabel", False), options.get("missing")
     if options.get("untagged") not in (None, "no", "unknown"):
         raise InputError(f"--untagged is 'no' or 'unknown', not {options['untagged']!r}")
-    if options.get("untagged") and not multilabel:
-        raise InputError("--untagged is about multi-label answers; pass --multilabel too")
+    if options.get("layout") not in (None, *LAYOUTS):
+        raise InputError(f"--layout is one of {', '.join(LAYOUTS)}, not {options['layout']!r}")
+    missing, gold = options.get("missing"), options.get("gold")
     if not isinstance(missing, list | tuple | set):
         missing = [] if missing is None else [missing]
-    spelling = Spelling(options.get("exact_labels", False), tuple(missing))
-    named = (options.get(role) for role in ("item", "annotator", "label", "value"))
-    return Reading(*named, multilabel, spelling)  # type: ignore[arg-type, call-arg]
+    given = Schema(
+        kind,
+        options.get("layout"),
+        item=_as_names(options.get("item")),
+        annotator=_as_names(options.get("annotator")),
+        label=_as_names(options.get("label")),
+        value=_as_names(options.get("value")) or None,
+        gold=os.fspath(gold) if isinstance(gold, str | os.PathLike) else None,
+        spelling=Spelling(options.get("exact_labels", False), tuple(missing)),
+        untagged=options.get("untagged"),
+        sheet=options.get("sheet"),
+        encoding=options.get("encoding"),
+    )
+    kind.check_flags(given)
+    return given
 
 
-def _read_all(
-    parts: Sequence[Source], reading: Reading, options: ReadOptions, notices: list[str]
-) -> tuple[AnswerRows, AnswerRows | None, str]:
-    """All inputs' answers, the gold in a column of theirs if `gold` names one, and their name."""
-    gold = options.get("gold")
-    column = gold if isinstance(gold, str) and not sources.exists(gold) else None
-    read, golds = [], []
-    for number, (part, owner) in enumerate(zip(parts, _owners(parts), strict=True)):
-        table = sources.read_table(
+def _as_names(given: Columns) -> Names:
+    if given is None:
+        return ()
+    return tuple(map(str, [given] if isinstance(given, str | int) else given))
+
+
+def _layout(name: str) -> Layout:
+    return pkgutil.resolve_name(LAYOUTS[name])()
+
+
+def read_tables(source: Source, given: Schema) -> Iterator[Table]:
+    """The inputs, one at a time."""
+    parts = sources.several(source)
+    layouts = [_layout(name) for name in ([given.layout] if given.layout else LAYOUTS)]
+
+    def flatten_fn(*records: Any) -> Any:
+        return next(filter(None, (layout.flatten(*records) for layout in layouts)), None)
+
+    for number, part in enumerate(parts):
+        yield sources.read_table(
             part,
             name=f"table {number + 1}" if len(parts) > 1 else "the input",
-            sheet=options.get("sheet"),
-            encoding=options.get("encoding"),
-            flatten_fn=label_studio.rows,
+            sheet=given.sheet,
+            encoding=given.encoding,
+            flatten_fn=flatten_fn,
         )
+
+
+def propose(table: Table, given: Schema) -> Schema:
+    """The schema in the layout that the user named, or else in the first that fits."""
+    sheet = table.sheet or given.sheet
+    given = dataclasses.replace(given, columns=tuple(table.frame.columns), sheet=sheet)
+    is_legacy = table.encoding and not table.encoding.startswith(("utf", "ascii"))
+    # As a flag, a guessed encoding would also hold for a file of gold, which may have another.
+    if is_legacy and not given.encoding and not (given.gold and sources.exists(given.gold)):
+        given = dataclasses.replace(given, encoding=table.encoding)
+    for name in [given.layout] if given.layout else LAYOUTS:
+        if schema := _layout(name).propose(table, given):
+            return dataclasses.replace(schema, layout=schema.layout or name)
+    raise AssertionError("the last layout takes every table")
+
+
+def job_of(source: Source, tables: Iterable[Table], given: Schema, gold: Source) -> Job[Any]:
+    """The job in the tables of `source`."""
+    owners = _owners(sources.several(source))
+    column = gold if isinstance(gold, str) and not sources.exists(gold) else None
+    notices: list[str] = []
+    schemas, parts, golds = [], [], []
+    for table, owner in zip(tables, owners, strict=True):
         known = table.take(column) if column and column in table.frame.columns else None
-        answers = long.read_answers(table, dataclasses.replace(reading, annotator_of_file=owner))
+        schema = propose(table, dataclasses.replace(given, owner=owner))
+        layout = _layout(str(schema.layout))
+        schemas.append(schema)
+        parts.append(layout.read(table, schema))
         if known is not None:
-            items = columns.joined(table, answers.item_columns)
+            items = layout.gold_items(table, schema)
             golds.append(pl.DataFrame({"item": items, "label": known}).drop_nulls())
-        read.append(answers)
-        notices += prefixed(table.name, table.notices) if len(parts) > 1 else table.notices
-    name = table.name if len(parts) == 1 else f"the {len(parts)} inputs"
+        notices += prefixed(table.name, table.notices) if len(owners) > 1 else table.notices
+    name = table.name if len(owners) == 1 else f"the {len(owners)} inputs"
     if column and not golds:
         raise InputError(f"--gold {column}: no such file, and no such column in {name}")
-    return combined(read), AnswerRows(stacked(golds)) if golds else None, name
+    answers, label = combined(parts), schemas[0].label
+    del table, parts  # Encoding needs the memory.
+
+    annotations, items, annotators, classes = given.kind.encode(answers, given, name, notices)
+    question = Question(label[0] if len(label) == 1 else "label", given.kind, annotations, classes)
+    job = Job(
+        items,
+        annotators,
+        (question,),
+        notices,
+        item_column=answers.item_columns[0] if len(answers.item_columns) == 1 else None,
+        encoding=given.encoding,
+        item_data=_item_data(items, answers.own),
+        schemas=tuple(schemas),
+    )
+    _describe(job)
+
+    rows = AnswerRows(stacked(golds)) if golds else None
+    if rows is None and gold is not None:
+        like = dataclasses.replace(given, item=tuple(answers.item_columns), label=label)
+        rows = read_gold_answers(gold, like, classes, notices)
+    return _with_gold(job, rows, answers.control, given)
+
+
+def _item_data(items: pl.Series, parts: Sequence[OwnColumns]) -> pl.DataFrame:
+    """The columns that are constant within each item, with a row for each of `items`."""
+    coded = [(_codes(items, item), own) for item, own in parts if own]
+    found = {}
+    for title in dict.fromkeys(title for _, own in coded for title in own):
+        item = np.concatenate([codes for codes, own in coded if title in own])
+        values = names.concatenated([own[title] for _, own in coded if title in own])
+        row = np.full(len(items) + 1, len(values))  # Rows without an item land in the last.
+        row[item] = np.arange(len(item))
+        of_item = values.extend_constant(None, 1).gather(row)
+        is_constant = (of_item.gather(item).eq_missing(values).to_numpy() | (item < 0)).all()
+        if is_constant and of_item[:-1].is_not_null().any():
+            found[title] = of_item[:-1]
+    return pl.DataFrame(found)
+
+
+def _codes(items: pl.Series, wanted: pl.Series) -> np.ndarray:
+    codes, distinct = names.factorize(wanted)
+    return names.recode(codes, names.lookup(items, distinct))
 
 
 def _owners(parts: Sequence[Source]) -> Sequence[str | None]:
@@ -162,27 +234,19 @@ def _describe(job: Job) -> None:
 
 
 def _with_gold(
-    job: Job, given: AnswerRows | None, control: AnswerRows | None, reading: Reading
+    job: Job, rows: AnswerRows | None, control: pl.DataFrame | None, given: Schema
 ) -> Job:
     """Adds the user's gold, and beneath it the answers of an export's control items."""
-    found, parts = job.classes, []
-    if given is not None:
-        gold, found = encode_gold(given, found, reading, job.notices, strict=True)
-        _check_gold_items(job, gold)
-        parts.append(gold)
-    if control is not None and control.frame.height:
-        gold, found = encode_gold(control, found, reading, job.notices, strict=False)
+    found, known = job.classes, None
+    if rows is not None:
+        known, found = encode_gold(rows, found, given, job.notices, strict=True)
+        _check_gold_items(job, known)
+    if control is not None and control.height:
+        gold, found = encode_gold(AnswerRows(control), found, given, job.notices, strict=False)
         job.notices.append(f"took the answers of {count(len(gold.items), 'control item')} as gold")
-        if parts:
-            free = names.lookup(parts[0].items, gold.items) < 0
-            gold = Gold(gold.items.filter(free), gold.labels[free])
-        parts.append(gold)
-    if not parts:
+        known = gold if known is None else known.over(gold)
+    if known is None:
         return job
-    labels = [part.labels for part in parts]
-    if reading.multilabel:
-        labels = [np.pad(part, [(0, 0), (0, len(found) - part.shape[1])]) for part in labels]
-    known = Gold(names.concatenated([part.items for part in parts]), np.concatenate(labels))
     return job.extended(classes=found[len(job.classes) :]).with_question(known=known)
 
 

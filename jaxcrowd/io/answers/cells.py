@@ -3,7 +3,7 @@
 import ast
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -11,6 +11,7 @@ import polars as pl
 
 from jaxcrowd.io import names
 from jaxcrowd.io.answers.classes import Spelling
+from jaxcrowd.io.table import Table
 
 # Words for yes and no, as `Spelling.key` writes them.
 YES = ["1", "yes", "y", "true", "t", "x", "on", "present", "checked", "selected", "✓", "✔"]
@@ -26,6 +27,19 @@ def is_yes_no(cells: pl.Series, spelling: Spelling) -> bool:
         if not words.is_in([*YES, *NO, ""]).all():
             return False
     return True
+
+
+def yes_no_columns(table: Table, titles: Iterable[str], spelling: Spelling) -> tuple[str, ...]:
+    return tuple(title for title in titles if is_yes_no(table.frame[title], spelling))
+
+
+def require_yes_no(table: Table, titles: Sequence[str], spelling: Spelling) -> None:
+    for title in titles:
+        if not is_yes_no(table.frame[title], spelling):
+            raise table.error(
+                f"several label columns are read as one for each class, but {title!r} holds more "
+                "than yes and no. Name one column with --label"
+            )
 
 
 def says_yes(cells: pl.Series) -> np.ndarray:

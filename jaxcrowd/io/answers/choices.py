@@ -1,5 +1,6 @@
 """Single-label answers by name become `Annotations`."""
 
+import numpy as np
 import polars as pl
 
 from jaxcrowd.annotations import Annotations
@@ -8,36 +9,96 @@ from jaxcrowd.io import names
 from jaxcrowd.io.answers import cells, classes
 from jaxcrowd.io.answers.classes import Spelling
 from jaxcrowd.io.answers.keys import AnswerKeys
-from jaxcrowd.io.answers.reader import AnswerReader
+from jaxcrowd.io.answers.reader import AnswerReader, EncodedAnswers, EncodedGold
 from jaxcrowd.io.answers.rows import AnswerRows
+from jaxcrowd.io.layouts import columns
 from jaxcrowd.io.notices import Caution, count, listing, quoted
+from jaxcrowd.io.schema import Names, Schema
+from jaxcrowd.io.table import Table
 
 _HINT = "If an item can have several labels, pass --multilabel"
 
 
-def encode_singles(
-    answers: AnswerRows, keys: AnswerKeys, spelling: Spelling, name: str, notices: list[str]
-) -> tuple[Annotations, pl.Series, pl.Series]:
-    """The annotations, the annotators who answered, and the classes."""
-    labels = unwrapped(answers.frame["label"], name)
-    label, found = classes.encode_labels(labels, spelling, notices)
-    if empty := names.tidy(labels.filter(keys.named & (label < 0))).null_count():
-        notices.append(f"{count(empty, 'row')} without a label counted as no answer")
-    rows = keys.last_rows(label >= 0, notices, answers.spare_columns)
-    if not len(rows):
-        raise InputError(f"{name}: there are no answers: every label is empty or left out")
-    item = keys.item[rows]
-    annotator, annotators = names.compacted(keys.annotator[rows], keys.annotators)
-    label, found = names.compacted(label[rows], found)
-    classes.refuse_free_text(item, label, found, name, notices)
-    _hint_at_lists(answers, found, name, notices)
-    if answers.gapless and not spelling.missing:
-        classes.doubt_minus_one(found, notices)
-    sizes = len(keys.items), len(annotators), len(found)
-    return Annotations(item, annotator, label, *sizes), annotators, found
+class ChoiceReader(AnswerReader):
+    name = "choice"
+
+    def label_columns(self, table: Table, schema: Schema) -> Names:
+        """The column named like a label, or else a yes-or-no column for each class."""
+        if columns.candidates(table, "label", schema.used):
+            return super().label_columns(table, schema)
+        boxes = cells.yes_no_columns(table, columns.unused(table, schema.used), schema.spelling)
+        return boxes if len(boxes) > 1 else ()
+
+    def with_value_column(self, table: Table, schema: Schema, *, is_label_given: bool) -> Schema:
+        if schema.value is None and len(schema.label) == 1 and not is_label_given:
+            found = columns.candidates(table, "value", schema.used)
+            if boxes := cells.yes_no_columns(table, found, schema.spelling):
+                raise table.error(
+                    f"{boxes[0]!r} says yes or no to each row's {schema.label[0]!r}, so an item "
+                    "can have several labels: pass --multilabel. To read one column as the label, "
+                    "name it with --label"
+                )
+        return super().with_value_column(table, schema, is_label_given=is_label_given)
+
+    def rows(self, table: Table, schema: Schema, keys: pl.DataFrame, titles: Names) -> AnswerRows:
+        if len(schema.label) == 1:
+            return super().rows(table, schema, keys, titles)
+        cells.require_yes_no(table, schema.label, schema.spelling)
+        ticked = np.stack([cells.says_yes(table.frame[column]) for column in schema.label], axis=1)
+        if (several := ticked.sum(axis=1) > 1).any():
+            raise table.error(
+                f"several of the columns {listing(schema.label)} are ticked. {_HINT}; if one "
+                "column is the label, name it with --label",
+                int(several.argmax()),
+            )
+        label = names.narrowed(pl.Series(titles)).gather(ticked.argmax(axis=1))
+        blank = np.flatnonzero(~ticked.any(axis=1))
+        return AnswerRows(keys.with_columns(label=label.scatter(blank, None)))
+
+    def encode(
+        self, answers: AnswerRows, schema: Schema, name: str, notices: list[str]
+    ) -> EncodedAnswers:
+        keys, spelling = AnswerKeys.of(answers.frame, name, notices), schema.spelling
+        labels = _unwrapped(answers.frame["label"], name)
+        label, found = classes.encode_labels(labels, spelling, notices)
+        if empty := names.tidy(labels.filter(keys.named & (label < 0))).null_count():
+            notices.append(f"{count(empty, 'row')} without a label counted as no answer")
+        rows = keys.last_rows(label >= 0, notices, answers.spare_columns)
+        if not len(rows):
+            raise InputError(f"{name}: there are no answers: every label is empty or left out")
+        item = keys.item[rows]
+        annotator, annotators = names.compacted(keys.annotator[rows], keys.annotators)
+        label, found = names.compacted(label[rows], found)
+        classes.refuse_free_text(item, label, found, name, notices)
+        _hint_at_lists(answers, found, name, notices)
+        if answers.gapless and not spelling.missing:
+            classes.doubt_minus_one(found, notices)
+        classes.doubt_gap_words(found, spelling, notices)
+        annotations = Annotations(
+            item, annotator, label, len(keys.items), len(annotators), len(found)
+        )
+        return EncodedAnswers(annotations, keys.items, annotators, found)
+
+    def encode_gold(
+        self,
+        answers: AnswerRows,
+        item: np.ndarray,
+        found: pl.Series,
+        spelling: Spelling,
+        notices: list[str],
+        *,
+        strict: bool,
+    ) -> EncodedGold:
+        labels = _unwrapped(_one_choice(answers.frame["label"], strict, notices), "gold")
+        label, own = classes.encode_labels(labels, spelling, notices)
+        code, found = classes.with_gold_classes(found, own, spelling, notices, strict=strict)
+        table = np.full(item.max(initial=-1) + 1, -1, np.int32)
+        item, label = item[label >= 0], code[label[label >= 0]]
+        table[item] = label
+        return EncodedGold(table, table >= 0, np.unique(item[table[item] != label]), found)
 
 
-def unwrapped(labels: pl.Series, name: str) -> pl.Series:
+def _unwrapped(labels: pl.Series, name: str) -> pl.Series:
     """Labels without the list around them that some tools write even for one choice."""
     if labels.dtype != pl.String or not any(labels.str.starts_with(c).any() for c in "[{"):
         return labels
@@ -65,5 +126,13 @@ def _hint_at_lists(answers: AnswerRows, found: pl.Series, name: str, notices: li
     )
 
 
-class ChoiceReader(AnswerReader):
-    name = "choice"
+def _one_choice(labels: pl.Series, strict: bool, notices: list[str]) -> pl.Series:
+    """Without control answers that accept any of several choices, which fix no label."""
+    if strict or labels.dtype != pl.String:
+        return labels
+    several = labels.str.strip_chars().str.contains("\n").fill_null(False).to_numpy(writable=True)
+    for row, chosen in cells.structured_cells(labels).items():
+        several[row] = len(chosen) > 1
+    if several.any():
+        notices.append(f"ignored {count(several.sum(), 'control row')} with several right answers")
+    return labels.clone().scatter(np.flatnonzero(several), None)

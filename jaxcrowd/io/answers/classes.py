@@ -92,10 +92,10 @@ def _merged(text: pl.Series, uses: np.ndarray, spelling: Spelling, notices: list
     return names.narrowed(table["name"]) if numbers_respelled else table["name"]
 
 
-def doubt_gap_words(classes: pl.Series, notices: list[str]) -> None:
+def doubt_gap_words(classes: pl.Series, spelling: Spelling, notices: list[str]) -> None:
     """Says so when a class is spelled like a gap."""
     doubtful = classes.filter(Spelling().key(classes).is_in(_GAP_WORDS))
-    if len(doubtful):
+    if len(doubtful) and not spelling.missing:
         notices.append(
             Caution(
                 f"{listing(doubtful)} read as a class; if that means no answer, pass "
@@ -146,3 +146,23 @@ def too_many_classes(classes: pl.Series, name: str) -> InputError:
         "looks like free text, measurements or ids. Name the column of classes with --label. The "
         f"limit is {MAX_CLASSES:,} classes, or {MANY_CLASSES} if annotators hardly ever agree"
     )
+
+
+def with_gold_classes(
+    found: pl.Series, own: pl.Series, spelling: Spelling, notices: list[str], *, strict: bool
+) -> tuple[np.ndarray, pl.Series]:
+    """The code of each of the gold's `own` classes, and `found` with the new ones at its end."""
+    code = spelling.find(found, own)
+    new = own.filter(code < 0)
+    if not len(new):
+        return code, found
+    if len(found) + len(new) > MAX_CLASSES:
+        raise too_many_classes(own, "gold")
+    if strict and len(new) == len(own) > 1:
+        raise InputError(
+            f"none of the gold labels ({listing(own, limit=4)}) is among the annotators' classes "
+            f"({listing(found, limit=4)}); spell them the same way"
+        )
+    notices.append(Caution(f"adds classes that no annotator chose: {listing(new)}"))
+    code[code < 0] = len(found) + np.arange(len(new))
+    return code, names.concatenated([found, new])

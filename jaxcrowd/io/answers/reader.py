@@ -1,5 +1,109 @@
-"""What reading needs from a kind of answer."""
+"""What reading needs from a kind of answer. The defaults suit one label in one cell."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+import polars as pl
+
+from jaxcrowd.errors import InputError
+from jaxcrowd.io.answers.classes import Spelling
+from jaxcrowd.io.answers.rows import AnswerRows
+from jaxcrowd.io.layouts import columns
+from jaxcrowd.io.roles import Role
+from jaxcrowd.io.schema import Names, Schema
+from jaxcrowd.io.table import Table
+
+
+class EncodedAnswers(NamedTuple):
+    """The kind's own arrays, and the names that their codes stand for."""
+
+    annotations: Any
+    items: pl.Series
+    annotators: pl.Series
+    classes: pl.Series
+
+
+class EncodedGold(NamedTuple):
+    """A row of `labels` and `is_known` for each item, and the items with contradictory rows."""
+
+    labels: np.ndarray
+    is_known: np.ndarray
+    clashes: np.ndarray
+    classes: pl.Series
 
 
 class AnswerReader:
+    """A kind's part in reading.
+
+    Attributes:
+        unknown: What stands in gold's arrays for a label that is not known.
+        optional_roles: A column named for one of these is never guessed to be anything else.
+    """
+
     name: str
+    unknown: float = -1
+    optional_roles: tuple[Role, ...] = ("gold",)
+
+    def check_flags(self, given: Schema) -> None:
+        """Refuses flags that mean nothing for this kind."""
+        if given.untagged:
+            raise InputError("--untagged is about multi-label answers; pass --multilabel too")
+
+    def item_columns(self, table: Table, schema: Schema) -> Names:
+        """The columns that seem to hold a row's item, among those that `schema` leaves spare."""
+        found = columns.by_name(table, "item", schema.used)
+        return (found,) if found else ()
+
+    def label_columns(self, table: Table, schema: Schema) -> Names:
+        """The same for a row's answer."""
+        found = columns.by_name(table, "label", schema.used)
+        return (found,) if found else ()
+
+    def with_value_column(self, table: Table, schema: Schema, *, is_label_given: bool) -> Schema:
+        """The schema with the column that says yes or no to each row's label, if there is one."""
+        if schema.value:
+            raise table.error(
+                "--value names one column, beside one --label, and needs --multilabel"
+            )
+        return schema
+
+    def split(self, text: pl.Series) -> pl.Series:
+        """Each cell as the list of its labels."""
+        return text.reshape((-1, 1))
+
+    def are_classes(self, table: Table, titles: Sequence[str], spelling: Spelling) -> bool:
+        """Whether columns with like values are one for each class, not for annotators or items."""
+        return False
+
+    def rows(self, table: Table, schema: Schema, keys: pl.DataFrame, titles: Names) -> AnswerRows:
+        """Adds the answers to each row's `keys`. `titles` are the label columns' classes."""
+        if len(schema.label) > 1:
+            raise table.error("the answer is in one column; name it with --label")
+        return AnswerRows(keys.with_columns(label=table.frame[schema.label[0]]))
+
+    def encode(
+        self, answers: AnswerRows, schema: Schema, name: str, notices: list[str]
+    ) -> EncodedAnswers:
+        """Integer arrays from answers by name. Messages call the input `name`."""
+        raise NotImplementedError
+
+    def encode_gold(
+        self,
+        answers: AnswerRows,
+        item: np.ndarray,
+        found: pl.Series,
+        spelling: Spelling,
+        notices: list[str],
+        *,
+        strict: bool,
+    ) -> EncodedGold:
+        """Gold from rows about the item codes `item`, with any new classes after those `found`.
+
+        `strict` is false for an export's control answers, which are not the user's to mend.
+        """
+        raise NotImplementedError
+
+    def spelled(self, annotations: Any, found: pl.Series, answer: int) -> object:
+        """One of the encoded answers, by name."""
+        return found[int(annotations.label[answer])]

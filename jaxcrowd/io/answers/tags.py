@@ -1,5 +1,7 @@
 """Multi-label answers by name become `MultiLabelAnnotations`."""
 
+import dataclasses
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -7,13 +9,16 @@ import polars as pl
 
 from jaxcrowd.annotations import MultiLabelAnnotations
 from jaxcrowd.errors import InputError
-from jaxcrowd.io import names
+from jaxcrowd.io import names, roles
 from jaxcrowd.io.answers import cells, classes
 from jaxcrowd.io.answers.classes import Spelling
 from jaxcrowd.io.answers.keys import AnswerKeys, repeats_notice
-from jaxcrowd.io.answers.reader import AnswerReader
-from jaxcrowd.io.answers.rows import AnswerRows
+from jaxcrowd.io.answers.reader import AnswerReader, EncodedAnswers, EncodedGold
+from jaxcrowd.io.answers.rows import AnswerRows, stacked
+from jaxcrowd.io.layouts import columns
 from jaxcrowd.io.notices import Caution, count, listing
+from jaxcrowd.io.schema import Names, Schema
+from jaxcrowd.io.table import Table
 
 
 class Entries(NamedTuple):
@@ -34,54 +39,160 @@ class Entries(NamedTuple):
     listed: bool
 
 
-def encode_tags(
-    answers: AnswerRows,
-    pairs: AnswerKeys,
-    spelling: Spelling,
-    untagged: str | None,
-    name: str,
-    notices: list[str],
-) -> tuple[MultiLabelAnnotations, pl.Series, pl.Series]:
-    """The annotations, the annotators who answered, and the classes."""
-    entries = read_entries(answers, spelling, notices)
-    untagged_is_no = entries.complete if untagged is None else untagged == "no"
-    answered = entries.answered & pairs.named
-    if silent := np.count_nonzero(pairs.named & ~answered):
-        what = "cell" if answers.form == "ticks" else "row"
-        notices.append(f"{count(silent, what)} without a yes or a no counted as no answer")
-    if entries.listed:
-        rows = pairs.last_rows(answered, notices, answers.spare_columns)
-    else:
-        rows = np.flatnonzero(answered)
-    keys, pair_of_kept = np.unique(pairs.keys(rows), return_inverse=True)
-    if answers.form == "labels" and len(keys) < len(rows):
-        notices.append(
-            f"joined {len(rows):,} rows of one label each into {count(len(keys), 'answer')}"
+class TagReader(AnswerReader):
+    name = "tags"
+    unknown = 0
+    optional_roles = ("gold", "value")
+
+    def check_flags(self, given: Schema) -> None:
+        """Every flag applies."""
+
+    def label_columns(self, table: Table, schema: Schema) -> Names:
+        """The column named like a label, or a yes-or-no column for each class."""
+        taken, rest = schema.used, columns.unused(table, schema.used)
+        found = columns.candidates(table, "label", taken)
+        if len(found) != 1 or roles.rank(found[0], "label") != 0:
+            boxes = cells.yes_no_columns(table, rest, schema.spelling)
+            if len(boxes) > 1 and set(found) <= set(boxes):
+                return boxes
+        if len(rest) > 1:
+            values = [column for column in found if roles.rank(column, "value") is not None]
+            taken += cells.yes_no_columns(table, values, schema.spelling)
+        label = columns.by_name(table, "label", taken)
+        return (label,) if label else ()
+
+    def with_value_column(self, table: Table, schema: Schema, *, is_label_given: bool) -> Schema:
+        if schema.value and len(schema.value + schema.label) > 2:
+            raise table.error("--value names one column, beside one --label")
+        if schema.value is not None or len(schema.label) > 1:
+            return schema
+        named = columns.candidates(table, "value", schema.used)
+        found = cells.yes_no_columns(table, named, schema.spelling)
+        found = found or tuple(column for column in named if roles.rank(column, "value") == 0)
+        if len(found) > 1:
+            raise columns.ambiguous(table, "value", found)
+        if not found and not is_label_given:
+            _refuse_unnamed_values(table, schema)
+        return dataclasses.replace(schema, value=found or None)
+
+    def split(self, text: pl.Series) -> pl.Series:
+        return cells.split_lists(text)[0]
+
+    def are_classes(self, table: Table, titles: Sequence[str], spelling: Spelling) -> bool:
+        return all(cells.is_yes_no(table.frame[title], spelling) for title in titles)
+
+    def rows(self, table: Table, schema: Schema, keys: pl.DataFrame, titles: Names) -> AnswerRows:
+        if len(schema.label) > 1:
+            cells.require_yes_no(table, schema.label, schema.spelling)
+            label = names.narrowed(pl.Series(titles))
+            parts = [
+                keys.with_columns(label=label.gather(np.full(keys.height, n)), value=table.frame[c])
+                for n, c in enumerate(schema.label)
+            ]
+            return AnswerRows(stacked(parts), "ticks")
+        answers = super().rows(table, schema, keys, titles)
+        if not schema.value:
+            return answers
+        _refuse_other_values(table, schema.value[0], schema.spelling)
+        return AnswerRows(answers.frame.with_columns(value=table.frame[schema.value[0]]), "values")
+
+    def encode(
+        self, answers: AnswerRows, schema: Schema, name: str, notices: list[str]
+    ) -> EncodedAnswers:
+        keys, spelling = AnswerKeys.of(answers.frame, name, notices), schema.spelling
+        entries = _read_entries(answers, spelling, notices)
+        untagged_is_no = entries.complete if schema.untagged is None else schema.untagged == "no"
+        answered = entries.answered & keys.named
+        if silent := np.count_nonzero(keys.named & ~answered):
+            what = "cell" if answers.form == "ticks" else "row"
+            notices.append(f"{count(silent, what)} without a yes or a no counted as no answer")
+        if entries.listed:
+            rows = keys.last_rows(answered, notices, answers.spare_columns)
+        else:
+            rows = np.flatnonzero(answered)
+        pairs, pair_of_kept = np.unique(keys.keys(rows), return_inverse=True)
+        if answers.form == "labels" and len(pairs) < len(rows):
+            notices.append(
+                f"joined {len(rows):,} rows of one label each into {count(len(pairs), 'answer')}"
+            )
+        pair_of_row = np.full(len(answered), -1)
+        pair_of_row[rows] = pair_of_kept
+
+        pair = pair_of_row[entries.row]
+        kept = np.flatnonzero(pair >= 0)
+        last = kept[names.last_of_each(pair[kept] * len(entries.classes) + entries.label[kept])]
+        if len(last) < len(kept) and not entries.listed:
+            notices.append(repeats_notice(len(kept) - len(last), "an item and class"))
+        if not len(last):
+            raise InputError(f"{name}: there are no labels: every answer is empty or left out")
+        label, found = entries.label[last], entries.classes
+        if answers.form != "ticks":
+            label, found = names.compacted(label, found)
+        _refuse_free_text(label, found, name)
+        _say_untagged(untagged_is_no, (entries.value[last] < 0).any(), name, notices)
+
+        item, annotator = (part.astype(np.int32) for part in np.divmod(pairs, len(keys.annotators)))
+        annotator, annotators = names.compacted(annotator, keys.annotators)
+        arrays = item, annotator, pair[last].astype(np.int32), label, entries.value[last]
+        sizes = len(keys.items), len(annotators), len(found)
+        classes.doubt_gap_words(found, spelling, notices)
+        annotations = MultiLabelAnnotations(*arrays, *sizes, untagged_is_no)
+        return EncodedAnswers(annotations, keys.items, annotators, found)
+
+    def encode_gold(
+        self,
+        answers: AnswerRows,
+        item: np.ndarray,
+        found: pl.Series,
+        spelling: Spelling,
+        notices: list[str],
+        *,
+        strict: bool,
+    ) -> EncodedGold:
+        entries = _read_entries(answers, spelling, notices)
+        code, found = classes.with_gold_classes(
+            found, entries.classes, spelling, notices, strict=strict
         )
-    pair_of_row = np.full(len(answered), -1)
-    pair_of_row[rows] = pair_of_kept
+        table = np.zeros((item.max(initial=-1) + 1, len(found)), np.int8)
+        if entries.complete:
+            table[item[entries.answered]] = -1
+        item, label = item[entries.row], code[entries.label]
+        table[item, label] = entries.value
+        clashes = np.unique(item[table[item, label] != entries.value])
+        return EncodedGold(table, table.any(axis=1), clashes, found)
 
-    pair = pair_of_row[entries.row]
-    kept = np.flatnonzero(pair >= 0)
-    last = kept[names.last_of_each(pair[kept] * len(entries.classes) + entries.label[kept])]
-    if len(last) < len(kept) and not entries.listed:
-        notices.append(repeats_notice(len(kept) - len(last), "an item and class"))
-    if not len(last):
-        raise InputError(f"{name}: there are no labels: every answer is empty or left out")
-    label, found = entries.label[last], entries.classes
-    if answers.form != "ticks":
-        label, found = names.compacted(label, found)
-    _refuse_free_text(label, found, name)
-    _say_untagged(untagged_is_no, (entries.value[last] < 0).any(), name, notices)
-
-    item, annotator = (part.astype(np.int32) for part in np.divmod(keys, len(pairs.annotators)))
-    annotator, annotators = names.compacted(annotator, pairs.annotators)
-    arrays = item, annotator, pair[last].astype(np.int32), label, entries.value[last]
-    sizes = len(pairs.items), len(annotators), len(found)
-    return MultiLabelAnnotations(*arrays, *sizes, untagged_is_no), annotators, found
+    def spelled(self, annotations: MultiLabelAnnotations, found: pl.Series, answer: int) -> object:
+        ticked = (annotations.pair == answer) & (annotations.value > 0)
+        return found.gather(np.asarray(annotations.label[ticked])).to_list()
 
 
-def read_entries(answers: AnswerRows, spelling: Spelling, notices: list[str]) -> Entries:
+def _refuse_unnamed_values(table: Table, schema: Schema) -> None:
+    """Refuses to read every row as a yes while another column may be saying no."""
+    rest = columns.unused(table, schema.used)
+    boxes = cells.yes_no_columns(table, [*schema.label, *rest], schema.spelling)
+    boxes = tuple(column for column in boxes if table.frame[column].n_unique() > 1)
+    who = [*schema.item, *schema.annotator]
+    if rest and boxes and table.frame.n_unique(who) < 0.75 * table.frame.height:
+        raise table.error(
+            f"{listing(boxes)} may say yes or no to each row's class. If so, name the two with "
+            "--label and --value; if every row is a yes, confirm the column with --label alone"
+        )
+
+
+def _refuse_other_values(table: Table, column: str, spelling: Spelling) -> None:
+    values = table.frame[column]
+    if not cells.is_yes_no(values, spelling):
+        words = Spelling().key(values).fill_null("")
+        odd = ~words.is_in([*cells.YES, *cells.NO, ""]) & ~pl.Series(spelling.is_missing(values))
+        row = int(odd.arg_true()[0])
+        raise table.error(
+            f"{column!r} is {listing(names.as_text(values[row : row + 1]))}, but must be 1 or -1, "
+            "1 or 0, yes or no, or true or false. If that means no answer, name it with --missing",
+            row,
+        )
+
+
+def _read_entries(answers: AnswerRows, spelling: Spelling, notices: list[str]) -> Entries:
     if answers.form == "labels":
         return _from_lists(answers.frame["label"], spelling, notices)
     label, found = classes.encode_labels(answers.frame["label"], spelling, notices)
@@ -162,7 +273,3 @@ def _say_untagged(untagged_is_no: bool, has_noes: bool, name: str, notices: list
     notices.append(
         f"a label an annotator left out counts as '{meaning}' (--untagged {other} changes that)"
     )
-
-
-class TagReader(AnswerReader):
-    name = "tags"

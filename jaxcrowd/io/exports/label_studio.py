@@ -1,17 +1,91 @@
-"""Label Studio's JSON export, laid out as its CSV export is: a row for each annotation."""
+"""Label Studio's exports. Its JSON is laid out as its CSV is: a row for each annotation."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any
 
 from jaxcrowd.errors import InputError
+from jaxcrowd.io.exports.base import Export, present, varying, with_prefix
+from jaxcrowd.io.formats.records import Record
+from jaxcrowd.io.notices import count
+from jaxcrowd.io.schema import Schema
+from jaxcrowd.io.table import Table
 
-Record = Mapping[str, Any]
-# Marks the columns that hold answers, which the CSV export mixes with the task's data.
-RESULT_PREFIX = "result."
 _CHOICE_TYPES = ("choices", "rating", "taxonomy", "number", "selected")
+_KEYS = {"id", "annotation_id", "annotator"}
+_FIELDS = _KEYS | {"created_at", "updated_at", "lead_time", "was_cancelled", "ground_truth"}
+_FIELDS |= {"agreement", "predictions"}
 
 
-def is_export(records: Sequence[Record]) -> bool:
+class LabelStudio(Export):
+    tool = "Label Studio"
+    item_id, annotator_id = "id", "annotator"
+    # Only flattened JSON has these. The CSV export mixes the answers with the task's data.
+    item_prefix, label_prefix = "data.", "result."
+    status_columns, flagged_as = ("was_cancelled",), "cancelled"
+
+    def recognises(self, table: Table) -> bool:
+        titles = set(table.frame.columns)
+        return titles >= _KEYS and bool(titles & {"lead_time", "predictions"})
+
+    def propose(self, table: Table, given: Schema) -> Schema | None:
+        schema = super().propose(table, given)
+        if (
+            schema
+            and _is_flattened(table)
+            and (number := table.frame.unique("id")["predictions"].sum())
+        ):
+            table.notices.append(f"left out {count(int(number), 'model prediction')}")
+        return schema
+
+    def data_columns(self, table: Table) -> list[str]:
+        if _is_flattened(table):
+            return super().data_columns(table)
+        return [column for column in table.frame.columns if column not in _FIELDS]
+
+    def item_candidates(self, table: Table) -> list[str]:
+        return ["id"] if "id" in table.frame.columns else self.data_columns(table)
+
+    def label_candidates(self, table: Table, schema: Schema) -> list[str]:
+        if _is_flattened(table):
+            if not (labels := with_prefix(table, self.label_prefix)):
+                raise table.error("no annotation has a choice, a rating or a taxonomy to aggregate")
+            return labels
+        fields, item = self.data_columns(table), ["id"] if "id" in schema.columns else schema.item
+        few = [field for field in fields if table.frame[field].n_unique() <= table.frame.height / 2]
+        return varying(table, item, fields) or few or fields
+
+    def control_columns(self, table: Table, label: str) -> list[str]:
+        return [label, *flag] if (flag := present(table, "ground_truth")) else []
+
+    def flatten(
+        self, records: Sequence[Record], numbers: Sequence[int], place: str
+    ) -> list[tuple[int, Record]] | None:
+        if not _are_tasks(records):
+            return None
+        numbered: list[tuple[int, Record]] = []
+        for number, task in zip(numbers, records, strict=True):
+            try:
+                shared = {f"data.{key}": value for key, value in task["data"].items()}
+                shared |= {"id": task.get("id", number), "annotation_id": None, "annotator": None}
+                shared["predictions"] = len(task.get("predictions") or ())
+                # Of an annotator's repeated answers, the one made last must come last.
+                annotations = sorted(_annotations(task), key=lambda a: a.get("updated_at") or "")
+                numbered += [(number, shared | _cells(a)) for a in annotations] or [
+                    (number, shared)
+                ]
+            except (AttributeError, TypeError, KeyError) as error:
+                raise InputError(
+                    f"{place} {number}: not laid out as a Label Studio task; export it again"
+                ) from error
+        return numbered
+
+
+def _is_flattened(table: Table) -> bool:
+    titles = set(table.frame.columns)
+    return titles >= {"id", "predictions"} and table.frame["predictions"].dtype.is_integer()
+
+
+def _are_tasks(records: Sequence[Record]) -> bool:
     return all(
         isinstance(task.get("data"), Mapping) and isinstance(_annotations(task), list)
         for task in records
@@ -20,28 +94,6 @@ def is_export(records: Sequence[Record]) -> bool:
 
 def _annotations(task: Record) -> Any:
     return task.get("annotations", task.get("completions"))
-
-
-def rows(
-    tasks: Sequence[Record], numbers: Sequence[int], place: str
-) -> list[tuple[int, Record]] | None:
-    """Each row with the number of its task in the file."""
-    if not is_export(tasks):
-        return None
-    numbered: list[tuple[int, Record]] = []
-    for number, task in zip(numbers, tasks, strict=True):
-        try:
-            shared = {f"data.{key}": value for key, value in task["data"].items()}
-            shared |= {"id": task.get("id", number), "annotation_id": None, "annotator": None}
-            shared["predictions"] = len(task.get("predictions") or ())
-            # Of an annotator's repeated answers, the one made last must come last.
-            annotations = sorted(_annotations(task), key=lambda a: a.get("updated_at") or "")
-            numbered += [(number, shared | _cells(a)) for a in annotations] or [(number, shared)]
-        except (AttributeError, TypeError, KeyError) as error:
-            raise InputError(
-                f"{place} {number}: not laid out as a Label Studio task; export it again"
-            ) from error
-    return numbered
 
 
 def _cells(annotation: Record) -> dict[str, Any]:
@@ -59,4 +111,6 @@ def _cells(annotation: Record) -> dict[str, Any]:
             if kind in value:
                 chosen = value[kind] if isinstance(value[kind], list) else [value[kind]]
                 answers.setdefault(result["from_name"], []).extend(chosen)
-    return cells | {RESULT_PREFIX + control: chosen for control, chosen in answers.items()}
+    return cells | {
+        LabelStudio.label_prefix + control: chosen for control, chosen in answers.items()
+    }

@@ -1,1 +1,1 @@
-"""Long and wide tables: which column holds what."""
+"""The ways in which a table can hold answers, one module a layout."""

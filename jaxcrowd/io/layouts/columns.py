@@ -1,6 +1,9 @@
 """Choosing the column for a role: by flag, by name, or not at all, with the candidates listed."""
 
+import contextlib
+import dataclasses
 import difflib
+import json
 from collections.abc import Collection, Sequence
 
 import polars as pl
@@ -9,35 +12,58 @@ from jaxcrowd.errors import InputError
 from jaxcrowd.io import names, roles
 from jaxcrowd.io.notices import listing
 from jaxcrowd.io.roles import Role
+from jaxcrowd.io.schema import Names, Schema
 from jaxcrowd.io.table import Table
 
-Columns = str | int | Sequence[str | int] | None
+
+def resolved(table: Table, given: Schema, item_prefix: str = "", label_prefix: str = "") -> Schema:
+    """The schema with the columns that its flags name. A name may lack its role's prefix."""
+
+    def named(role: Role, prefix: str = "") -> Names:
+        found = [_named(table, given.columns, text, role, prefix) for text in getattr(given, role)]
+        return tuple(dict.fromkeys(column for part in found for column in part))
+
+    schema = dataclasses.replace(
+        given,
+        item=named("item", item_prefix),
+        annotator=named("annotator"),
+        label=named("label", label_prefix),
+        value=None if given.value is None else named("value"),
+    )
+    if len(set(schema.used)) < len(schema.used):
+        raise table.error("--item, --annotator, --label and --value must name different columns")
+    return schema
 
 
-def named(table: Table, given: Columns, role: Role) -> list[str]:
-    """The columns that a flag names: one, several, or several joined by commas."""
-    if given is None:
-        return []
+def _named(table: Table, titles: Names, text: str, role: Role, prefix: str) -> list[str]:
+    """The columns that a flag names: one, a JSON list, or several joined by commas."""
     found = []
-    for name in map(str, [given] if isinstance(given, str | int) else given):
-        whole = _matches(table, name)
-        for part in [name] if whole else name.split(","):
-            matches = _matches(table, part)
-            if len(matches) != 1:
-                close = difflib.get_close_matches(part, table.frame.columns, n=1)
-                raise table.error(
-                    f"--{role} names the column {part!r}, which is not there. "
-                    + (f"Did you mean {close[0]!r}? " if close else "")
-                    + f"The columns are {listing(table.frame.columns, limit=30)}"
-                )
-            found += matches
-    return list(dict.fromkeys(found))
+    for name in [text] if matches(titles, text, prefix) else _listed(text):
+        if len(matched := matches(titles, name, prefix)) != 1:
+            close = difflib.get_close_matches(name, table.frame.columns, n=1)
+            raise table.error(
+                f"--{role} names the column {name!r}, which is not there. "
+                + (f"Did you mean {close[0]!r}? " if close else "")
+                + f"The columns are {listing(table.frame.columns, limit=30)}"
+            )
+        found += matched
+    return found
 
 
-def _matches(table: Table, name: str) -> list[str]:
-    if name in table.frame.columns:
-        return [name]
-    return [c for c in table.frame.columns if c.casefold() == name.strip().casefold()]
+def _listed(text: str) -> list[str]:
+    with contextlib.suppress(ValueError, RecursionError):
+        if isinstance(parsed := json.loads(text), list):
+            return [str(name) for name in parsed]
+    return text.split(",")
+
+
+def matches(titles: Sequence[str], name: str, prefix: str = "") -> list[str]:
+    """The titles that a name stands for: itself, with the prefix, or else in another case."""
+    if exact := [title for title in (name, prefix + name) if title in titles]:
+        return exact[:1]
+    wanted = name.strip().casefold()
+    bare = [title for title in titles if title.casefold() == wanted]
+    return bare or [title for title in titles if title.casefold() == prefix.casefold() + wanted]
 
 
 def candidates(table: Table, role: Role, taken: Collection[str] = ()) -> list[str]:
@@ -58,6 +84,11 @@ def by_name(table: Table, role: Role, taken: Collection[str] = ()) -> str | None
     if len(found) > 1 and not (role in ("item", "annotator") and _group_alike(table, found)):
         raise ambiguous(table, role, found)
     return found[0] if found else None
+
+
+def unused(table: Table, taken: Collection[str]) -> list[str]:
+    """The other columns, without remarks such as times and comments."""
+    return [c for c in table.frame.columns if c not in taken and not roles.is_aside(c)]
 
 
 def is_prose(values: pl.Series) -> bool:

@@ -1,0 +1,97 @@
+"""The batch results of Amazon Mechanical Turk."""
+
+import collections
+import dataclasses
+import re
+from collections.abc import Sequence
+
+import polars as pl
+
+from jaxcrowd.io import names
+from jaxcrowd.io.exports.base import Export, in_slot, is_remark
+from jaxcrowd.io.layouts import columns
+from jaxcrowd.io.notices import listing
+from jaxcrowd.io.schema import Names, Schema
+from jaxcrowd.io.table import Table
+
+_NUMBERED = re.compile(r"(.*?)[_-]?(\d+)(\.label)?")
+
+
+class MTurk(Export):
+    tool = "MTurk"
+    item_id, annotator_id = "HITId", "WorkerId"
+    item_prefix, label_prefix = "Input.", "Answer."
+    status_columns = ("AssignmentStatus", "Reject")
+
+    def item_candidates(self, table: Table) -> list[str]:
+        inputs, ids = self.data_columns(table), super().item_candidates(table)
+        # The input says more than the HIT's id, unless many HITs share it.
+        is_own = len(inputs) == 1 and 2 * table.frame.n_unique(inputs) > table.frame.n_unique(ids)
+        return inputs if is_own else ids
+
+    def are_one_question(self, table: Table, titles: Sequence[str]) -> bool:
+        stems = {re.sub(r"\.[^.]+(\.on)?$", "", title) for title in titles}
+        cells = (names.as_text(table.frame[title]) for title in titles)
+        return len(stems) == 1 and all(c.str.contains("(?i)^(true|false)$").all() for c in cells)
+
+    def statuses(self, table: Table, titles: Names) -> pl.Series:
+        status = super().statuses(table, titles)
+        if titles[-1].casefold() != "reject":
+            return status
+        marked = names.tidy(table.frame[titles[-1]]).is_not_null()  # For the next upload.
+        return status.scatter(marked.arg_true(), "rejected")
+
+    def with_item_and_label(self, table: Table, given: Schema) -> Schema:
+        return self._numbered_slots(table, given) or super().with_item_and_label(table, given)
+
+    def gold_items(self, table: Table, schema: Schema) -> pl.Series:
+        """Of several items in a HIT, `Input.gold2` is about the one numbered 2."""
+        slots = [in_slot(schema, slot) for slot in schema.slots] or [schema]
+        same = [slot for slot in slots if _number(slot.label[0]) == _number(schema.gold or "")]
+        return super().gold_items(table, (same or slots)[0])
+
+    def _numbered_slots(self, table: Table, given: Schema) -> Schema | None:
+        """Several items in one HIT: `Answer.kind2` is about `Input.url2`. Flags name the stems."""
+        fields = self.label_candidates(table, given)
+        inputs, answers = _numbered(self.data_columns(table)), _numbered(fields)
+        numbered = {column for numbers in answers.values() for column in numbers.values()}
+        if given.label:
+            titles = [*given.columns, *answers]
+            named = columns.matches(titles, ",".join(given.label), self.label_prefix)
+            answers = {stem: answers[stem] for stem in named if stem not in given.columns}
+        elif any(column not in numbered and not is_remark(column) for column in fields):
+            return None
+        label = [s for s, n in answers.items() if any(set(n) == set(i) for i in inputs.values())]
+        if len(label) > 1:
+            raise columns.ambiguous(table, "label", label)
+        if not label:
+            return None
+        labels = answers[label[0]]
+        stems = {stem: numbers for stem, numbers in inputs.items() if set(numbers) == set(labels)}
+        slots = [{s: stems[s][n] for s in stems} | {label[0]: labels[n]} for n in labels]
+        schema = dataclasses.replace(
+            given,
+            item=given.item or tuple(stems),
+            label=tuple(label),
+            columns=tuple(dict.fromkeys([*given.columns, *stems, *label])),
+            slots=tuple(slots),
+        )
+        schema = columns.resolved(table, schema, self.item_prefix, self.label_prefix)
+        if set(schema.item) & set(stems) and (given.item or len(stems) == 1):
+            return schema
+        if given.item and not given.label:
+            return None
+        raise table.error(f"each HIT has several items; give --item one of {listing(stems)}")
+
+
+def _number(title: str) -> str | None:
+    return match[2] if (match := _NUMBERED.fullmatch(title)) else None
+
+
+def _numbered(titles: list[str]) -> dict[str, dict[str, str]]:
+    """Columns such as `url1` and `url2`, by stem and then by number."""
+    stems: dict[str, dict[str, str]] = collections.defaultdict(dict)
+    for title in titles:
+        if match := _NUMBERED.fullmatch(title):
+            stems[match[1]][match[2]] = title
+    return {stem: numbers for stem, numbers in stems.items() if len(numbers) > 1}

@@ -1,0 +1,111 @@
+"""How a table is read: its layout, and what each of its columns is."""
+
+import dataclasses
+import json
+import shlex
+from collections.abc import Collection, Mapping
+from typing import TYPE_CHECKING, Any
+
+from jaxcrowd.io.answers.classes import Spelling
+
+if TYPE_CHECKING:
+    from jaxcrowd.io.answers.reader import AnswerReader
+
+Names = tuple[str, ...]
+
+
+@dataclasses.dataclass(frozen=True)
+class Schema:
+    """The user's flags make a partial schema, and detection fills in only what they leave open.
+
+    It prints as the flags that reproduce it.
+
+    Attributes:
+        layout: A name in `registry.LAYOUTS`.
+        item: The item's key; in a survey, a column for each item.
+        annotator: The annotator's key; in a wide table, a column for each annotator.
+        value: Empty if the user said that there is no such column, and None if nobody did.
+        gold: The file or column of known labels.
+        columns: The table's columns, without that of the gold.
+        owner: Who answered if no column says so, as with one file for each annotator.
+        slots: For each of several items in a row, the columns that names such as `item` stand for.
+        status: An export's columns that say which rows are left out.
+        control: An export's column of known answers, and perhaps one that says where it holds.
+        is_label_guessed: Whether the label was chosen for the user among an export's columns.
+    """
+
+    kind: "AnswerReader"
+    layout: str | None = None
+    item: Names = ()
+    annotator: Names = ()
+    label: Names = ()
+    value: Names | None = None
+    gold: str | None = None
+    spelling: Spelling = dataclasses.field(default_factory=Spelling)
+    untagged: str | None = None
+    sheet: str | None = None
+    encoding: str | None = None
+    columns: Names = ()
+    owner: str | None = None
+    slots: tuple[Mapping[str, str], ...] = dataclasses.field(default=(), hash=False)
+    status: Names = ()
+    control: Names = ()
+    is_label_guessed: bool = dataclasses.field(default=False, compare=False)
+
+    @property
+    def used(self) -> list[str]:
+        return [*self.item, *self.annotator, *self.label, *(self.value or ())]
+
+    @property
+    def spare(self) -> list[str]:
+        """The columns without a role."""
+        taken = {*self.used, *self.status, *self.control}
+        taken.update(column for slot in self.slots for column in slot.values())
+        return [column for column in self.columns if column not in taken]
+
+    def options(self) -> dict[str, Any]:
+        """The keywords that reproduce it, None where there is nothing to say."""
+        keys = {"item": self.item, "annotator": self.annotator, "label": self.label}
+        return {
+            "layout": self.layout,
+            **{role: _spelled(key, self.columns) if key else None for role, key in keys.items()},
+            "value": None if self.value is None else _spelled(self.value, self.columns),
+            "kind": self.kind.name,
+            "untagged": self.untagged,
+            "missing": [str(word) for word in self.spelling.missing] or None,
+            "exact_labels": self.spelling.exact or None,
+            "gold": self.gold,
+            "sheet": self.sheet,
+            "encoding": self.encoding,
+        }
+
+    def __str__(self) -> str:
+        return shlex.join(as_flags(self.options()))
+
+
+def as_flags(options: Mapping[str, Any]) -> list[str]:
+    """Keywords as the words of a command line.
+
+    >>> as_flags({"item": "id", "sheet": None, "missing": ["-1", "?"], "exact_labels": True})
+    ['--item', 'id', '--missing=-1', '--missing', '?', '--exact-labels']
+    """
+    words = []
+    for name, given in options.items():
+        flag = "--" + name.replace("_", "-")
+        for value in given if isinstance(given, list) else [given]:
+            if value is True:
+                words.append(flag)
+            elif value is not None:
+                words += [f"{flag}={value}"] if str(value).startswith("-") else [flag, str(value)]
+    return words
+
+
+def _spelled(names: Names, columns: Collection[str]) -> str:
+    """Names joined by commas, or as a JSON list where that would be read back as other names."""
+    text = ",".join(names)
+    is_taken = any(column.casefold() == text.casefold() for column in columns)
+    splits_back = len(names) == 1 or (text.count(",") == len(names) - 1 and not is_taken)
+    # argparse drops a value of "--".
+    if splits_back and text.isprintable() and text != "--" and not text.startswith("["):
+        return text
+    return json.dumps(names, ensure_ascii=not text.isprintable())
