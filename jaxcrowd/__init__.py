@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from jaxcrowd.api.estimator import CrowdClassifier as CrowdClassifier
     from jaxcrowd.api.example import example as example
     from jaxcrowd.api.fit import fit as fit
+    from jaxcrowd.api.inspect import inspect as inspect
     from jaxcrowd.api.predict import Classifier as Classifier
     from jaxcrowd.api.predict import load_classifier as load_classifier
     from jaxcrowd.api.predict import predict as predict
@@ -27,6 +28,7 @@ _MODULE_OF = {
     "aggregate": "api.aggregate",
     "example": "api.example",
     "fit": "api.fit",
+    "inspect": "api.inspect",
     "load_classifier": "api.predict",
     "predict": "api.predict",
     "report": "api.report",

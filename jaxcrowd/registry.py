@@ -36,6 +36,8 @@ TAG_METHODS = {
 KINDS = {
     "choice": ("jaxcrowd.kinds.choice:Choice", CHOICE_METHODS),
     "tags": ("jaxcrowd.kinds.tags:Tags", TAG_METHODS),
+}
+
 # Each is a `jaxcrowd.io.layouts.base.Layout`. They are tried in this order; "long" takes any table.
 LAYOUTS = {
     "mturk": "jaxcrowd.io.exports.mturk:MTurk",

@@ -4,7 +4,7 @@ import argparse
 from typing import Any
 
 from jaxcrowd.errors import InputError
-from jaxcrowd.registry import KINDS
+from jaxcrowd.registry import KINDS, LAYOUTS
 
 
 def add_input_flags(parser: argparse.ArgumentParser) -> None:
@@ -23,6 +23,7 @@ def add_input_flags(parser: argparse.ArgumentParser) -> None:
         names.append(group.add_argument(flag, **settings).dest)
 
     add("--kind", choices=KINDS, help="one class an answer (choice, the default), or any number")
+    add("--layout", choices=LAYOUTS, metavar="NAME", help=f"one of {', '.join(LAYOUTS)}")
     add("--item", metavar="COLUMN", help="the item's column; A,B makes a key of two")
     add("--annotator", metavar="COLUMN", help="the annotator's column; A,B,C for a wide table")
     add("--label", metavar="COLUMN", help="the label's column; A,B,C for a column a class")

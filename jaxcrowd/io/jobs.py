@@ -11,7 +11,7 @@ from jaxcrowd.errors import InputError
 from jaxcrowd.io import names
 from jaxcrowd.io.answers.gold import Gold
 from jaxcrowd.io.answers.reader import AnswerReader
-from jaxcrowd.io.notices import listing
+from jaxcrowd.io.notices import count, listing
 from jaxcrowd.io.schema import Schema
 
 K = TypeVar("K", bound=AnswerReader)
@@ -77,10 +77,6 @@ class Job(Generic[K]):
         return self.question.classes
 
     @property
-    def multilabel(self) -> bool:
-        return self.kind.name == "tags"
-
-    @property
     def gold(self) -> np.ndarray | None:
         """A row for each item, in the kind's own coding of known and unknown."""
         known = self.question.known
@@ -90,6 +86,14 @@ class Job(Generic[K]):
     def num_answers(self) -> np.ndarray:
         """How many annotators answered each item."""
         return np.bincount(self.annotations.item, minlength=len(self.items))
+
+    @property
+    def counts(self) -> str:
+        return (
+            f"{count(self.num_answers.sum(), 'answer')} on {count(len(self.items), 'item')} from "
+            f"{count(len(self.annotators), 'annotator')}, in "
+            f"{count(len(self.classes), 'class', 'classes')}"
+        )
 
     def with_question(self, **changes: Any) -> Self:
         return dataclasses.replace(self, questions=(dataclasses.replace(self.question, **changes),))

@@ -216,11 +216,7 @@ def _owners(parts: Sequence[Source]) -> Sequence[str | None]:
 
 def _describe(job: Job) -> None:
     answers = job.num_answers
-    job.notices.append(
-        f"read {count(answers.sum(), 'answer')} on {count(len(job.items), 'item')} from "
-        f"{count(len(job.annotators), 'annotator')}, in "
-        f"{count(len(job.classes), 'class', 'classes')}"
-    )
+    job.notices.append(f"read {job.counts}")
     if unanswered := np.count_nonzero(answers == 0):
         shown = listing(job.items.filter(answers == 0), limit=3)
         job.notices.append(f"{count(unanswered, 'item has', 'items have')} no answer ({shown})")

@@ -103,6 +103,8 @@ def as_flags(options: Mapping[str, Any]) -> list[str]:
 def _spelled(names: Names, columns: Collection[str]) -> str:
     """Names joined by commas, or as a JSON list where that would be read back as other names."""
     text = ",".join(names)
+    if len(names) == 1 and not columns:  # Still the user's own text, for no table in particular.
+        return text
     is_taken = any(column.casefold() == text.casefold() for column in columns)
     splits_back = len(names) == 1 or (text.count(",") == len(names) - 1 and not is_taken)
     # argparse drops a value of "--".

@@ -159,7 +159,7 @@ class TagReader(AnswerReader):
         item, label = item[entries.row], code[entries.label]
         table[item, label] = entries.value
         clashes = np.unique(item[table[item, label] != entries.value])
-        return EncodedGold(table, table.any(axis=1), clashes, found)
+        return EncodedGold(table, np.count_nonzero(table, axis=1) > 0, clashes, found)
 
     def spelled(self, annotations: MultiLabelAnnotations, found: pl.Series, answer: int) -> object:
         ticked = (annotations.pair == answer) & (annotations.value > 0)

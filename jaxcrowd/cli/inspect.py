@@ -1,0 +1,28 @@
+"""`jaxcrowd inspect`."""
+
+import argparse
+import sys
+
+from jaxcrowd.cli import flags, terminal
+from jaxcrowd.errors import InputError
+
+HELP = "show how a file is read: its columns' roles, its first answers, and the flags that say so"
+add_arguments = flags.add_input_flags
+
+
+def run(args: argparse.Namespace) -> None:
+    from jaxcrowd.api.inspect import inspect
+
+    try:
+        result = inspect(flags.source(args), **flags.read_options(args))
+    except InputError as error:
+        for preview in getattr(error, "__notes__", ()):
+            _show(preview)
+        raise
+    terminal.tell(result.notices)
+    _show(str(result))
+
+
+def _show(text: str) -> None:
+    encoding = getattr(sys.stdout, "encoding", None) or "utf-8"
+    print(text.encode(encoding, "backslashreplace").decode(encoding), flush=True)
