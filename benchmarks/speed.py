@@ -1,4 +1,4 @@
-"""Every timing in docs/performance.md, one after another. Run it on an idle machine.
+"""Every timing in docs/results/performance.md, in turn. Run it on an idle machine.
 
 python -m benchmarks.speed [--only startup,cria]
 """

@@ -1,7 +1,7 @@
 """What the settings of the three convolutional experiments share (Table II).
 
-Their `tuned` recipes keep the paper's schedule and take the start, crowd rate and cosine decay
-that work on MNIST; they have not been tuned on these sets.
+Their `tuned` recipes keep the paper's schedule and take the `start`, `crowd_learning_rate` and
+cosine decay that work on MNIST; they have not been tuned on these sets.
 """
 
 from typing import Any

@@ -7,7 +7,7 @@ from ml_collections import ConfigDict
 
 _TUNED: dict[str, dict[str, Any]] = {
     "h": {"num_epochs": 20, "learning_rate": 2e-3, "start": "sharpened", "input_dropout": 0.2},
-    # Four answers in five are wrong here, and a longer run learns them by heart.
+    # Four answers in five are wrong here, and a longer run overfits them.
     "l": {"num_epochs": 8, "crowd_learning_rate": 1e-3, "start": "identity", "input_dropout": 0.3},
 }
 
