@@ -1,5 +1,6 @@
 """Image files as uint8 arrays."""
 
+import glob
 import math
 import os
 import tempfile
@@ -18,16 +19,8 @@ _MEMORY_BYTES = 2 << 30
 
 def list_images(folder: str | os.PathLike[str]) -> list[Path]:
     """The images in and under `folder`, sorted; hidden files are not images."""
-    root = Path(folder)
-    paths = (
-        Path(parent, name) for parent, _, names in os.walk(root, followlinks=True) for name in names
-    )
-    return sorted(
-        path
-        for path in paths
-        if path.suffix.lower() in SUFFIXES
-        and not any(part.startswith(".") for part in path.relative_to(root).parts)
-    )
+    found = (Path(folder, name) for name in glob.iglob("**", root_dir=folder, recursive=True))
+    return sorted(path for path in found if path.suffix.lower() in SUFFIXES and not path.is_dir())
 
 
 def read_images(paths: Sequence[Path], size: int) -> np.ndarray:

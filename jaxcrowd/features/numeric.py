@@ -1,4 +1,4 @@
-"""A table of features: its key is found, and its columns are told into numbers and text."""
+"""A table of features: its item column is found, and its other columns are parsed as numbers."""
 
 import numpy as np
 import polars as pl
@@ -15,8 +15,6 @@ _VECTOR = r"^\s*\[\s*-?\d[\d\s,.eE+-]*\]\s*$"
 
 def numeric_table(table: Table, item: str | None) -> tuple[np.ndarray, pl.Series | None, list[str]]:
     """The values, the item of each row if a column names it, and the values' column names."""
-    if table.frame.is_empty():
-        raise table.error("there are no rows under the header")
     key = _key_column(table, item)
     table.require_cells(table.frame.columns)
     titles = [title for title in table.frame.columns if title != key]
@@ -50,7 +48,7 @@ def numeric_table(table: Table, item: str | None) -> tuple[np.ndarray, pl.Series
 
 
 def _ends_in_a_summary(items: pl.Series, values: np.ndarray) -> bool:
-    """Its numbers must bear the name out, as "total" may be an item like any other."""
+    """Whether the last row is named like a total and is one: "total" may also be an item."""
     if len(items) < 3 or str(items[-1]).rstrip(":").casefold() not in _SUMMARIES:
         return False
     sums, filled = np.nansum(values[:-1], axis=0, dtype=float), ~np.isnan(values[-1])
@@ -104,10 +102,10 @@ def _key_column(table: Table, item: str | None) -> str | None:
         is_id = values.dtype.is_integer() or (
             values.dtype == pl.String and values.str.contains(r"^[^\[]*[a-df-zA-DF-Z]").all()
         )
-        vouched = title in found or not title
-        likely = vouched or (is_id and not title.isdigit() and frame.height > 20)
+        is_named = title in found or not title
+        likely = is_named or (is_id and not title.isdigit() and frame.height > 20)
         if (likely or _is_text(values)) and frame.width > 1 and values.is_unique().all():
-            if not vouched:
+            if not is_named:
                 table.notices.append(f"took the first column, {title!r}, as the item")
             return title
     return found[0] if found and roles.rank(found[0], "item") == 1 else None

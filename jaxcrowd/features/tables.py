@@ -2,6 +2,7 @@
 
 import dataclasses
 from collections.abc import Sequence
+from typing import Any, Self
 
 import numpy as np
 import polars as pl
@@ -13,7 +14,6 @@ from jaxcrowd.io.formats import binary, frames, sources
 from jaxcrowd.io.formats.sources import Source
 from jaxcrowd.io.jobs import Job
 from jaxcrowd.io.notices import Caution, count, listing, prefixed
-from jaxcrowd.io.table import Table
 
 
 @dataclasses.dataclass(frozen=True)
@@ -37,6 +37,10 @@ class ItemFeatures:
     def row_names(self) -> pl.Series:
         return pl.int_range(len(self.values), eager=True) if self.items is None else self.items
 
+    def changed(self, notice: str, **changes: Any) -> Self:
+        notices = [*self.notices, *prefixed(self.name, [notice])]
+        return dataclasses.replace(self, notices=notices, **changes)
+
 
 def read_features(
     source: Source, *, item: str | None = None, encoding: str | None = None
@@ -45,15 +49,24 @@ def read_features(
 
     `item` is the key's name, if the table has it. `encoding` matters only to a text file.
     """
-    name = "features"
-    if sources.is_file(source):
-        file = sources.read_file(source, name, encoding)
-        if file.data.startswith(binary.NPY):
-            return _from_array(binary.read_array(file.data, file.name), file.name)
-        return _from_table(sources.parse(file, None, None), item)
-    if frames.is_frame(source):
-        return _from_table(frames.from_frame(source, name), item)
-    return _from_array(source.toarray() if hasattr(source, "toarray") else source, name)
+    source = sources.loaded(source, "features", encoding)
+    if isinstance(source, sources.File) and source.data.startswith(binary.NPY):
+        features = _from_array(binary.read_array(source.data, source.name), source.name)
+    elif isinstance(source, sources.File) or frames.is_frame(source):
+        table = sources.read_table(source, name="features")
+        values, items, titles = numeric_table(table, item)
+        notices = prefixed(table.name, table.notices)
+        named = titles if table.has_header else None
+        features = ItemFeatures(values, items, named, table.name, notices)
+    else:
+        features = _from_array(
+            source.toarray() if hasattr(source, "toarray") else source, "features"
+        )
+    infinite = np.isinf(features.values)
+    if not infinite.any():
+        return features
+    notice = Caution(f"{count(infinite.sum(), 'infinite value')} read as missing")
+    return features.changed(notice, values=np.where(infinite, np.float32(np.nan), features.values))
 
 
 def _from_array(array: Source, name: str) -> ItemFeatures:
@@ -66,23 +79,7 @@ def _from_array(array: Source, name: str) -> ItemFeatures:
         raise InputError(f"{name} must be an array of real numbers ({error})") from error
     if not values.ndim or not values.size:
         raise InputError(f"{name} must have a row of numbers for each item, not {values.shape}")
-    return _without_infinities(ItemFeatures(values.reshape(len(values), -1), None, None, name, []))
-
-
-def _from_table(table: Table, item: str | None) -> ItemFeatures:
-    values, items, titles = numeric_table(table, item)
-    notices = prefixed(table.name, table.notices)
-    named = titles if table.has_header else None
-    return _without_infinities(ItemFeatures(values, items, named, table.name, notices))
-
-
-def _without_infinities(features: ItemFeatures) -> ItemFeatures:
-    infinite = np.isinf(features.values)
-    if not infinite.any():
-        return features
-    notice = Caution(f"{features.name}: {count(infinite.sum(), 'infinite value')} read as missing")
-    values = np.where(infinite, np.float32(np.nan), features.values)
-    return dataclasses.replace(features, values=values, notices=[*features.notices, notice])
+    return ItemFeatures(values.reshape(len(values), -1), None, None, name, [])
 
 
 def _titles(features: ItemFeatures, chosen: np.ndarray) -> str:
@@ -98,15 +95,12 @@ def usable(features: ItemFeatures) -> ItemFeatures:
         raise InputError(f"{features.name}: every column is constant or empty, so tells nothing")
     if not constant.any():
         return features
-    notice = (
-        f"{features.name}: ignored {count(constant.sum(), 'constant or empty column')} "
-        f"({_titles(features, constant)})"
-    )
-    features = dataclasses.replace(features, notices=[*features.notices, notice])
+    columns = count(constant.sum(), "constant or empty column")
+    notice = f"ignored {columns} ({_titles(features, constant)})"
     if features.columns is None:
-        return features
+        return features.changed(notice)
     kept = [title for title, drop in zip(features.columns, constant, strict=True) if not drop]
-    return dataclasses.replace(features, values=values[:, ~constant], columns=kept)
+    return features.changed(notice, values=values[:, ~constant], columns=kept)
 
 
 def fill_values(features: ItemFeatures) -> np.ndarray:
@@ -121,12 +115,9 @@ def filled(features: ItemFeatures, fill: np.ndarray) -> ItemFeatures:
     gaps = np.isnan(features.values)
     if not gaps.any():
         return features
-    notice = Caution(
-        f"{features.name}: {count(gaps.sum(), 'missing value')} in the columns "
-        f"{_titles(features, gaps.any(axis=0))} replaced by the column's mean"
-    )
-    values = np.where(gaps, fill, features.values)
-    return dataclasses.replace(features, values=values, notices=[*features.notices, notice])
+    where = f"in the columns {_titles(features, gaps.any(axis=0))}"
+    notice = Caution(f"{count(gaps.sum(), 'missing value')} {where} replaced by the column's mean")
+    return features.changed(notice, values=np.where(gaps, fill, features.values))
 
 
 def match_columns(features: ItemFeatures, wanted: Sequence[str] | None, width: int) -> ItemFeatures:
@@ -144,11 +135,10 @@ def match_columns(features: ItemFeatures, wanted: Sequence[str] | None, width: i
             f"{features.name}: the model needs numbers in the columns {listing(absent)}, which "
             "are missing here"
         )
-    notices = list(features.notices)
     if extra := sorted(set(position) - set(wanted), key=position.__getitem__):
-        notices.append(f"{features.name}: ignored {listing(extra)}, which the model does not use")
+        features = features.changed(f"ignored {listing(extra)}, which the model does not use")
     values = features.values[:, [position[title] for title in wanted]]
-    return dataclasses.replace(features, values=values, columns=list(wanted), notices=notices)
+    return dataclasses.replace(features, values=values, columns=list(wanted))
 
 
 def attach(job: Job, features: ItemFeatures) -> tuple[Job, np.ndarray, np.ndarray]:
@@ -185,7 +175,7 @@ def attach(job: Job, features: ItemFeatures) -> tuple[Job, np.ndarray, np.ndarra
 
 
 def _check_row_numbers(job: Job, features: ItemFeatures) -> list[str]:
-    """Without a key, row i is item i: refuses other ids, and doubts those that start at 1."""
+    """Without a key, row i is item i: refuses other ids, and warns if they start at 1."""
     size, ids = len(features.values), names.narrowed(job.items)
     rule = f"{features.name}: without an item column, row i is item i, from 0 to {size - 1:,}"
     remedy = "Give the features as a table with a column 'item'"

@@ -12,8 +12,10 @@ from jaxcrowd.errors import InputError
 
 @contextlib.contextmanager
 def atomic_path(target: str | os.PathLike[str]) -> Iterator[Path]:
-    """Yields a scratch path, with the same suffix, that replaces `target` on success."""
-    # Through a link we write the file that it names; a device or pipe cannot be replaced.
+    """Yields a scratch path, with the same suffix, that replaces `target` on success.
+
+    Links, pipes and devices are written through: boltons and safer replace a pipe with a file.
+    """
     path = Path(target)
     direct = path.exists() and not path.is_file() and not path.is_dir()
     path = path if direct else path.resolve()

@@ -75,9 +75,11 @@ def unique_names(names: Iterable[object]) -> list[str]:
     """
     taken: dict[str, None] = {}
     for name in names:
-        text = candidate = "" if name is None else str(name).strip().lstrip("\ufeff")
+        text = "" if name is None else str(name).strip().lstrip("\ufeff")
+        text = candidate = text.encode(errors="backslashreplace").decode()  # Lone surrogates.
         number = 1
-        while candidate in taken:
+        # polars would take a name like `^a$` for a regular expression.
+        while candidate in taken or (candidate.startswith("^") and candidate.endswith("$")):
             number += 1
             candidate = f"{text} ({number})"
         taken[candidate] = None

@@ -155,7 +155,7 @@ import pandas as pd
 from jaxcrowd.io.formats import frames
 source = pd.DataFrame({RECORDS!a}).astype({{"label": "category"}})
 source["number"] = pd.array([1, None, 3, 4, 5], "Int64")
-result = frames.like(source, frames.from_frame(source, "source").frame)
+result = frames.to_pandas(frames.from_frame(source, "source").frame)
 pd.testing.assert_frame_equal(result, source.astype({{"label": result["label"].dtype}}))
 """
     subprocess.run([sys.executable, "-c", script], check=True)

@@ -1,11 +1,12 @@
-"""CSV and its relatives. polars parses; the cells of every line are counted here first."""
+"""CSV and its relatives. polars parses, but pads short lines, so cells are counted here first."""
 
 import collections
 import csv
 import io
 import itertools
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -55,16 +56,20 @@ def read_delimited(data: bytes, name: str) -> Table:
     return table
 
 
-def _rows(text: str, separator: str) -> Iterator[list[str]]:
+def _rows(lines: Iterable[str], separator: str, *, strict: bool = False) -> Any:
     csv.field_size_limit(2**31 - 1)
-    return csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True)
+    return csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=strict)
 
 
 def _separator(sample: str) -> str:
-    """The separator under which the header makes sense, and most rows split, and split alike."""
+    """The separator that gives a known header, and else the most rows of equal width.
+
+    `csv.Sniffer` fails on a table with a title row or short lines.
+    """
+    lines = io.StringIO(sample).readlines()
 
     def score(separator: str) -> tuple[bool, float, float]:
-        rows = [row for row in itertools.islice(_rows(sample, separator), 200) if any(row)]
+        rows = [row for row in itertools.islice(_rows(lines, separator), 200) if any(row)]
         widths = collections.Counter(len(row) for row in rows if len(row) > 1)
         if not widths:
             return False, 0.0, 0.0
@@ -97,29 +102,23 @@ def _shape(data: bytes, separator: str) -> tuple[np.ndarray, np.ndarray] | None:
 
 
 def _requoted(data: bytes, separator: str, name: str) -> bytes:
-    """The same cells quoted by the book, from a file with inch marks or spaces before quotes."""
+    """The same cells quoted as in RFC 4180, from a file with inch marks or spaces before quotes."""
     lines = io.StringIO(data.decode()).readlines()
     output = io.StringIO()
     writer = csv.writer(output, delimiter=separator, lineterminator="\n")
-    csv.field_size_limit(2**31 - 1)
     start = 0
     while start < len(lines):
-        rest = (lines[number] for number in range(start, len(lines)))
-        reader = csv.reader(rest, delimiter=separator, skipinitialspace=True, strict=True)
+        reader = _rows((lines[n] for n in range(start, len(lines))), separator, strict=True)
         try:
             row, taken = next(reader), reader.line_num
-        except csv.Error:
-            row, taken = _odd_line(lines[start], separator, f"{name}, line {start + 1}"), 1
+        except csv.Error as error:
+            # Text after a closing quote is accepted if the line closes every quote that it opens.
+            if lines[start].count('"') % 2:
+                raise InputError(
+                    f'{name}, line {start + 1}: a quote (") opens a cell that never closes '
+                    "properly. Close it, and double any quote inside a quoted cell"
+                ) from error
+            row, taken = next(_rows([lines[start]], separator)), 1
         writer.writerow(row)
         start += taken
     return output.getvalue().encode()
-
-
-def _odd_line(line: str, separator: str, place: str) -> list[str]:
-    """A line with text after a closing quote stands if it closes all the quotes it opens."""
-    if line.count('"') % 2:
-        raise InputError(
-            f'{place}: a quote (") opens a cell that never closes properly. Close it, and double '
-            "any quote inside a quoted cell"
-        )
-    return next(_rows(line, separator))

@@ -1,4 +1,8 @@
-"""The caller's pandas and polars frames and arrays, in and out. Neither way needs pyarrow."""
+"""The caller's frames and arrays, in and out.
+
+pandas alone is converted by hand: narwhals and polars need pyarrow for its text, categorical and
+nullable columns and for any output, and refuse a column of mixed types.
+"""
 
 import json
 from collections.abc import Sequence
@@ -21,30 +25,29 @@ def is_pandas(source: object) -> bool:
 
 def is_frame(source: object) -> bool:
     """Whether it is a frame that narwhals knows, eager or lazy, or any other Arrow stream."""
-    is_known = dependencies.is_into_dataframe(source) or dependencies.is_into_lazyframe(source)
-    return is_known or is_pandas(source) or _is_stream(source)
-
-
-def _is_stream(source: object) -> bool:
-    return hasattr(source, "__arrow_c_stream__") and not isinstance(source, pl.Series)
+    return (
+        dependencies.is_into_dataframe(source)
+        or dependencies.is_into_lazyframe(source)
+        or (hasattr(source, "__arrow_c_stream__") and not isinstance(source, pl.Series))
+        or is_pandas(source)
+    )
 
 
 def from_frame(source: Any, name: str) -> Table:
     if is_pandas(source):
         parts = _pandas_columns(source)
     else:
-        native = pl.DataFrame(source) if _is_stream(source) else source
-        frame = nw.from_native(native).lazy().collect()
-        parts = [(column.name, column) for column in frame.to_polars()]
+        native = pl.DataFrame(source) if hasattr(source, "__arrow_c_stream__") else source
+        parts = [
+            (cells.name, cells) for cells in nw.from_native(native).lazy().collect().to_polars()
+        ]
     columns, vectors = {}, {}
     for title, (_, column) in zip(unique_names(title for title, _ in parts), parts, strict=True):
         if (matrix := _vectors(column)) is not None:
             vectors[title] = matrix
             columns[title] = pl.repeat(None, len(column), dtype=pl.String, eager=True)
         else:
-            columns[title] = (
-                _flat(column) if isinstance(column, pl.Series) else _from_pandas(column)
-            )
+            columns[title] = _flat(column)
     return Table(pl.DataFrame(columns), name, vectors=vectors)
 
 
@@ -79,12 +82,9 @@ def from_array(source: Any, name: str) -> Table:
             f"{name}: expected a path, a data frame, or a matrix with a row for each item; got "
             f"{type(source).__name__} of shape {array.shape}"
         )
-    columns = {}
-    for number, cells in enumerate(array.reshape(len(array), -1).T):
-        column = _from_numpy(np.ma.getdata(cells))
-        if np.ma.is_masked(cells):
-            column = column.scatter(np.flatnonzero(np.ma.getmaskarray(cells)), None)
-        columns[str(number)] = column
+    columns = {
+        str(n): _from_numpy(cells) for n, cells in enumerate(array.reshape(len(array), -1).T)
+    }
     return Table(pl.DataFrame(columns), name, is_matrix=True)
 
 
@@ -92,12 +92,9 @@ def series_of(values: Sequence[Any]) -> pl.Series:
     """Python values as one type: their own if they share one, otherwise text."""
     cells = [_scalar(value) for value in values]
     kinds = {type(cell) for cell in cells} - {type(None)}
-    if kinds == {bool}:
-        return pl.Series(cells, dtype=pl.Boolean)
-    if kinds == {int} and all(cell is None or abs(cell) < 2**63 for cell in cells):
-        return pl.Series(cells, dtype=pl.Int64)
-    if kinds == {float}:
-        return pl.Series(cells, dtype=pl.Float64)
+    fits = kinds == {int} and all(cell is None or abs(cell) < 2**63 for cell in cells)
+    if fits or kinds in ({bool}, {float}):
+        return pl.Series(cells, dtype=kinds.pop())
     return pl.Series([_text(cell) for cell in cells], dtype=pl.String)
 
 
@@ -128,6 +125,8 @@ def _text(value: Any) -> str | None:
 
 
 def _from_numpy(cells: np.ndarray) -> pl.Series:
+    if isinstance(cells, np.ma.MaskedArray):
+        return _from_numpy(cells.data).scatter(np.flatnonzero(cells.mask), None)
     if cells.dtype.kind in "iub":
         return pl.Series(np.ascontiguousarray(cells, cells.dtype.newbyteorder("=")))
     if cells.dtype.kind == "f":
@@ -136,7 +135,10 @@ def _from_numpy(cells: np.ndarray) -> pl.Series:
     return series_of(cells.tolist())
 
 
-def _flat(column: pl.Series) -> pl.Series:
+def _flat(column: Any) -> pl.Series:
+    """A polars or pandas column as numbers, Booleans or text; lists become JSON text."""
+    if not isinstance(column, pl.Series):
+        return _from_pandas(column)
     if column.dtype.is_nested():
         wrapped = pl.when(pl.col("v").is_not_null()).then(pl.struct("v").struct.json_encode())
         text = column.to_frame("v").select(wrapped).to_series()
@@ -153,16 +155,15 @@ def _flat(column: pl.Series) -> pl.Series:
 def _pandas_columns(source: Any) -> list[tuple[Any, Any]]:
     """The index, unless it only counts the rows, and then the columns."""
     is_series = source.ndim == 1
-    frame = (
-        source.to_frame("label" if source.name is None else source.name) if is_series else source
-    )
-    index = frame.index
+    if is_series:
+        source = source.to_frame("label" if source.name is None else source.name)
+    index = source.index
     row_numbers = dependencies.get_pandas().RangeIndex(len(index))
     counts_rows = index.names == [None] and index.equals(row_numbers)
     levels = [] if counts_rows and not is_series else range(index.nlevels)
     parts = [(index.names[n], index.get_level_values(n)) for n in levels]
-    parts = [part for part in parts if part[0] is None or part[0] not in frame.columns]
-    return parts + [(t[-1] if isinstance(t, tuple) else t, column) for t, column in frame.items()]
+    parts = [part for part in parts if part[0] is None or part[0] not in source.columns]
+    return parts + [(t[-1] if isinstance(t, tuple) else t, column) for t, column in source.items()]
 
 
 def _from_pandas(column: Any) -> pl.Series:
@@ -195,9 +196,3 @@ def to_pandas(frame: pl.DataFrame) -> Any:
         return pandas.Series(column.to_list()) if column.dtype == pl.List else column.to_numpy()
 
     return pandas.DataFrame({column.name: converted(column) for column in frame.iter_columns()})
-
-
-def like(source: object, frame: pl.DataFrame) -> Any:
-    """`frame` as a pandas frame if `source` came from pandas; otherwise as it is."""
-    first = source[0] if isinstance(source, list | tuple) and source else source
-    return to_pandas(frame) if is_pandas(first) else frame

@@ -26,10 +26,6 @@ class File(NamedTuple):
     encoding: str | None
 
 
-def is_file(source: object) -> bool:
-    return is_path(source) or hasattr(source, "read")
-
-
 def is_path(source: object) -> bool:
     return isinstance(source, str | os.PathLike)
 
@@ -53,8 +49,9 @@ def read_table(
     flatten_fn: records.FlattenFn | None = None,
 ) -> Table:
     """Reads one input. Messages call it `name` unless it has a name of its own."""
-    if is_file(source):
-        table = parse(read_file(source, name, encoding), sheet, flatten_fn)
+    source = loaded(source, name, encoding)
+    if isinstance(source, File):
+        table = _parse(source, sheet, flatten_fn)
     elif frames.is_frame(source):
         table = frames.from_frame(source, name)
     elif isinstance(source, Mapping):
@@ -69,7 +66,10 @@ def read_table(
     return table
 
 
-def read_file(source: Source, name: str, encoding: str | None) -> File:
+def loaded(source: Source, name: str, encoding: str | None) -> Source:
+    """A path or an open file as a `File`; any other source as it is."""
+    if not is_path(source) and not hasattr(source, "read"):
+        return source
     if isinstance(source, str) and source == "-":
         if sys.stdin is None or sys.stdin.isatty():
             raise InputError("no input: name a file, or pipe one to standard input")
@@ -89,7 +89,7 @@ def read_file(source: Source, name: str, encoding: str | None) -> File:
     return File(binary.unpacked(data, name), name, encoding)
 
 
-def parse(file: File, sheet: str | None, flatten_fn: records.FlattenFn | None) -> Table:
+def _parse(file: File, sheet: str | None, flatten_fn: records.FlattenFn | None) -> Table:
     data, name, encoding = file
     if data.startswith((binary.ZIP, b"\xd0\xcf\x11\xe0")):
         from jaxcrowd.io.formats.workbooks import read_workbook
@@ -98,9 +98,7 @@ def parse(file: File, sheet: str | None, flatten_fn: records.FlattenFn | None) -
     if data.startswith(binary.NPY):
         return replace(frames.from_array(binary.read_array(data, name), name), format="NumPy")
     if data.startswith((b"PAR1", b"ARROW1")):
-        form = "Parquet" if data.startswith(b"PAR1") else "Arrow"
-        table = frames.from_frame(binary.read_columnar(data, name, form), name)
-        return replace(table, first=1, format=form)
+        return binary.read_columnar(data, name)
     notices: list[str] = []
     data, encoding = text.as_utf8(data, name, encoding, notices)
     if re.fullmatch(rb"[\s,;]*", data):
