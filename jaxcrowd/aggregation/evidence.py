@@ -1,13 +1,13 @@
-"""Turns out-of-fold predictions from the features into a prior for each item."""
+"""Turns leave-one-out predictions from the features into a prior for each item."""
 
 import numpy as np
 
 from jaxcrowd.aggregation import checks
-from jaxcrowd.aggregation.features import Smoother
+from jaxcrowd.numerics.kernel_ridge import LAPLACIAN, Smoother
 
 _SCALES = np.geomspace(0.5, 40, 24)
 _MAX_VALUES = 500_000
-# Log-likelihood that the features must add; chance alone does so about once in a thousand jobs.
+# The gain in log-likelihood that the features need; noise reaches it about once in 1,000 jobs.
 _MIN_GAIN = 5.0
 
 
@@ -18,12 +18,12 @@ class FeaturePrior:
         self, features: np.ndarray, present: np.ndarray, labelled: np.ndarray, targets: np.ndarray
     ) -> None:
         self._present, self._labelled = present, labelled[present]
-        self._smoother = Smoother(features[present], targets[present], self._labelled)
+        self._smoother = Smoother(LAPLACIAN, features[present], targets[present], self._labelled)
 
     def log_prior(
         self, targets: np.ndarray, evidence: np.ndarray, log_shares: np.ndarray
     ) -> np.ndarray | None:
-        """`[I, K]`, as sharp as best explains the answers; None if no better than the shares.
+        """`[I, K]`, at the temperature of maximum likelihood; None if no better than the shares.
 
         `evidence [I, K]` is the log-likelihood of each item's own answers, which its prediction
         has not seen.
@@ -36,17 +36,13 @@ class FeaturePrior:
         rows = rows[np.argsort(checks.scramble(rows))[: _MAX_VALUES // targets.shape[1]]]
         likelihood = np.exp(log_softmax(evidence[self._present][rows]))
 
-        def explained(scale: float) -> tuple[float, float, np.ndarray]:
+        def trial(scale: float) -> tuple[float, float, np.ndarray]:
             offset = _offset(scale * scores[rows], log_shares)
-            prior = np.exp(log_softmax(scale * scores[rows] + offset))
-            return (
-                float(np.log((prior * likelihood).sum(1) + 1e-3 / len(offset)).sum()),
-                scale,
-                offset,
-            )
+            marginal = (np.exp(log_softmax(scale * scores[rows] + offset)) * likelihood).sum(1)
+            return float(np.log(marginal + 1e-3 / len(offset)).sum()), scale, offset
 
-        best, scale, offset = max(map(explained, _SCALES), key=lambda trial: trial[0])
-        if best - explained(0.0)[0] < _MIN_GAIN:
+        best, scale, offset = max(map(trial, _SCALES), key=lambda found: found[0])
+        if best - trial(0.0)[0] < _MIN_GAIN:
             return None
         log_prior = np.tile(log_shares, (len(targets), 1))
         log_prior[self._present] = log_softmax(scale * scores + offset)
@@ -54,7 +50,7 @@ class FeaturePrior:
 
 
 def log_softmax(scores: np.ndarray) -> np.ndarray:
-    """Normalises each row of log-probabilities."""
+    """Normalises each row. Importing SciPy's would add 0.1 s to every `aggregate`."""
     scores = scores - scores.max(-1, keepdims=True)
     scores -= np.log(np.exp(scores).sum(-1, keepdims=True))
     return scores

@@ -19,8 +19,7 @@ from jaxcrowd.learning.methods.annot_mix import AnnotMix
 from jaxcrowd.learning.methods.geo_mixup import GeoMixup
 from jaxcrowd.learning.methods.supervised import MajorityVote, Supervised
 from jaxcrowd.learning.steps import Plan
-from jaxcrowd.numerics import kernel_ridge
-from jaxcrowd.numerics.kernel_ridge import KernelSetting
+from jaxcrowd.numerics.kernel_ridge import GAUSSIAN, KernelSetting, fit_kernel, tune
 from jaxcrowd.numerics.padding import bucket
 
 _TUNING_ITEMS, _KERNEL_ITEMS = 1024, 4096
@@ -64,7 +63,7 @@ class Search:
         sample = self._order[:_TUNING_ITEMS]
         values, targets = self.task.values[sample], self.task.consensus()[sample]
         fitted = [views.fit_view(kind, self._example_values()) for kind in views.TABLE_VIEWS]
-        tuned = [(kernel_ridge.tune(view.table(values), targets), view) for view in fitted]
+        tuned = [(tune(GAUSSIAN, view.table(values), targets), view) for view in fitted]
         return sorted(tuned, key=lambda pair: pair[0])
 
     def channels(self) -> View:
@@ -119,7 +118,7 @@ class Search:
         for number, part in enumerate(self._parts):
             items = self._order[part.has_features[self._order]][:_KERNEL_ITEMS]
             points, targets = view.table(part.values[items]), targets_fn(number, items)
-            members.append(Member(name, view, kernel_ridge.fit_kernel(points, targets, setting)))
+            members.append(Member(name, view, fit_kernel(GAUSSIAN, points, targets, setting)))
         return Candidate(members, self._predict_folds(members))
 
     def networks(

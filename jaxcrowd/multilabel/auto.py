@@ -6,7 +6,6 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from jaxcrowd.aggregation.features import out_of_fold
 from jaxcrowd.annotations import Array
 from jaxcrowd.multilabel.answer_fit import fit_answers
 from jaxcrowd.multilabel.answer_model import weigh_answers
@@ -14,6 +13,7 @@ from jaxcrowd.multilabel.cells import Cells, index_cells
 from jaxcrowd.multilabel.context import as_log_odds, fit_prior, from_other_labels, no_other_label
 from jaxcrowd.multilabel.layouts import vote_counts
 from jaxcrowd.multilabel.problem import Problem, TagAggregator
+from jaxcrowd.numerics.kernel_ridge import out_of_fold
 from jaxcrowd.numerics.padding import bucket, pad_rows
 
 _CERTAIN = 30.0  # Log-odds of a gold label.

@@ -6,6 +6,7 @@ import numpy as np
 from jax.typing import ArrayLike
 
 from jaxcrowd.annotations import Array
+from jaxcrowd.numerics.scaling import standardiser
 from jaxcrowd.numerics.shapes import check_shape
 
 
@@ -56,8 +57,4 @@ def feature_space(features: ArrayLike, *, intercept: bool = True) -> FeatureSpac
 
 def standardised(features: np.ndarray, reference: np.ndarray) -> np.ndarray:
     """Centres and scales each column by the `reference` rows, to a mean squared row norm of 1."""
-    values = np.asarray(features, np.float64)
-    mean, spread = values[reference].mean(axis=0), values[reference].std(axis=0)
-    varies = spread > 1e-9 * np.abs(mean)
-    scale = np.where(varies, spread, np.inf) * np.sqrt(max(varies.sum(), 1))
-    return ((values - mean) / scale).astype(np.float32)
+    return standardiser(features[reference])(features).astype(np.float32)

@@ -21,7 +21,7 @@ from jaxcrowd.learning.methods.aggregate_mixup import AggregateMixup, MultiLabel
 from jaxcrowd.learning.methods.doctor_net import DoctorNet
 from jaxcrowd.learning.networks import CNN
 from jaxcrowd.learning.steps import Plan, Variables
-from jaxcrowd.numerics.kernel_ridge import KernelRidge
+from jaxcrowd.numerics.kernel_ridge import GAUSSIAN, KernelRidge
 from jaxcrowd.store import container
 
 _KIND, _VERSION = "classifier", 1
@@ -66,7 +66,8 @@ def _pack(member: Member) -> tuple[dict[str, Any], dict[str, Any]]:
     entry = {"name": member.name, "weight": member.weight, "sharpness": member.sharpness}
     entry["scaling"] = scaling.pop("kind")
     if isinstance(model, KernelRidge):
-        return entry | {"model": "kernel_ridge"}, {"scaling": scaling, "kernel": model._asdict()}
+        kernel = model._asdict() | {"kernel": None}  # Format 1 has only the Gaussian kernel.
+        return entry | {"model": "kernel_ridge"}, {"scaling": scaling, "kernel": kernel}
     network, method = model.plan.network, model.plan.method
     heads = [name for name, head in _HEADS.items() if type(head).predict is type(method).predict]
     if not heads:
@@ -125,7 +126,7 @@ def _unpack(entry: dict[str, Any], arrays: dict[str, Any], network: nn.Module | 
     view = View(entry["scaling"], **arrays["scaling"])
     model: KernelRidge | Networks
     if network is None:
-        model = KernelRidge(**arrays["kernel"])
+        model = KernelRidge(GAUSSIAN, **arrays["kernel"])
     else:
         runs = [arrays["runs"][str(n)] for n in range(len(arrays["class_orders"]))]
         models = tuple(

@@ -6,7 +6,7 @@ from benchmarks.aggregation_copiers import CROWDS
 from benchmarks.aggregation_copiers import simulate as with_copiers
 from jaxcrowd import Annotations, metrics
 from jaxcrowd.aggregation import run
-from jaxcrowd.aggregation.features import out_of_fold
+from jaxcrowd.numerics.kernel_ridge import out_of_fold
 
 
 def accuracy(matrix, truth, **options):

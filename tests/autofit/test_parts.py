@@ -13,7 +13,6 @@ from jaxcrowd.autofit.selection import _weigh
 from jaxcrowd.autofit.task import ChoiceTask
 from jaxcrowd.features.image_folders import ImageFolder
 from jaxcrowd.learning import METHODS, Batch, Crowd, Output
-from jaxcrowd.numerics import kernel_ridge
 
 RNG = np.random.default_rng(0)
 FEATURES = RNG.normal(size=(6, 3)).astype(np.float32)
@@ -91,21 +90,6 @@ def test_geo_mixup_loss():
     volume = np.log(np.linalg.det(p.T @ p + 1e-3 * np.eye(3)))
     expected = shares * own + (1 - shares) * other - 0.05 * volume
     np.testing.assert_allclose(loss, expected, rtol=1e-3)
-
-
-def test_the_kernels_error_is_that_of_leaving_each_row_out():
-    points = RNG.normal(size=(20, 2)).astype(np.float32)
-    targets = np.sin(points) - np.sin(points).mean(0)
-    setting = kernel_ridge.tune(points, targets)
-    gram = np.exp(-setting.gamma * np.square(points[:, None] - points).sum(-1))
-    errors = []
-    for n, others in enumerate(~np.eye(20, dtype=bool)):
-        system = gram[others][:, others] + setting.penalty * np.eye(19)
-        errors.append(gram[n, others] @ np.linalg.solve(system, targets[others]) - targets[n])
-    assert setting.error == pytest.approx(np.square(errors).mean(), rel=1e-2)
-    fitted = kernel_ridge.fit_kernel(points, targets, setting).predict(points)
-    expected = gram @ np.linalg.solve(gram + setting.penalty * np.eye(20), targets)
-    np.testing.assert_allclose(fitted, expected, atol=1e-3)
 
 
 @pytest.mark.parametrize("kind", views.TABLE_VIEWS)

@@ -1,0 +1,53 @@
+"""Both kernels and both solvers, against regressions refitted without each row."""
+
+import numpy as np
+import pytest
+from scipy.spatial.distance import cdist
+
+from jaxcrowd.numerics.kernel_ridge import GAUSSIAN, LAPLACIAN, Smoother, fit_kernel, tune
+from jaxcrowd.numerics.scaling import standardiser
+
+POINTS = np.random.default_rng(0).normal(size=(20, 2))
+POINTS = (POINTS - POINTS.mean(0)) / POINTS.std(0) / np.sqrt(2)
+TARGETS = np.sin(2 * POINTS) - np.sin(2 * POINTS).mean(0)
+
+both_kernels = pytest.mark.parametrize(
+    ("kernel", "metric"), [(GAUSSIAN, "sqeuclidean"), (LAPLACIAN, "euclidean")]
+)
+
+
+def refitted(gram, penalty):
+    return [
+        gram[n, rest] @ np.linalg.solve(gram[rest][:, rest] + penalty * np.eye(19), TARGETS[rest])
+        for n, rest in enumerate(~np.eye(20, dtype=bool))
+    ]
+
+
+@both_kernels
+def test_tuning_finds_the_least_leave_one_out_error(kernel, metric):
+    distances = cdist(POINTS, POINTS, metric)
+    gammas = kernel.gammas / (distances.mean() if kernel.relative else 1)
+    expected = min(
+        (np.square(refitted(np.exp(-gamma * distances), penalty) - TARGETS).mean(), gamma, penalty)
+        for gamma in gammas
+        for penalty in kernel.penalties
+    )
+    assert tune(kernel, POINTS, TARGETS) == pytest.approx(expected, rel=1e-4)
+
+
+@both_kernels
+def test_the_exact_and_the_nystrom_solver_fit_the_same_regression(kernel, metric):
+    setting = tune(kernel, POINTS, TARGETS)
+    gram = np.exp(-setting.gamma * cdist(POINTS, POINTS, metric))
+    fitted = fit_kernel(kernel, POINTS, TARGETS + 5, setting).predict(POINTS)
+    expected = gram @ np.linalg.solve(gram + setting.penalty * np.eye(20), TARGETS)
+    np.testing.assert_allclose(fitted, expected + 5, atol=1e-4)
+    smoother = Smoother(kernel, POINTS * [1, 1000], TARGETS, np.ones(20, bool))
+    np.testing.assert_allclose(
+        smoother.predict(TARGETS), refitted(gram, setting.penalty), atol=2e-3
+    )
+
+
+def test_standardising_drops_constant_columns_and_clips_outliers():
+    scale_fn = standardiser(np.array([[1, 10, 0.1], [3, 30, 0.1]]), limit=6)
+    np.testing.assert_allclose(scale_fn(np.array([[1, 1e9, 7]])), [[-1, 6, 0]] / np.sqrt(2))
