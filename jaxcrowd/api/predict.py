@@ -35,12 +35,12 @@ class Classifier:
     @property
     def estimated_accuracy(self) -> float:
         """An estimate from held-out items, in 0..1; if multi-label, of each yes or no."""
-        return self._fitted.verdict.estimate
+        return self._fitted.validation.estimate
 
     @property
     def candidates(self) -> list[dict[str, Any]]:
         """Each `candidate` tried: its `weight`, held-out `answer_loss`, and accuracy `estimate`."""
-        return [trial._asdict() for trial in self._fitted.verdict.trials]
+        return [trial._asdict() for trial in self._fitted.validation.trials]
 
     def predict(self, features: Source, *, probabilities: bool = False) -> Any:
         """The table that `aggregate` would give: pandas for pandas features, otherwise polars.
@@ -53,7 +53,7 @@ class Classifier:
 
     def predict_proba(self, features: Source) -> np.ndarray:
         """`[items, classes]`, unrounded, for the items in the order of `predict`."""
-        inputs = read_inputs(self._fitted.schema, features)
+        inputs = read_inputs(self._fitted.spec, features)
         warn(inputs.notices)
         return self._fitted.ensemble.predict(inputs.values)
 

@@ -1,61 +1,38 @@
 """A fitted classifier: a weighted mean of calibrated networks and kernel models."""
 
 import dataclasses
-import functools
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 
+import flax.linen as nn
 import jax
 import numpy as np
 
 from jaxcrowd.autofit.task import Task
 from jaxcrowd.autofit.views import View
-from jaxcrowd.learning import steps
-from jaxcrowd.learning.steps import Features, Plan, Variables
+from jaxcrowd.learning.method import Method
+from jaxcrowd.learning.steps import Plan, Variables
+from jaxcrowd.learning.trainer import Predictor
 from jaxcrowd.numerics.kernel_ridge import KernelRidge
 
 _CHUNK = 2048
 _KERNEL_GAIN = 8.0
 
 
-@dataclasses.dataclass(frozen=True)
-class Networks:
-    """Runs of one method and setting. `class_orders[run]` is as in `Trained`."""
-
-    plan: Plan
-    models: tuple[Variables, ...]
-    class_orders: np.ndarray
-
-    def predict(self, features: Features) -> np.ndarray:
-        """`[items, K]`, the mean of the runs' probabilities."""
-        total = np.zeros((len(features.values), self.class_orders.shape[1]))
-        for model, order in zip(self.models, self.class_orders, strict=True):
-            placed = jax.device_put(model)
-            parts = [_predict(self.plan, placed, batch) for batch in _batches(features)]
-            total += np.concatenate(parts)[: len(total), order]
-        return total / len(self.models)
-
-
-@functools.partial(jax.jit, static_argnums=0)
-def _predict(plan: Plan, model: Variables, features: Features) -> jax.Array:
-    return steps.predict(plan, model, features.scaled(features.values))
-
-
-def _batches(features: Features) -> Iterator[Features]:
-    """Batches of one size, so that one compiled program serves any number of items."""
-    size = 256 if features.values.ndim == 2 else 32
-    for first in range(0, len(features.values), size):
-        part = features.values[first : first + size]
-        padding = [(0, size - len(part))] + [(0, 0)] * (part.ndim - 1)
-        yield features._replace(values=np.pad(part, padding))
+def single_run(
+    network: nn.Module, method: Method, model: Variables, order: np.ndarray
+) -> Predictor:
+    """A predictor of one run, whose compiled program does not depend on how it was trained."""
+    plan = Plan(network, method, num_epochs=1, batch_size=32)
+    return Predictor(plan, *jax.tree.map(lambda array: array[None], (model, order)))
 
 
 @dataclasses.dataclass(frozen=True)
 class Member:
-    """One candidate's model. `sharpness` is the inverse temperature that calibrates it."""
+    """A kernel model, or runs to average; `sharpness` is its calibrated inverse temperature."""
 
     name: str
     view: View
-    model: Networks | KernelRidge
+    model: list[Predictor] | KernelRidge
     weight: float = 1.0
     sharpness: float = 1.0
 
@@ -67,7 +44,9 @@ class Member:
     def _logits(self, values: np.ndarray, link_fn: Callable) -> np.ndarray:
         if isinstance(self.model, KernelRidge):
             return _KERNEL_GAIN * (self.model.predict(self.view.table(values)) - 0.5)
-        return link_fn(np.clip(self.model.predict(self.view.for_network(values)), 1e-7, 1 - 1e-7))
+        features = self.view.for_network(values)
+        mean = np.mean([run.predict(features)[0] for run in self.model], axis=0, dtype=float)
+        return link_fn(np.clip(mean, 1e-7, 1 - 1e-7))
 
 
 @dataclasses.dataclass(frozen=True)

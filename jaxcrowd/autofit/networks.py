@@ -1,6 +1,7 @@
 """The networks of `fit`, and the adapter for a caller's own."""
 
 import inspect
+from collections.abc import Sequence
 from typing import Any
 
 import flax.errors
@@ -10,27 +11,15 @@ import jax.numpy as jnp
 
 from jaxcrowd.errors import InputError
 from jaxcrowd.learning.method import Output
-from jaxcrowd.numerics.draws import dropout
+from jaxcrowd.learning.networks import MLP
 
 
-class TableNet(nn.Module):
-    """Dense layers with layer norm, ReLU and dropout of one half."""
-
-    num_outputs: int
-    hidden_sizes: tuple[int, ...] = (256, 128)
-
-    @nn.compact
-    def __call__(self, features: jax.Array, *, train: bool) -> Output:
-        x = features
-        for size in self.hidden_sizes:
-            x = nn.relu(nn.LayerNorm()(nn.Dense(size)(x)))
-            if train:
-                x = dropout(self.make_rng("dropout"), x, 0.5)
-        return Output(nn.Dense(self.num_outputs)(x), x)
+def table_network(num_classes: int, hidden_sizes: Sequence[int] = (256, 128)) -> MLP:
+    return MLP(num_classes, tuple(hidden_sizes), dropout=0.5, layer_norm=True)
 
 
-class Held:
-    """Holds a module as a static argument of `jit`, though its fields may be lists or arrays."""
+class HashableModule:
+    """Lets a module be a static argument of `jit`, though its fields may be lists or arrays."""
 
     def __init__(self, module: nn.Module) -> None:
         self.module = module
@@ -39,7 +28,7 @@ class Held:
         return hash(type(self.module))
 
     def __eq__(self, other: object) -> bool:
-        if not isinstance(other, Held):
+        if not isinstance(other, HashableModule):
             return False
         try:
             return self.module is other.module or bool(self.module == other.module)
@@ -50,12 +39,12 @@ class Held:
 class OwnNetwork(nn.Module):
     """A caller's module, which returns logits or an `Output`, with or without a `train` flag."""
 
-    held: Held
+    wrapped: HashableModule
     convolutional: bool = False
 
     @nn.compact
     def __call__(self, features: jax.Array, *, train: bool) -> Output:
-        module = self.held.module
+        module = self.wrapped.module
         flags = {"train": train, "training": train, "is_training": train}
         flags |= {"deterministic": not train, "use_running_average": not train}
         accepted = inspect.signature(module.__call__).parameters
@@ -71,7 +60,7 @@ def own_network(module: nn.Module, item_shape: tuple[int, ...], num_classes: int
     """Wraps a caller's module, having checked that it maps a batch to a logit for each class."""
     if not isinstance(module, nn.Module):
         raise InputError(f"network must be an instance of a flax.linen.Module, not {module!r}")
-    network = OwnNetwork(Held(module), convolutional=len(item_shape) > 1)
+    network = OwnNetwork(HashableModule(module), convolutional=len(item_shape) > 1)
     batch = jax.ShapeDtypeStruct((2, *item_shape), jnp.float32)
 
     def logits_fn(batch: jax.Array) -> jax.Array:

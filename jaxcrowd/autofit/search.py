@@ -1,6 +1,7 @@
 """Cross-validation of the candidates: each predicts held-out items, and is also fitted to all."""
 
 import functools
+import itertools
 from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
@@ -8,7 +9,6 @@ import flax.linen as nn
 import numpy as np
 
 from jaxcrowd.autofit import candidates, views
-from jaxcrowd.autofit.candidates import Hyperparameters
 from jaxcrowd.autofit.ensemble import Member
 from jaxcrowd.autofit.task import Task
 from jaxcrowd.autofit.views import View
@@ -18,14 +18,15 @@ from jaxcrowd.learning.methods.aggregate_mixup import AggregateMixup
 from jaxcrowd.learning.methods.annot_mix import AnnotMix
 from jaxcrowd.learning.methods.geo_mixup import GeoMixup
 from jaxcrowd.learning.methods.supervised import MajorityVote, Supervised
-from jaxcrowd.learning.steps import Plan
+from jaxcrowd.learning.steps import Plan, Rates
 from jaxcrowd.numerics.kernel_ridge import GAUSSIAN, KernelSetting, fit_kernel, tune
-from jaxcrowd.numerics.padding import bucket
+from jaxcrowd.numerics.padding import bucket, pad_rows
 
 _TUNING_ITEMS, _KERNEL_ITEMS = 1024, 4096
 _NUM_FOLDS, _MAX_HELD_OUT = 4, 8192
-_SETTINGS = [Hyperparameters(5e-3, 1e-2, 1.0), Hyperparameters(2e-3, 3e-2, 0.3)]
-_SLOW_NETWORK_SETTINGS = [Hyperparameters(2e-3, 1e-2, 0.3)]
+_WEIGHT_DECAY = 0.01
+# Learning rate, crowd learning rate and mixup strength.
+_SETTINGS, _SLOW_NETWORK_SETTINGS = [(5e-3, 1e-2, 1.0), (2e-3, 3e-2, 0.3)], [(2e-3, 1e-2, 0.3)]
 
 
 class Candidate(NamedTuple):
@@ -36,7 +37,7 @@ class Candidate(NamedTuple):
 
     members: list[Member]
     logits: np.ndarray
-    latent: bool = False
+    latent: bool
 
 
 class Search:
@@ -93,10 +94,10 @@ class Search:
             name = f"kernel ridge on {view.kind} features"
             yield self._kernel(name, setting, view, lambda n, items: self._consensuses[n][items])
 
-    def taught_kernel(self, teachers: Sequence[Candidate]) -> Candidate:
+    def distilled_kernel(self, teachers: Sequence[Candidate]) -> Candidate:
         """Kernel ridge regression on the labels that latent candidates infer for their own items.
 
-        Those are rid of errors that the whole crowd makes, which the consensus is not.
+        Unlike the consensus, those are corrected for errors that the whole crowd makes.
         """
 
         def targets_fn(part: int, items: np.ndarray) -> np.ndarray:
@@ -108,18 +109,15 @@ class Search:
         return self._kernel(name, *self.views[0], targets_fn)._replace(latent=True)
 
     def _kernel(
-        self,
-        name: str,
-        setting: KernelSetting,
-        view: View,
-        targets_fn: Callable[[int, np.ndarray], np.ndarray],
+        self, name: str, setting: KernelSetting, view: View, targets_fn: Callable
     ) -> Candidate:
+        """`targets_fn(part, items)` gives what to regress on in each part."""
         members = []
         for number, part in enumerate(self._parts):
             items = self._order[part.has_features[self._order]][:_KERNEL_ITEMS]
             points, targets = view.table(part.values[items]), targets_fn(number, items)
             members.append(Member(name, view, fit_kernel(GAUSSIAN, points, targets, setting)))
-        return Candidate(members, self._predict_folds(members))
+        return self._candidate(members, latent=False)
 
     def networks(
         self, name: str, method: Method, network: nn.Module, view: View, num_epochs: int | None
@@ -129,8 +127,8 @@ class Search:
         settings, batch_size = (_SLOW_NETWORK_SETTINGS, 32) if slow else (_SETTINGS, 128)
         crowds = self._crowds(method)
         if isinstance(method, MajorityVote) or method.needs_truth:
-            # Their targets are ready, and mixup of no strength is plain cross-entropy.
-            method, settings = AggregateMixup(), [s._replace(mixup=0.0) for s in settings]
+            # Their targets are ready, and mixup of strength zero is plain cross-entropy.
+            method, settings = AggregateMixup(), [(*s[:2], 0.0) for s in settings]
         mixes = isinstance(method, AggregateMixup | AnnotMix | GeoMixup)
         method = self.task.adapted(method)
         num_rows, num_epochs = candidates.schedule(
@@ -138,25 +136,24 @@ class Search:
         )
         plan = Plan(network, method, num_epochs=num_epochs, batch_size=batch_size)
         features = view.for_network(self.task.values)
-        padding = [(0, crowds[0].num_items - len(features.values))]
-        padded = np.pad(features.values, padding + [(0, 0)] * (features.values.ndim - 1))
+        features = features._replace(values=pad_rows(features.values, crowds[0].num_items))
         crowds += crowds[-1:] * (self._num_seeds - 1)
-        by_setting = candidates.train_runs(
-            plan,
-            features._replace(values=padded),
-            crowds,
-            settings,
-            num_rows=num_rows,
-            rng=self._rng,
-        )
-        for setting, runs in zip(settings, by_setting, strict=True):
-            if any(run.model is None for run in runs[: len(self.folds)]):
+        crowds = [candidates.repeat_rows(crowd, num_rows, self._rng) for crowd in crowds]
+        rates = [
+            Rates(own, crowd, _WEIGHT_DECAY, {"mixup": mixup}) for own, crowd, mixup in settings
+        ]
+        seeds = iter(self._rng.integers(2**31, size=len(rates) * len(crowds)))
+        inputs = [(next(seeds), each, crowd) for each in rates for crowd in crowds]
+        trained = candidates.train_runs(plan, features, inputs)
+        for learning_rate, _, mixup in settings:
+            runs = list(itertools.islice(trained, len(crowds)))
+            if not all(runs[: len(self.folds)]):
                 continue
-            mixup = f", mixup {setting.mixup:g}" if mixes and setting.mixup else ""
-            title = f"{name} (learning rate {setting.learning_rate:g}{mixup})"
-            groups = [*([run] for run in runs[: len(self.folds)]), runs]
-            members = [Member(title, view, candidates.gather(network, method, g)) for g in groups]
-            yield Candidate(members, self._predict_folds(members), method.latent)
+            mixing = f", mixup {mixup:g}" if mixes and mixup else ""
+            title = f"{name} (learning rate {learning_rate:g}{mixing})"
+            finite = [run for run in runs if run]
+            groups = [*([run] for run in finite[: len(self.folds)]), finite]
+            yield self._candidate([Member(title, view, group) for group in groups], method.latent)
 
     def _crowds(self, method: Method) -> list[Crowd]:
         num_items = bucket(len(self.task.values))
@@ -169,16 +166,14 @@ class Search:
             if method.needs_truth:
                 items = items[part.has_gold[items]]
             if method.needs_truth or isinstance(method, MajorityVote):
-                targets = part.hard_targets(
-                    part.consensus(method="majority_vote")[items], self._rng
-                )
+                shares = part.consensus(method="majority_vote")[items]
+                targets = part.hard_targets(shares, self._rng)
             else:
                 targets = self._consensuses[number][items]
             crowds.append(candidates.target_rows(items, targets, num_items))
         return crowds
 
-    def _predict_folds(self, members: Sequence[Member]) -> np.ndarray:
-        values, pairs = self.task.values, zip(members, self.folds, strict=False)
-        return np.concatenate(
-            [each.logits(values[fold], self.task.link_fn) for each, fold in pairs]
-        )
+    def _candidate(self, members: list[Member], latent: bool) -> Candidate:
+        pairs = zip(members, self.folds, strict=False)
+        logits = [each.logits(self.task.values[fold], self.task.link_fn) for each, fold in pairs]
+        return Candidate(members, np.concatenate(logits), latent)

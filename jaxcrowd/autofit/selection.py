@@ -11,13 +11,13 @@ import numpy as np
 from jaxcrowd.autofit import views
 from jaxcrowd.autofit.ensemble import Ensemble
 from jaxcrowd.autofit.held_out import HeldOut
-from jaxcrowd.autofit.networks import TableNet, own_network
+from jaxcrowd.autofit.networks import own_network, table_network
 from jaxcrowd.autofit.search import Candidate, Search
 from jaxcrowd.autofit.task import Task
 from jaxcrowd.errors import InputError
 from jaxcrowd.learning.method import Method
 from jaxcrowd.learning.methods import METHODS
-from jaxcrowd.learning.networks import CNN
+from jaxcrowd.learning.networks import CNN, MLP
 
 _MIN_ITEMS, _MIN_GOLD = 4, 20
 _MAX_THOROUGH_ITEMS = 4096
@@ -36,7 +36,7 @@ class Trial(NamedTuple):
 
 
 class Validation(NamedTuple):
-    """What the held-out items say about the ensemble. No figure here is measured against truth.
+    """The ensemble's scores on held-out items. None is measured against the true labels.
 
     Attributes:
         estimate: The chance, under the consensus of answers and features, that a prediction is
@@ -57,14 +57,13 @@ class Validation(NamedTuple):
 def fit_ensemble(
     task: Task,
     *,
-    method: str | Method = "auto",
-    network: nn.Module | None = None,
-    num_epochs: int | None = None,
-    seed: int = 0,
-    progress_fn: Callable[[str], None] = lambda _: None,
+    method: str | Method,
+    network: nn.Module | None,
+    num_epochs: int | None,
+    seed: int,
+    progress_fn: Callable[[str], None],
 ) -> tuple[Ensemble, Validation]:
     """Fits candidates, and keeps the mixture of them that best predicts held-out answers."""
-    task.check_method(method)
     chosen = _network(task, network)
     slow = getattr(chosen, "convolutional", False)
     methods = _methods(task, method, slow)
@@ -73,14 +72,14 @@ def fit_ensemble(
     search = Search(task, thorough=thorough, seed=seed)
 
     progress_fn("scaling the features and aggregating the answers")
-    view = search.views[0][1] if isinstance(chosen, TableNet) else search.channels()
+    view = search.views[0][1] if isinstance(chosen, MLP) else search.channels()
     with_kernels = method == "auto" and network is None
     found = list(search.kernels()) if with_kernels else []
     for name, each in methods.items():
         progress_fn(f"training {name}")
         found += search.networks(name, each, chosen, view, num_epochs)
     if with_kernels and (teachers := [candidate for candidate in found if candidate.latent]):
-        found.append(search.taught_kernel(teachers))
+        found.append(search.distilled_kernel(teachers))
     if not found:
         raise InputError("training diverged with every setting; try another method or network")
     return _combine(task, found, search.held_out, search.consensus[search.held_out])
@@ -90,7 +89,7 @@ def _network(task: Task, own: nn.Module | None) -> nn.Module:
     shape, num_classes = task.values.shape[1:], task.annotations.num_classes
     if own is not None:
         return own_network(own, shape, num_classes)
-    return CNN(num_classes) if views.is_images(shape) else TableNet(num_classes)
+    return CNN(num_classes) if views.is_images(shape) else table_network(num_classes)
 
 
 def _methods(task: Task, method: str | Method, slow: bool) -> dict[str, Method]:
@@ -123,26 +122,23 @@ def _combine(
     task: Task, found: list[Candidate], items: np.ndarray, consensus: np.ndarray
 ) -> tuple[Ensemble, Validation]:
     held_out = task.held_out(items, consensus)
-    sharpness = [held_out.calibrate(each.logits, task.inverse_link_fn) for each in found]
-    probabilities = [
-        task.inverse_link_fn(s * c.logits) for s, c in zip(sharpness, found, strict=True)
-    ]
-    weights = _weigh(probabilities, np.array([candidate.latent for candidate in found]), held_out)
+    inverse_fn = task.inverse_link_fn
+    sharpness = [held_out.calibrate(each.logits, inverse_fn) for each in found]
+    probabilities = [inverse_fn(s * each.logits) for s, each in zip(sharpness, found, strict=True)]
+    weights = _weigh(probabilities, np.array([each.latent for each in found]), held_out)
     members, trials = [], []
     for n in np.argsort(-weights, kind="stable"):
-        member, weight, own = found[n].members[-1], float(weights[n]), probabilities[n]
-        trials.append(
-            Trial(member.name, weight, held_out.loss(own), held_out.expected_accuracy(own))
-        )
+        member, weight, p = found[n].members[-1], float(weights[n]), probabilities[n]
+        trials.append(Trial(member.name, weight, held_out.loss(p), held_out.expected_accuracy(p)))
         if weight:
             members.append(dataclasses.replace(member, weight=weight, sharpness=sharpness[n]))
     mixed = np.tensordot(weights, probabilities, 1)
-    usual = np.broadcast_to(consensus.mean(0), consensus.shape)
+    prior = np.broadcast_to(consensus.mean(0), consensus.shape)
     predicted, expected = task.decisions(mixed).sum(0), consensus.sum(0)
     validation = Validation(
         estimate=held_out.expected_accuracy(mixed),
         agreement=held_out.agreement(mixed),
-        baseline=held_out.expected_accuracy(usual),
+        baseline=held_out.expected_accuracy(prior),
         num_held_out=len(consensus),
         vanished=np.flatnonzero((predicted < 0.05 * expected) & (expected >= 5)).tolist(),
         trials=trials,
@@ -151,9 +147,9 @@ def _combine(
 
 
 def _weigh(probabilities: list[np.ndarray], latent: np.ndarray, held_out: HeldOut) -> np.ndarray:
-    """Held-out answers reward a candidate that repeats the errors of the whole crowd.
+    """Stacking weights, with a floor for the latent candidates unless that is clearly worse.
 
-    Only latent candidates can undo such errors, so they get most unless that is clearly worse.
+    Held-out answers reward repeating the whole crowd's errors, which only those can correct.
     """
     weights = held_out.weigh(probabilities)
     if not latent.any() or (share := weights[latent].sum()) >= _LATENT_SHARE:

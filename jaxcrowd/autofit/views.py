@@ -17,9 +17,9 @@ class View(NamedTuple):
     """A fitted scaling.
 
     Attributes:
-        kind: `standardised` scales each column. `whitened` then draws in outliers and half undoes
-            correlations, for columns in unlike units. `rooted` takes signed square roots, keeps
-            the columns' relative sizes and gives rows one length, for embeddings and counts.
+        kind: `standardised` scales each column. `whitened` adds an arcsinh and partial PCA
+            whitening, for columns in unlike units. `rooted` takes signed square roots, keeps the
+            columns' relative scales and normalises each row, for embeddings and counts.
             `channels` scales the last axis and keeps the shape, for a network of any kind.
         projection: `[columns, components]`, for whitening and for very wide features.
     """
@@ -53,7 +53,7 @@ class View(NamedTuple):
 
 
 def is_images(shape: tuple[int, ...]) -> bool:
-    """Whether items of this shape are pictures, `[height, width, channels]`."""
+    """Whether items of this shape are images, `[height, width, channels]`."""
     return len(shape) == 3 and min(shape[:2]) >= _THUMBNAIL and shape[2] <= 4
 
 
@@ -69,7 +69,7 @@ def fit_view(kind: str, values: np.ndarray) -> View:
     varies = variance > 0
     if kind == "rooted":
         variance = np.full_like(variance, variance.mean())
-    # A column that never varied says nothing, whatever it holds later.
+    # A column that never varied is ignored, whatever it holds later.
     scale = np.where(varies, np.sqrt(variance), np.inf)
     view = View(kind, shift.astype(np.float32), scale.astype(np.float32))
     if kind == "channels" or (kind != "whitened" and len(shift) <= _MAX_WIDTH):
@@ -92,7 +92,7 @@ def _columns(kind: str, values: np.ndarray) -> np.ndarray:
 
 
 def _has_channels(values: np.ndarray) -> bool:
-    """The last axis of `[items, height, width]` is a place, not a channel."""
+    """The last axis of `[items, height, width]` is spatial, not a channel."""
     return values.ndim != 3
 
 
@@ -117,7 +117,7 @@ def _thumbnails(images: np.ndarray) -> np.ndarray:
 
 
 def _principal_axes(rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The largest variances and their `[columns, components]` axes, from the smaller Gram."""
+    """The largest variances and their `[columns, components]` axes, via the smaller Gram matrix."""
     wide = rows.shape[1] > len(rows)
     squares, axes = np.linalg.eigh(rows @ rows.T if wide else rows.T @ rows)
     squares, axes = np.maximum(squares[-_MAX_COMPONENTS:], 0), axes[:, -_MAX_COMPONENTS:]

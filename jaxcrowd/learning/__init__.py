@@ -1,5 +1,6 @@
 """Classifiers trained on a crowd's answers: networks, crowd methods and their one trainer."""
 
+from jaxcrowd.learning import networks
 from jaxcrowd.learning.crowd import Crowd
 from jaxcrowd.learning.method import Batch, Method, NetworkFn, Output
 from jaxcrowd.learning.methods import METHODS
@@ -17,5 +18,6 @@ __all__ = [
     "Plan",
     "Rates",
     "Trained",
+    "networks",
     "train",
 ]

@@ -8,6 +8,7 @@ import jax.numpy as jnp
 import numpy as np
 
 from jaxcrowd.annotations import Annotations, Array
+from jaxcrowd.numerics.shapes import check_shape
 
 
 @jax.tree_util.register_dataclass
@@ -33,6 +34,7 @@ class Crowd:
     @classmethod
     def from_matrix(cls, labels: Array, *, num_classes: int) -> Self:
         """From `[items, annotators]` labels; works under `jit` and `vmap`."""
+        check_shape("labels", labels, (None, None), "[items, annotators]")
         num_items, num_annotators = labels.shape
         item = jnp.arange(num_items)
         return cls(item, labels, None, None, num_items, num_annotators, num_classes)

@@ -1,4 +1,4 @@
-"""Naming the latent classes, which a crowd loss identifies only up to their order."""
+"""Label switching: a crowd loss identifies the latent classes only up to a permutation."""
 
 import numpy as np
 from scipy.optimize import linear_sum_assignment
@@ -14,7 +14,7 @@ def match_classes(probabilities: np.ndarray, votes: np.ndarray) -> np.ndarray:
     [1, 0]
     """
     counts = votes.T.astype(float) @ np.nan_to_num(probabilities)
-    # One imagined answer keeps a class with almost no items from claiming a label.
+    # One pseudo-count keeps a nearly empty class from being matched to a label.
     confusion = counts / (counts.sum(0) + 1)
     keep_ties = 1e-6 * np.eye(len(confusion))
     return linear_sum_assignment(confusion + keep_ties, maximize=True)[1]

@@ -14,13 +14,14 @@ from jaxcrowd.numerics.draws import dropout
 
 
 class MLP(nn.Module):
-    """Dense ReLU layers, each followed by dropout; with no hidden layer, a linear model."""
+    """Dense layers, each with optional layer norm, ReLU and dropout; with none, a linear model."""
 
     num_classes: int
     hidden_sizes: tuple[int, ...] = ()
     dropout: float = 0.0
     dtype: Any = jnp.float32
     input_dropout: float = 0.0
+    layer_norm: bool = False
 
     @nn.compact
     def __call__(self, features: jax.Array, *, train: bool) -> Output:
@@ -29,7 +30,9 @@ class MLP(nn.Module):
 
         x = drop(features.reshape(len(features), -1), self.input_dropout)
         for size in self.hidden_sizes:
-            x = drop(nn.relu(nn.Dense(size, dtype=self.dtype)(x)), self.dropout)
+            x = nn.Dense(size, dtype=self.dtype)(x)
+            x = nn.LayerNorm(dtype=self.dtype)(x) if self.layer_norm else x
+            x = drop(nn.relu(x), self.dropout)
         logits = nn.Dense(self.num_classes, dtype=self.dtype)(x)
         return Output(logits.astype(jnp.float32), x.astype(jnp.float32))
 

@@ -2,15 +2,15 @@
 
 import functools
 from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import jax
-import jax.numpy as jnp
 from jax.sharding import Mesh, NamedSharding, PartitionSpec
 from jax.typing import ArrayLike
 
-from jaxcrowd.learning import parallel_runs, steps
+from jaxcrowd.learning import steps
 from jaxcrowd.learning.crowd import Crowd
+from jaxcrowd.learning.parallel_runs import BATCH, RUNS
 from jaxcrowd.learning.steps import Features, Plan, Rates, RunInputs, State, Variables
 
 T = TypeVar("T")
@@ -22,14 +22,22 @@ _jit_for_one_call = functools.partial(
 
 
 def _over_runs(fn: Callable[..., T], mesh: Mesh, *args: Any) -> T:
-    result = jax.vmap(fn, spmd_axis_name=parallel_runs.RUNS)(*args)
-    sharding = NamedSharding(mesh, PartitionSpec(parallel_runs.RUNS))
+    result = jax.vmap(fn, spmd_axis_name=RUNS)(*args)
+    sharding = NamedSharding(mesh, PartitionSpec(RUNS))
     return jax.lax.with_sharding_constraint(result, sharding)
 
 
-def _batch_sharding(mesh: Mesh) -> NamedSharding | None:
-    split = mesh.shape[parallel_runs.BATCH] > 1
-    return NamedSharding(mesh, PartitionSpec(parallel_runs.BATCH)) if split else None
+class Stage(NamedTuple):
+    """The static arguments of a training program."""
+
+    plan: Plan
+    mesh: Mesh
+    second: bool
+
+    def train_steps(self, *args: Any, **options: Any) -> State:
+        if self.mesh.shape[BATCH] > 1:
+            options["batch_sharding"] = NamedSharding(self.mesh, PartitionSpec(BATCH))
+        return steps.train_steps(self.plan, *args, second_stage=self.second, **options)
 
 
 votes = jax.jit(jax.vmap(Crowd.votes))
@@ -54,49 +62,30 @@ def epoch_rows(plan: Plan, mesh: Mesh, runs: RunInputs, epoch: ArrayLike) -> jax
     return _over_runs(lambda run: steps.epoch_rows(plan, run, epoch), mesh, runs)
 
 
-@functools.partial(jax.jit, static_argnums=(0, 1, 2), donate_argnums=3)
+@functools.partial(jax.jit, static_argnums=0, donate_argnums=1)
 def train_epochs(
-    plan: Plan,
-    mesh: Mesh,
-    second_stage: bool,
-    state: State,
-    runs: RunInputs,
-    features: Features,
-    start: ArrayLike,
-    stop: ArrayLike,
+    stage: Stage, state: State, runs: RunInputs, features: Features, start: int, stop: int
 ) -> State:
-    options: Any = {"second_stage": second_stage, "batch_sharding": _batch_sharding(mesh)}
-
     def one(run: RunInputs, state: State) -> State:
         def epoch(index: jax.Array, state: State) -> State:
-            rows = steps.epoch_rows(plan, run, index)
-            return steps.train_steps(plan, run, state, features, rows, **options)
+            return stage.train_steps(run, state, features, steps.epoch_rows(stage.plan, run, index))
 
         return jax.lax.fori_loop(start, stop, epoch, state)
 
-    return _over_runs(one, mesh, runs, state)
+    return _over_runs(one, stage.mesh, runs, state)
 
 
-@functools.partial(jax.jit, static_argnums=(0, 1, 2), donate_argnums=3)
+@functools.partial(jax.jit, static_argnums=0, donate_argnums=1)
 def train_chunk(
-    plan: Plan,
-    mesh: Mesh,
-    second_stage: bool,
-    state: State,
-    runs: RunInputs,
-    features: Features,
-    rows: jax.Array,
+    stage: Stage, state: State, runs: RunInputs, features: Features, rows: jax.Array
 ) -> State:
-    options: Any = {"second_stage": second_stage, "batch_sharding": _batch_sharding(mesh)}
-
     def one(run: RunInputs, state: State, values: jax.Array, rows: jax.Array) -> State:
-        own = features._replace(values=values)
-        return steps.train_steps(plan, run, state, own, rows, streamed=True, **options)
+        return stage.train_steps(run, state, features._replace(values=values), rows, streamed=True)
 
-    return _over_runs(one, mesh, runs, state, features.values, rows)
+    return _over_runs(one, stage.mesh, runs, state, features.values, rows)
 
 
 @functools.partial(jax.jit, static_argnums=(0, 1))
 def predict(plan: Plan, mesh: Mesh, model: Variables, features: Features) -> jax.Array:
-    scaled = features.scaled(jnp.asarray(features.values))
+    scaled = features.scaled(features.values)
     return _over_runs(lambda own: steps.predict(plan, own, scaled), mesh, model)

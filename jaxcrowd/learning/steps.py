@@ -15,6 +15,7 @@ from jaxcrowd.annotations import Array
 from jaxcrowd.learning.crowd import Crowd
 from jaxcrowd.learning.method import Batch, Method, Output, Params
 from jaxcrowd.numerics.draws import shuffled_indices
+from jaxcrowd.numerics.shapes import check_shape
 
 _INIT, _PREPARE, _ORDER, _STEP = range(4)
 
@@ -69,14 +70,14 @@ class Variables(NamedTuple):
 
 class State(NamedTuple):
     model: Variables
-    optimizer: Any
+    optimizer: optax.OptState  # Adam's moments and count; the rest of the chain is stateless.
     step: jax.Array
     first_loss: jax.Array
     losses: jax.Array  # [total_epochs], the mean over each epoch's rows
 
 
 class RunInputs(NamedTuple):
-    """What one run has to itself."""
+    """The inputs that differ between runs."""
 
     key: jax.Array
     rates: Rates
@@ -95,9 +96,9 @@ def init(plan: Plan, run: RunInputs, example: jax.Array) -> State:
     statistics = dict(variables)
     network = statistics.pop("params", {})
     crowd = plan.method.init(crowd_key, run.crowd, output.hidden.shape[-1])
-    optimizer = optax.scale_by_adam().init((network, crowd))
+    adam, _ = _optimizer(run.rates, 1.0).init((network, crowd))
     model = Variables(network, statistics, crowd)
-    return State(model, optimizer, jnp.int32(0), jnp.zeros(()), jnp.zeros(plan.total_epochs))
+    return State(model, adam, jnp.int32(0), jnp.zeros(()), jnp.zeros(plan.total_epochs))
 
 
 def epoch_rows(plan: Plan, run: RunInputs, epoch: ArrayLike) -> jax.Array:
@@ -125,9 +126,15 @@ def train_steps(
 
     When `streamed`, `features.values` are `[steps, B, ...]`: those of the rows alone.
     """
+    check_shape("rows", rows, (None, None), "[steps, B]")
+    if streamed:
+        check_shape("streamed features", features.values, (*rows.shape, ...), "[steps, B, ...]")
     num_rows = len(run.crowd.item)
     steps_per_epoch = -(-num_rows // rows.shape[1])
     decay_steps = plan.num_epochs * steps_per_epoch
+    rates = run.rates._replace(weight_decay=0.0) if second_stage else run.rates
+    decays = plan.cosine_decay and not second_stage
+    schedule_fn = optax.cosine_decay_schedule(1.0, decay_steps) if decays else lambda _: 1.0
     step_key = jax.random.fold_in(run.key, _STEP)
 
     def step(state: State, inputs: tuple[jax.Array, Array | None]) -> tuple[State, None]:
@@ -136,35 +143,22 @@ def train_steps(
         if batch_sharding is not None:
             constrained = jax.lax.with_sharding_constraint(batch.features, batch_sharding)
             batch = batch._replace(features=constrained)
-        key = jax.random.fold_in(step_key, state.step)
-        loss, gradients, statistics = _gradients(
-            plan, key, state.model, batch, (rows < num_rows) / len(rows), second_stage
-        )
-        decay = 1.0
-        if plan.cosine_decay and not second_stage:
-            decay = optax.cosine_decay_schedule(1.0, decay_steps)(state.step)
-        optimizer = state.optimizer
-        if second_stage:
-            # The first stage's momentum would move what is now frozen.
-            fresh = state.step == decay_steps
-            optimizer = jax.tree.map(lambda x: jnp.where(fresh, 0, x), optimizer)
-        (network, crowd), optimizer = optax.scale_by_adam().update(gradients, optimizer)
-        rates, model = run.rates, state.model
-        if not second_stage:
-            network = optax.tree.add_scale(network, rates.weight_decay, model.network)
-        model = Variables(
-            optax.tree.add_scale(model.network, -decay * jnp.asarray(rates.learning_rate), network),
-            statistics,
-            optax.tree.add_scale(
-                model.crowd, -decay * jnp.asarray(rates.crowd_learning_rate), crowd
-            ),
-        )
+        key, weights = jax.random.fold_in(step_key, state.step), (rows < num_rows) / len(rows)
+        (loss, statistics), grads = _gradients(plan, key, state.model, batch, weights, second_stage)
+        params = state.model.network, state.model.crowd
+        optimizer, adam = _optimizer(rates, schedule_fn(state.step)), state.optimizer
+        fresh_adam, stateless = optimizer.init(params)
+        if second_stage:  # The first stage's momentum would move what is now frozen.
+            adam = optax.tree.where(state.step == decay_steps, fresh_adam, adam)
+        updates, (adam, _) = optimizer.update(grads, (adam, stateless), params)
+        network, crowd = optax.apply_updates(params, updates)
+        model = Variables(network, statistics, crowd)
         first_loss = jnp.where(state.step == 0, loss, state.first_loss)
         losses = state.losses.at[state.step // steps_per_epoch].add(loss * len(rows) / num_rows)
-        return State(model, optimizer, state.step + 1, first_loss, losses), None
+        return State(model, adam, state.step + 1, first_loss, losses), None
 
     inputs = rows, features.values if streamed else None
-    if len(rows) == 1:  # Even a loop of one turn would keep a CPU from its fast convolutions.
+    if len(rows) == 1:  # XLA's CPU convolutions are slow inside any loop, even of one step.
         return step(state, jax.tree.map(lambda array: array[0], inputs))[0]
     return jax.lax.scan(step, state, inputs)[0]
 
@@ -172,6 +166,17 @@ def train_steps(
 def predict(plan: Plan, model: Variables, features: jax.Array) -> jax.Array:
     """`[B, K]` probabilities of the latent classes, from scaled features."""
     return plan.method.predict(model.crowd, _evaluate(plan, model, features))
+
+
+def _optimizer(rates: Rates, decay: ArrayLike) -> Any:
+    """AdamW for the network and Adam for the crowd parameters, at `decay` times their rates."""
+    network = optax.chain(
+        optax.add_decayed_weights(rates.weight_decay),
+        optax.scale_by_learning_rate(decay * jnp.asarray(rates.learning_rate)),
+    )
+    crowd = optax.scale_by_learning_rate(decay * jnp.asarray(rates.crowd_learning_rate))
+    groups = optax.partition({"network": network, "crowd": crowd}, ("network", "crowd"))
+    return optax.chain(optax.scale_by_adam(), groups)
 
 
 def _evaluate(plan: Plan, model: Variables, features: jax.Array) -> Output:
@@ -187,20 +192,17 @@ def _take_batch(run: RunInputs, features: Features, rows: jax.Array, values: Arr
     crowd = run.crowd
     if values is None:
         values = take(features.values, take(crowd.item))
-    answers = jax.tree.map(take, (crowd.labels, crowd.annotators, crowd.targets))
+    labels, annotators, targets = jax.tree.map(
+        take, (crowd.labels, crowd.annotators, crowd.targets)
+    )
     settings = {name: jnp.asarray(value) for name, value in (run.rates.settings or {}).items()}
-    return Batch(features.scaled(values), answers[0], answers[1], answers[2], settings)
+    return Batch(features.scaled(values), labels, annotators, targets, settings)
 
 
 def _gradients(
-    plan: Plan,
-    key: jax.Array,
-    model: Variables,
-    batch: Batch,
-    weights: jax.Array,
-    second_stage: bool,
-) -> tuple[jax.Array, tuple[Params, Params], Params]:
-    """The weighted loss, its gradients for network and crowd, and the new batch statistics."""
+    plan: Plan, key: jax.Array, model: Variables, batch: Batch, weights: Array, second_stage: bool
+) -> tuple[tuple[jax.Array, Params], tuple[Params, Params]]:
+    """The weighted loss with the new batch statistics, and the gradients for network and crowd."""
     method_key, dropout_key = jax.random.split(key)
 
     def loss_fn(params: tuple[Params, Params]) -> tuple[jax.Array, Params]:
@@ -225,7 +227,4 @@ def _gradients(
             losses = plan.method.loss(method_key, crowd, network_fn, batch)
         return (losses * weights).sum(), dict(statistics)
 
-    (loss, statistics), gradients = jax.value_and_grad(loss_fn, has_aux=True)(
-        (model.network, model.crowd)
-    )
-    return loss, gradients, statistics
+    return jax.value_and_grad(loss_fn, has_aux=True)((model.network, model.crowd))

@@ -17,29 +17,24 @@ from jaxcrowd.learning.crowd import Crowd
 from jaxcrowd.learning.steps import Features, Plan, Rates, State, Variables
 from jaxcrowd.numerics import placement
 from jaxcrowd.numerics.padding import pad_rows
+from jaxcrowd.numerics.shapes import check_shape
 
 T = TypeVar("T")
 _CHUNK_BYTES = 64 << 20
 
 
 @dataclasses.dataclass(frozen=True)
-class Trained:
-    """Finished runs; every array has them on its first axis.
+class Predictor:
+    """The networks of finished runs; every array has the runs on its first axis.
 
     Attributes:
         model: The parameters, over latent classes.
         class_order: `[runs, K]`, the latent class that stands for each label.
-        losses: `[runs, epochs]`, the mean training loss.
-        diverged: `[runs]`, whether the loss exploded or anything stopped being finite.
-        vanished: `[runs, K]`, the classes that annotators use and the model hardly predicts.
     """
 
     plan: Plan
     model: Variables
     class_order: np.ndarray
-    losses: np.ndarray
-    diverged: np.ndarray
-    vanished: np.ndarray
 
     def predict(self, features: Features) -> np.ndarray:
         """`[runs, items, K]` class probabilities."""
@@ -49,9 +44,25 @@ class Trained:
         latent = _predict_all(self.plan, mesh, model, features, num_runs)
         return np.take_along_axis(latent, self.class_order[:, None, :], axis=2)
 
+
+@dataclasses.dataclass(frozen=True)
+class Trained(Predictor):
+    """Finished runs, with their diagnostics.
+
+    Attributes:
+        losses: `[runs, epochs]`, the mean training loss.
+        diverged: `[runs]`, whether the loss exploded or anything stopped being finite.
+        vanished: `[runs, K]`, the classes that annotators use and the model hardly predicts.
+    """
+
+    losses: np.ndarray
+    diverged: np.ndarray
+    vanished: np.ndarray
+
     def confusion(self) -> np.ndarray | None:
         """`[runs, annotators, given, true]`, if the method learns confusion matrices."""
-        latent = jax.vmap(self.plan.method.confusion)(self.model.crowd) if self._has_crowd else None
+        has_crowd = bool(jax.tree.leaves(self.model.crowd))
+        latent = jax.vmap(self.plan.method.confusion)(self.model.crowd) if has_crowd else None
         if latent is None:
             return None
         return np.take_along_axis(np.asarray(latent), self.class_order[:, None, None, :], axis=3)
@@ -66,10 +77,6 @@ class Trained:
                 classes = ", ".join(map(str, np.flatnonzero(vanished)))
                 found.append((run, f"class {classes} vanished: it is hardly ever predicted"))
         return found
-
-    @property
-    def _has_crowd(self) -> bool:
-        return bool(jax.tree.leaves(self.model.crowd))
 
 
 class Trainer:
@@ -95,13 +102,16 @@ class Trainer:
         keys = np.asarray(list(seeds), np.uint32)
         self.plan, self.num_runs = plan, len(keys)
         self._crowd = crowd.repeated(self.num_runs) if crowd.item.ndim == 1 else crowd
-        _check_sizes(plan, self.num_runs, features, self._crowd)
+        num_rows, num_items = self._crowd.item.shape[1], crowd.num_items
+        if min(self.num_runs, plan.num_epochs, plan.batch_size, num_rows) < 1:
+            raise ValueError("training needs at least one seed, epoch, item a batch and answer")
+        check_shape("crowd.item", self._crowd.item, (len(keys), None), "[rows] or [seeds, rows]")
+        check_shape("features", features.values, (num_items, ...), f"[{num_items} items, ...]")
         if parallel_runs.convolves_on_cpu(plan):
             stream = True
         elif stream is None:
             stream = features.values.nbytes > placement.device_memory() // 4
         self._stream, self.features = stream, features
-        num_rows = self._crowd.item.shape[1]
         self._mesh = parallel_runs.mesh_for_runs(self.num_runs, min(plan.batch_size, num_rows))
         each = functools.partial(np.full, self.num_runs, dtype=np.float32)
         runs = (keys, jax.tree.map(each, rates or Rates()), self._crowd)
@@ -120,19 +130,18 @@ class Trainer:
         """Trains epochs `start` to `stop - 1`. The old state is consumed."""
         if stop > self.plan.total_epochs:
             raise ValueError(f"the plan has {self.plan.total_epochs} epochs, not {stop}")
-        plan, mesh, split = self.plan, self._mesh, self.plan.num_epochs
-        stages = ((False, start, min(stop, split)), (True, max(start, split), stop))
-        for second_stage, first, last in stages:
+        runs, split = self._runs, self.plan.num_epochs
+        for second, first, last in (
+            (False, start, min(stop, split)),
+            (True, max(start, split), stop),
+        ):
+            stage = programs.Stage(self.plan, self._mesh, second)
             if self._stream:
                 for rows, values in _prefetch(self._chunks(range(first, last))):
                     features = self._resident._replace(values=values)
-                    state = programs.train_chunk(
-                        plan, mesh, second_stage, state, self._runs, features, rows
-                    )
+                    state = programs.train_chunk(stage, state, runs, features, rows)
             elif first < last:
-                state = programs.train_epochs(
-                    plan, mesh, second_stage, state, self._runs, self._resident, first, last
-                )
+                state = programs.train_epochs(stage, state, runs, self._resident, first, last)
         return state
 
     def predict(self, state: State, features: Features) -> np.ndarray:
@@ -200,17 +209,6 @@ def train(
     return trained
 
 
-def _check_sizes(plan: Plan, num_runs: int, features: Features, crowd: Crowd) -> None:
-    if min(num_runs, plan.num_epochs, plan.batch_size, crowd.item.shape[1]) < 1:
-        raise ValueError("training needs at least one seed, epoch, item a batch and answer")
-    if len(crowd.item) != num_runs:
-        raise ValueError(f"expected one crowd or {num_runs}, one a seed; got {len(crowd.item)}")
-    if len(features.values) != crowd.num_items:
-        raise ValueError(
-            f"expected features of {crowd.num_items} items, got {len(features.values)}"
-        )
-
-
 def _prefetch(chunks: Iterator[T]) -> Iterator[T]:
     """Loads the next chunk while the current one trains."""
     with ThreadPoolExecutor(1) as pool:
@@ -223,15 +221,11 @@ def _prefetch(chunks: Iterator[T]) -> Iterator[T]:
 def _predict_all(
     plan: Plan, mesh: Mesh, model: Variables, features: Features, num_runs: int
 ) -> np.ndarray:
-    values = features.values
-    # Convolutions' activations are large; one chunk size means one compiled program.
+    # Convolutions' activations are large; one batch size means one compiled program.
     size = plan.batch_size if getattr(plan.network, "convolutional", False) else 1024
-    parts = []
+    values, parts = features.values, []
     for first in range(0, max(len(values), 1), size):
-        chunk = np.asarray(values[first : first + size])
-        padded = pad_rows(chunk, size)
-        placed = placement.place(features._replace(values=padded), mesh)
-        parts.append(
-            parallel_runs.fetch_runs(programs.predict(plan, mesh, model, placed), num_runs)
-        )
+        batch = features._replace(values=pad_rows(np.asarray(values[first : first + size]), size))
+        predicted = programs.predict(plan, mesh, model, placement.place(batch, mesh))
+        parts.append(parallel_runs.fetch_runs(predicted, num_runs))
     return np.concatenate(parts, axis=1)[:, : len(values)]

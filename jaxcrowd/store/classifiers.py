@@ -9,8 +9,8 @@ import numpy as np
 import polars as pl
 from flax import traverse_util
 
-from jaxcrowd.autofit.ensemble import Ensemble, Member, Networks
-from jaxcrowd.autofit.networks import TableNet, own_network
+from jaxcrowd.autofit.ensemble import Ensemble, Member, single_run
+from jaxcrowd.autofit.networks import own_network, table_network
 from jaxcrowd.autofit.selection import Trial, Validation
 from jaxcrowd.autofit.task import ChoiceTask, TagTask, Task
 from jaxcrowd.autofit.views import View
@@ -19,8 +19,8 @@ from jaxcrowd.features.model_inputs import InputSpec
 from jaxcrowd.learning.method import Method
 from jaxcrowd.learning.methods.aggregate_mixup import AggregateMixup, MultiLabelMixup
 from jaxcrowd.learning.methods.doctor_net import DoctorNet
-from jaxcrowd.learning.networks import CNN
-from jaxcrowd.learning.steps import Plan, Variables
+from jaxcrowd.learning.networks import CNN, MLP
+from jaxcrowd.learning.steps import Variables
 from jaxcrowd.numerics.kernel_ridge import GAUSSIAN, KernelRidge
 from jaxcrowd.store import container
 
@@ -40,21 +40,21 @@ class Fitted(NamedTuple):
 
     ensemble: Ensemble
     classes: pl.Series
-    schema: InputSpec
-    verdict: Validation
+    spec: InputSpec
+    validation: Validation
 
 
 def save_fitted(path: str | os.PathLike[str], fitted: Fitted) -> None:
-    ensemble, schema, verdict = fitted.ensemble, fitted.schema, fitted.verdict
+    ensemble, classes, spec, validation = fitted
     entries, arrays = zip(*map(_pack, ensemble.members), strict=True)
-    tree = {"fill": schema.fill} | {str(n): own for n, own in enumerate(arrays)}
+    tree = {"fill": spec.fill} | {str(n): own for n, own in enumerate(arrays)}
     flat = traverse_util.flatten_dict(tree, sep="/")
     info = {
-        "classes": fitted.classes.to_list(),
+        "classes": classes.to_list(),
         "multilabel": _TASK_CODES[ensemble.task_type],
-        "features": {key: value for key, value in vars(schema).items() if key != "fill"},
+        "features": {key: value for key, value in vars(spec).items() if key != "fill"},
         "members": entries,
-        "verdict": verdict._asdict() | {"trials": [trial._asdict() for trial in verdict.trials]},
+        "verdict": validation._asdict() | {"trials": [t._asdict() for t in validation.trials]},
     }
     present = {name: array for name, array in flat.items() if array is not None}
     container.save(path, kind=_KIND, version=_VERSION, arrays=present, info=info)
@@ -68,17 +68,17 @@ def _pack(member: Member) -> tuple[dict[str, Any], dict[str, Any]]:
     if isinstance(model, KernelRidge):
         kernel = model._asdict() | {"kernel": None}  # Format 1 has only the Gaussian kernel.
         return entry | {"model": "kernel_ridge"}, {"scaling": scaling, "kernel": kernel}
-    network, method = model.plan.network, model.plan.method
+    network, method = model[0].plan.network, model[0].plan.method
     heads = [name for name, head in _HEADS.items() if type(head).predict is type(method).predict]
     if not heads:
         raise InputError(f"{type(method).__name__} has a `predict` of its own, so cannot be saved")
-    if isinstance(network, TableNet):
+    if isinstance(network, MLP):
         entry |= {"model": "table_net", "hidden_sizes": network.hidden_sizes}
     else:
         entry["model"] = "cnn" if isinstance(network, CNN) else "own"
-    runs = {str(n): run._asdict() for n, run in enumerate(model.models)}
-    arrays = {"scaling": scaling, "class_orders": model.class_orders, "runs": runs}
-    return entry | {"head": heads[0]}, arrays
+    arrays = {"scaling": scaling, "class_orders": np.concatenate([r.class_order for r in model])}
+    runs = {str(n): run.model._asdict() for n, run in enumerate(model)}
+    return entry | {"head": heads[0]}, arrays | {"runs": jax.tree.map(lambda x: x[0], runs)}
 
 
 def load_fitted(path: str | os.PathLike[str], network: nn.Module | None = None) -> Fitted:
@@ -87,15 +87,15 @@ def load_fitted(path: str | os.PathLike[str], network: nn.Module | None = None) 
     info, tree = stored.info, traverse_util.unflatten_dict(stored.arrays, sep="/")
     try:
         described = info["features"] | {"shape": tuple(info["features"]["shape"])}
-        schema, classes = InputSpec(fill=tree.get("fill"), **described), pl.Series(info["classes"])
+        spec, classes = InputSpec(fill=tree.get("fill"), **described), pl.Series(info["classes"])
         members = tuple(
-            _unpack(entry, tree[str(n)], _network(entry, network, schema, len(classes), path))
+            _unpack(entry, tree[str(n)], _network(entry, network, spec, len(classes), path))
             for n, entry in enumerate(info["members"])
         )
         trials = [Trial(**trial) for trial in info["verdict"]["trials"]]
-        verdict = Validation(**info["verdict"] | {"trials": trials})
+        validation = Validation(**info["verdict"] | {"trials": trials})
         task_type = {code: task for task, code in _TASK_CODES.items()}[info["multilabel"]]
-        fitted = Fitted(Ensemble(members, task_type), classes, schema, verdict)
+        fitted = Fitted(Ensemble(members, task_type), classes, spec, validation)
     except InputError:
         raise
     except (KeyError, TypeError, ValueError) as error:
@@ -106,7 +106,7 @@ def load_fitted(path: str | os.PathLike[str], network: nn.Module | None = None) 
 
 
 def _network(
-    entry: dict[str, Any], own: nn.Module | None, schema: InputSpec, num_classes: int, path: object
+    entry: dict[str, Any], own: nn.Module | None, spec: InputSpec, num_classes: int, path: object
 ) -> nn.Module | None:
     if entry["model"] == "own":
         if own is None:
@@ -114,36 +114,33 @@ def _network(
                 f"{path} holds the weights of your own Flax module, but no code: load it in "
                 "Python, with jaxcrowd.load_classifier(path, network=module)"
             )
-        return own_network(own, schema.shape, num_classes)
+        return own_network(own, spec.shape, num_classes)
     if own is not None:
         raise InputError(f"{path} was not fitted with a module of your own; leave out `network`")
     if entry["model"] == "table_net":
-        return TableNet(num_classes, tuple(entry["hidden_sizes"]))
+        return table_network(num_classes, entry["hidden_sizes"])
     return {"cnn": CNN(num_classes), "kernel_ridge": None}[entry["model"]]
 
 
 def _unpack(entry: dict[str, Any], arrays: dict[str, Any], network: nn.Module | None) -> Member:
     view = View(entry["scaling"], **arrays["scaling"])
-    model: KernelRidge | Networks
     if network is None:
-        model = KernelRidge(GAUSSIAN, **arrays["kernel"])
+        model: Any = KernelRidge(GAUSSIAN, **arrays["kernel"])
     else:
-        runs = [arrays["runs"][str(n)] for n in range(len(arrays["class_orders"]))]
-        models = tuple(
-            Variables(*(run.get(part, {}) for part in Variables._fields)) for run in runs
-        )
-        plan = Plan(network, _HEADS[entry["head"]], num_epochs=1)
-        model = Networks(plan, models, arrays["class_orders"])
+        model = []
+        for n, order in enumerate(arrays["class_orders"]):
+            parts = (arrays["runs"][str(n)].get(part, {}) for part in Variables._fields)
+            model.append(single_run(network, _HEADS[entry["head"]], Variables(*parts), order))
     return Member(entry["name"], view, model, entry["weight"], entry["sharpness"])
 
 
 def _check_weights(fitted: Fitted, path: object) -> None:
     """Refuses a module whose layers are not those whose weights were saved."""
-    model = fitted.ensemble.members[0].model
-    assert isinstance(model, Networks)
-    batch = jax.ShapeDtypeStruct((1, *fitted.schema.shape), np.float32)
-    network, run = model.plan.network, model.models[0]
+    runs = fitted.ensemble.members[0].model
+    assert isinstance(runs, list)
+    batch = jax.ShapeDtypeStruct((1, *fitted.spec.shape), np.float32)
+    network, model = runs[0].plan.network, runs[0].model
     wanted = jax.eval_shape(lambda x: network.init(jax.random.key(0), x, train=False), batch)
-    saved = {"params": run.network, **run.statistics}
-    if jax.tree.map(np.shape, dict(wanted)) != jax.tree.map(np.shape, saved):
+    saved = jax.tree.map(lambda x: x.shape[1:], {"params": model.network, **model.statistics})
+    if jax.tree.map(np.shape, dict(wanted)) != saved:
         raise InputError(f"the network's layers are not those whose weights are in {path}")

@@ -38,3 +38,15 @@ def job():
 @pytest.fixture(scope="session")
 def classifier(job):
     return jaxcrowd.fit(job.answers, job.train)
+
+
+@pytest.fixture(scope="session")
+def tagged():
+    """Five annotators' yes or no on three tags of 60 items; features and true tags of 260."""
+    rng = np.random.default_rng(0)
+    tags = rng.random((260, 3)) < 0.4
+    values = 3 * tags + 0.5 * rng.normal(size=tags.shape)
+    said = tags[:60, None, :] ^ (rng.random((60, 5, 3)) < 0.15)
+    columns = (*np.indices(said.shape).reshape(3, -1), said.ravel().astype(int))
+    answers = pl.DataFrame(dict(zip(("item", "annotator", "label", "value"), columns, strict=True)))
+    return answers, values, tags

@@ -37,6 +37,16 @@ def test_a_long_table_names_rows_by_the_index_and_columns_match_by_name(job):
     assert np.mean(model.predict(frame[60:].iloc[:, ::-1]) == job.test_labels) > 0.95
 
 
+@pytest.mark.parametrize("options", [{"kind": "tags"}, {"multilabel": True}])
+def test_tags_are_predicted_as_zeros_and_ones(tagged, options):
+    answers, values, tags = tagged
+    model = clone(CrowdClassifier(**options)).fit(values[:60], answers)
+    predicted = model.predict(values[60:])
+    assert predicted.dtype == int
+    assert np.mean(predicted == tags[60:]) > 0.95
+    assert model.score(values[60:], tags[60:]) == (predicted == tags[60:]).all(1).mean()
+
+
 def test_misuse_is_named(job):
     with pytest.raises(NotFittedError):
         CrowdClassifier().predict(job.values)

@@ -9,6 +9,9 @@ import jaxcrowd
 from jaxcrowd import CrowdWarning, InputError
 from jaxcrowd.autofit.networks import own_network
 from jaxcrowd.cli import main
+from jaxcrowd.features.model_inputs import read_inputs, read_task
+from jaxcrowd.kinds import read_job
+from jaxcrowd.store import container
 
 pytestmark = pytest.mark.optimised
 
@@ -68,6 +71,16 @@ def test_awkward_features_are_handled_and_named(job):
     assert accuracy(fitted, job) > 0.9
 
 
+def test_features_are_read_in_the_named_encoding(job, tmp_path):
+    renamed = pl.col("item").str.replace("i", "é")
+    for name, table in ("answers", job.answers), ("features", job.train):
+        (tmp_path / f"{name}.csv").write_text(table.with_columns(renamed).write_csv(), "cp850")
+    answers = read_job(tmp_path / "answers.csv", encoding="cp850")
+    task, spec, _ = read_task(answers, tmp_path / "features.csv", image_size=32)
+    assert task.has_features.tolist() == [True] * 60
+    assert read_inputs(spec, tmp_path / "features.csv", encoding="cp850").items[0] == "é0"
+
+
 def test_columns_are_matched_by_name(classifier, job):
     shuffled = job.test.select("d", "b", "item", "a", "c", extra=pl.lit(5.0))
     assert classifier.predict(shuffled).equals(classifier.predict(job.test))
@@ -90,6 +103,7 @@ def test_an_item_without_any_value_gets_no_label(classifier, job):
     [
         ({"method": "glad"}, "unknown method"),
         ({"method": "union_b", "multilabel": True}, "multi-label"),
+        ({"method": "union_b", "kind": "tags"}, "multi-label"),
         ({"method": "standard"}, "gold labels alone"),
         ({"num_epochs": 0}, "at least 1"),
         ({"seed": -1}, "at least 0"),
@@ -135,15 +149,12 @@ def test_a_module_with_no_train_flag_and_a_list_for_a_field_can_be_a_static_argu
     assert network != own_network(nn.Sequential([nn.Dense(6), nn.relu, nn.Dense(3)]), (4,), 3)
 
 
-def test_multilabel(job, tmp_path):
-    rng = np.random.default_rng(0)
-    tags = rng.random((260, 3)) < 0.4
-    values = 3 * tags + 0.5 * rng.normal(size=tags.shape)
-    said = tags[:60, None, :] ^ (rng.random((60, 5, 3)) < 0.15)
-    columns = (*np.indices(said.shape).reshape(3, -1), said.ravel().astype(int))
-    answers = pl.DataFrame(dict(zip(("item", "annotator", "label", "value"), columns, strict=True)))
-    fitted = jaxcrowd.fit(answers, values[:60], multilabel=True)
+def test_tags(tagged, tmp_path):
+    answers, values, tags = tagged
+    fitted = jaxcrowd.fit(answers, values[:60], kind="tags")
+    assert "accuracy of each yes or no" in fitted.notices[-1]
     fitted.save(path := tmp_path / "tags.safetensors")
+    assert container.load(path, kind="classifier", version=1).info["multilabel"] is True
     table = jaxcrowd.predict(path, values[60:])
     assert table.equals(fitted.predict(values[60:]))
     assert table.columns[:4] == ["item", "label", "present", "probability"]

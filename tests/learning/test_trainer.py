@@ -1,6 +1,9 @@
 import dataclasses
 import functools
+import subprocess
+import sys
 
+import chex
 import flax.linen as nn
 import jax
 import jax.numpy as jnp
@@ -26,6 +29,7 @@ from jaxcrowd.learning import (
 )
 from jaxcrowd.learning import trainer as trainer_module
 from jaxcrowd.learning.matching import vanished_classes
+from jaxcrowd.learning.methods.union import UnionB
 from jaxcrowd.learning.networks import MLP
 from jaxcrowd.learning.trainer import Trainer
 
@@ -111,38 +115,89 @@ def test_a_class_that_is_never_predicted_has_vanished():
     assert vanished_classes(merged, votes).tolist() == [False, False, True, False]
 
 
-def test_steps_equal_a_plain_optax_loop_in_which_every_item_counts_once():
+class TestSteps(chex.TestCase):
+    @chex.variants(with_jit=True, without_jit=True)
+    def test_steps_equal_a_plain_optax_loop_in_which_every_item_counts_once(self):
+        features, _, crowd = sample(10)
+        plan = Plan(MLP(3), METHODS["union_b"], num_epochs=1, batch_size=4)
+        run = steps.RunInputs(jax.random.key(0), Rates(0.1, 0.01, 0.5), crowd)
+
+        @self.variant
+        def epoch(run):
+            state, rows = steps.init(plan, run, features.values), steps.epoch_rows(plan, run, 0)
+            return state.model, rows, steps.train_steps(plan, run, state, features, rows).model
+
+        start, rows, end = epoch(run)
+        batches = [batch[batch < 10] for batch in np.asarray(rows)]
+        assert sorted(np.concatenate(batches)) == list(range(10))
+        groups = {
+            "network": optax.adamw(optax.cosine_decay_schedule(0.1, 3), weight_decay=0.5),
+            "crowd": optax.adam(optax.cosine_decay_schedule(0.01, 3)),
+        }
+        optimizer = optax.partition(groups, ("network", "crowd"))
+
+        def loss_fn(params, batch):
+            output = plan.network.apply({"params": params[0]}, features.values[batch], train=True)
+            return losses.union_b(output.logits, params[1], crowd.labels[batch]).sum() / 4
+
+        @jax.jit
+        def loop(params):
+            state = optimizer.init(params)
+            for batch in batches:
+                updates, state = optimizer.update(jax.grad(loss_fn)(params, batch), state, params)
+                params = optax.apply_updates(params, updates)
+            return params
+
+        expected = loop((start.network, start.crowd))
+        chex.assert_trees_all_close(expected, (end.network, end.crowd), atol=1e-5)
+
+    @chex.variants(with_jit=True, without_jit=True)
+    def test_a_crowd_counts_votes_and_answers(self):
+        @self.variant
+        def counts(labels):
+            crowd = Crowd.from_matrix(labels, num_classes=2)
+            return crowd.votes(), crowd.answers_by_annotator()
+
+        votes, answers = counts(np.array([[0, 0, 1], [-1, 1, -1]]))
+        assert (votes.tolist(), answers.tolist()) == ([[2, 1], [0, 1]], [1, 2, 1])
+
+    @chex.variants(with_jit=True, without_jit=True)
+    def test_prediction_is_the_softmax_of_the_network(self):
+        features, posterior, _ = sample(10)
+        model = steps.Variables({"Dense_0": {"kernel": WEIGHTS, "bias": np.zeros(3)}}, {}, {})
+        plan = Plan(MLP(3), METHODS["union_b"], num_epochs=1)
+        found = self.variant(functools.partial(steps.predict, plan))(model, features.values)
+        np.testing.assert_allclose(found, posterior, atol=1e-5)
+
+
+def test_other_seeds_and_rates_trace_nothing_again():
+    class Counted(UnionB):
+        loss_fn = staticmethod(chex.assert_max_traces(losses.union_b, n=1))
+
+    features, _, crowd = sample(20)
+    plan = Plan(MLP(3), Counted(), num_epochs=2)
+    slow, fast = (
+        Trainer([seed], plan, features, crowd, rates=Rates(rate)).run().losses
+        for seed, rate in ((0, 0.0), (1, 0.1))
+    )
+    assert fast[0, 0] - fast[0, 1] > slow[0, 0] - slow[0, 1]
+
+
+def test_wrong_shapes_raise_value_errors():
     features, _, crowd = sample(10)
-    plan = Plan(MLP(3), METHODS["union_b"], num_epochs=1, batch_size=4, cosine_decay=False)
-    run = steps.RunInputs(jax.random.key(0), Rates(0.1, 0.01, 0.5), crowd)
+    with pytest.raises(ValueError, match="10 items"):
+        train([0], NOISY, Features(features.values[:9]), crowd)
+    with pytest.raises(ValueError, match="seeds, rows"):
+        train([0, 1], NOISY, features, crowd.repeated(3))
+    with pytest.raises(ValueError, match="items, annotators"):
+        Crowd.from_matrix(np.zeros(4, int), num_classes=2)
+    with pytest.raises(ValueError, match="targets of AggregateMixup"):
+        loss_of("aggregate_mixup", {}, batch_of([[0]])[0])
 
-    @jax.jit
-    def epoch():
-        state, rows = steps.init(plan, run, features.values), steps.epoch_rows(plan, run, 0)
-        return state.model, rows, steps.train_steps(plan, run, state, features, rows).model
 
-    start, rows, end = epoch()
-    batches = [batch[batch < 10] for batch in np.asarray(rows)]
-    assert sorted(np.concatenate(batches)) == list(range(10))
-    groups = {"network": optax.adamw(0.1, weight_decay=0.5), "crowd": optax.adam(0.01)}
-    optimizer = optax.partition(groups, ("network", "crowd"))
-
-    def loss_fn(params, batch):
-        logits = plan.network.apply(
-            {"params": params[0]}, features.values[batch], train=True
-        ).logits
-        return losses.union_b(logits, params[1], crowd.labels[batch]).sum() / 4
-
-    @jax.jit
-    def loop(params):
-        state = optimizer.init(params)
-        for batch in batches:
-            updates, state = optimizer.update(jax.grad(loss_fn)(params, batch), state, params)
-            params = optax.apply_updates(params, updates)
-        return params
-
-    close = functools.partial(np.testing.assert_allclose, atol=1e-5)
-    jax.tree.map(close, loop((start.network, start.crowd)), (end.network, end.crowd))
+def test_the_networks_are_reached_from_a_bare_import():
+    code = "import jaxcrowd; jaxcrowd.learning.networks.MLP"
+    subprocess.run([sys.executable, "-c", code], check=True)
 
 
 def test_theorem_1_both_errors_fall_as_the_data_grows():

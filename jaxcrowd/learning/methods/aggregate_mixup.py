@@ -12,6 +12,7 @@ from jaxcrowd.learning.crowd import Crowd
 from jaxcrowd.learning.method import Batch, NetworkFn, Output, Params
 from jaxcrowd.learning.methods import mixing
 from jaxcrowd.learning.methods.supervised import Supervised
+from jaxcrowd.numerics.shapes import check_shape
 
 _MAX_CONFUSION_CELLS = 1 << 24
 
@@ -32,16 +33,14 @@ class AggregateMixup(Supervised):
             crowd.num_classes,
         )
         one_coin = crowd.num_annotators * crowd.num_classes**2 > _MAX_CONFUSION_CELLS
-        targets = dawid_skene(answers, one_coin=one_coin).probabilities * crowd.votes().any(
-            -1, keepdims=True
-        )
+        answered = crowd.votes().any(-1, keepdims=True)
+        targets = dawid_skene(answers, one_coin=one_coin).probabilities * answered
         return dataclasses.replace(crowd, targets=targets[crowd.item])
 
     def loss(
         self, key: jax.Array, params: Params, network_fn: NetworkFn, batch: Batch
     ) -> jax.Array:
-        if batch.targets is None or batch.targets.ndim != 2:
-            raise ValueError(f"{type(self).__name__} needs targets of shape [N, K]")
+        check_shape(f"the targets of {type(self).__name__}", batch.targets, (None, None), "[N, K]")
         weights = mixing.draw_weights(key, batch)
         logits = network_fn(mixing.mix(weights, batch.features)).logits
         return self.cross_entropy(logits, mixing.mix(weights, batch.targets))

@@ -15,11 +15,7 @@ from jaxcrowd.learning.methods.transition import TransitionMethod
 class CrowdLayer(TransitionMethod):
     """The full matrix of Eq. 1."""
 
-    def loss(
-        self, key: jax.Array, params: Params, network_fn: NetworkFn, batch: Batch
-    ) -> jax.Array:
-        logits = network_fn(batch.features).logits
-        return losses.crowd_layer(logits, params, batch.labels, batch.annotators)
+    loss_fn = staticmethod(losses.crowd_layer)
 
 
 @dataclasses.dataclass(frozen=True)

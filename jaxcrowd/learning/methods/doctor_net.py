@@ -18,7 +18,7 @@ class DoctorNet(Method):
         return {
             "kernel": jax.random.normal(key, (hidden_size, *shape)) / hidden_size**0.5,
             "bias": jnp.zeros(shape),
-            # The head of someone with no answers stays random, so it gets no say.
+            # The head of someone with no answers stays random, so it gets no weight.
             "weight": jnp.where(crowd.answers_by_annotator() > 0, 0.0, -30.0).astype(float),
         }
 

@@ -1,4 +1,4 @@
-"""GeoCrowdNet-F (Ibrahim et al., ICLR 2023): confusion matrices, and classes kept apart."""
+"""GeoCrowdNet-F (Ibrahim et al., ICLR 2023): confusion matrices with a volume regulariser."""
 
 import dataclasses
 
@@ -14,7 +14,7 @@ from jaxcrowd.learning.methods.transition import TransitionMethod
 class GeoCrowdNet(TransitionMethod):
     """The mean loss of an answer, minus `volume` times `log det(P'P)` of the batch's `P [B, K]`.
 
-    Rows sum their answers' losses here, so each answer carries one share of the reward.
+    Rows sum their answers' losses here, so each answer carries one share of the regulariser.
     """
 
     volume: float = 1e-3

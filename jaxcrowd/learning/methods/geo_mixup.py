@@ -1,4 +1,4 @@
-"""GeoCrowdNet's reward for keeping classes apart, with mixup and one confusion matrix for all."""
+"""GeoCrowdNet's volume regulariser, with mixup and one confusion matrix that annotators share."""
 
 import jax
 import jax.numpy as jnp
@@ -11,11 +11,11 @@ from jaxcrowd.learning.methods.geo_crowd_net import log_volume
 
 
 class GeoMixup(Method):
-    """Annotators differ from the shared matrix in their skill and their liking for each label.
+    """Annotators differ from the shared matrix in their skill and their bias for each label.
 
-    That takes `2 K + 1` numbers each, which a few answers can fit. The reward is strong, so that
-    an error that the whole crowd makes ends up in the matrix and not in the classifier. It sums
-    over classes, so past ten of them its weight falls.
+    That takes `2 K + 1` parameters each, which a few answers can fit. The regulariser is strong,
+    so that an error of the whole crowd ends up in the matrix and not in the classifier. It sums
+    over classes, so past ten of them its weight falls. The parameter `liking` is the bias.
     """
 
     def init(self, key: jax.Array, crowd: Crowd, hidden_size: int) -> Params:
@@ -44,9 +44,8 @@ class GeoMixup(Method):
         return weights * own + (1 - weights) * other - reward
 
     def confusion(self, params: Params) -> jax.Array:
-        skill = (params["class_skill"] + params["skill"])[:, None, :] * jnp.eye(
-            len(params["shared"])
-        )
+        identity = jnp.eye(len(params["shared"]))
+        skill = (params["class_skill"] + params["skill"])[:, None, :] * identity
         return jax.nn.softmax(params["shared"] + params["liking"][:, :, None] + skill, axis=1)
 
 

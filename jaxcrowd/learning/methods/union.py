@@ -27,21 +27,17 @@ class _Union(TransitionMethod):
         pooled = dataclasses.replace(crowd, annotators=everyone, num_annotators=1)
         return super().init(key, pooled, hidden_size)
 
-    def _annotators(self, batch: Batch) -> jax.Array | None:
-        return jnp.zeros_like(batch.labels) if self.addition else batch.annotators
+    def loss(
+        self, key: jax.Array, params: Params, network_fn: NetworkFn, batch: Batch
+    ) -> jax.Array:
+        if self.addition:
+            batch = batch._replace(annotators=jnp.zeros_like(batch.labels))
+        return super().loss(key, params, network_fn, batch)
 
 
 class UnionA(_Union):
-    def loss(
-        self, key: jax.Array, params: Params, network_fn: NetworkFn, batch: Batch
-    ) -> jax.Array:
-        logits = network_fn(batch.features).logits
-        return losses.union_a(logits, params, batch.labels, self._annotators(batch))
+    loss_fn = staticmethod(losses.union_a)
 
 
 class UnionB(_Union):
-    def loss(
-        self, key: jax.Array, params: Params, network_fn: NetworkFn, batch: Batch
-    ) -> jax.Array:
-        logits = network_fn(batch.features).logits
-        return losses.union_b(logits, params, batch.labels, self._annotators(batch))
+    loss_fn = staticmethod(losses.union_b)
