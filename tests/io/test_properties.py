@@ -136,6 +136,20 @@ def test_any_bytes_are_read_or_refused(tmp_path, reader):
     check()
 
 
+def test_names_that_polars_cannot_hold(triples):
+    assert triples(io.StringIO("item,^a$,b\n0,y,n\n1,n,n\n"))[0] == ("0", "^a$ (2)", "y")
+    half = b'[{"item": 0, "annotator": "a", "label": ["\\ud800"], "\\ud800": 1}]'
+    assert triples(io.BytesIO(half)) == [("0", "a", "\\ud800")]
+
+
+def test_a_sheet_that_aborts_fastexcel_is_refused(tmp_path):
+    book = zipfile.ZipFile(io.BytesIO(valid_files(LONG, tmp_path)[".xlsx"]))
+    # The grid up to this cell is larger than any address space.
+    far = {name: book.read(name).replace(b'"C6"', b'"XFD4000000000"') for name in book.namelist()}
+    with pytest.raises(InputError, match="too much memory"):
+        read_job(io.BytesIO(zipped(far)))
+
+
 def test_a_parquet_file_that_aborts_polars_is_refused(inputs, capfd):
     with pytest.raises(InputError, match="damaged"):
         read_job(inputs / "damaged.parquet")

@@ -59,7 +59,8 @@ def structured(text: str) -> list[str] | None:
         try:
             value = parse(text.strip())
             if isinstance(value, list | tuple | set | dict):
-                return list(_chosen(value))
+                # JSON can spell half of a surrogate pair, which UTF-8 cannot.
+                return [s.encode(errors="backslashreplace").decode() for s in _chosen(value)]
         except (ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
             continue
     return None

@@ -20,7 +20,6 @@ from jaxcrowd.io.table import Table
 
 ZIP, NPY = b"PK\x03\x04", b"\x93NUMPY"
 _INDEX = "__index_level_0__"  # pandas puts an unnamed index last, under this name.
-_TRIAL = "try: import sys, polars; polars.{}(sys.stdin.buffer.read())\nexcept Exception: pass"
 
 
 @contextlib.contextmanager
@@ -34,6 +33,18 @@ def decoding(name: str, expected: str) -> Iterator[None]:
         reason = str(error).partition("\n")[0] or type(error).__name__
         message = f"{name} is truncated or damaged, or is not {expected} ({reason})"
         raise InputError(message) from error
+
+
+def check_in_subprocess(statement: str, data: bytes) -> None:
+    """Refuses `data` if `statement`, given it as standard input, panics or aborts.
+
+    An abort cannot be caught in this process. Of 2,438 copies of a Parquet file with a few bytes
+    changed, polars 2.2 aborted on one and printed a panic on 56; fastexcel aborts on a sheet with
+    a stray cell in its far corner.
+    """
+    command = [sys.executable, "-P", "-c", f"try: import sys; {statement}\nexcept Exception: pass"]
+    if subprocess.run(command, input=data, stderr=subprocess.DEVNULL).returncode:
+        raise ValueError("reading it crashes or takes too much memory")
 
 
 def unpacked(data: bytes, name: str) -> bytes:
@@ -57,16 +68,9 @@ def read_array(data: bytes, name: str) -> np.ndarray:
 
 
 def read_columnar(data: bytes, name: str) -> Table:
-    """Reads Parquet or Arrow, after a trial in a process of its own.
-
-    Of 2,438 copies of a Parquet file with a few bytes changed, polars 2.2 printed a Rust panic on
-    56, and on one it aborted the process, which cannot be caught.
-    """
     form, reader = ("Parquet", "read_parquet") if data[:4] == b"PAR1" else ("Arrow", "read_ipc")
     with decoding(name, f"in the {form} format"):
-        trial = [sys.executable, "-P", "-c", _TRIAL.format(reader)]
-        if subprocess.run(trial, input=data, stderr=subprocess.DEVNULL).returncode:
-            raise ValueError("it crashes the reader")
+        check_in_subprocess(f"import polars; polars.{reader}(sys.stdin.buffer.read())", data)
         frame = getattr(pl, reader)(io.BytesIO(data))
         if _INDEX in frame.columns:
             frame = frame.select(pl.col(_INDEX).alias(""), pl.exclude(_INDEX))

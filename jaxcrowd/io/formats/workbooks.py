@@ -12,9 +12,15 @@ from jaxcrowd.io.formats import binary, grids
 from jaxcrowd.io.notices import listing, quoted
 from jaxcrowd.io.table import Table
 
+_LOAD = (
+    "import fastexcel; book = fastexcel.read_excel(sys.stdin.buffer.read()); "
+    "[book.load_sheet(title) for title in book.sheet_names if {!a} in (None, title)]"
+)
+
 
 def read_workbook(data: bytes, name: str, sheet: str | None) -> Table:
     with binary.decoding(name, "a workbook"):
+        binary.check_in_subprocess(_LOAD.format(sheet), data)
         book = fastexcel.read_excel(data)
         if sheet is not None and sheet not in book.sheet_names:
             raise InputError(f"{name} has no sheet {sheet!r}; it has {listing(book.sheet_names)}")
