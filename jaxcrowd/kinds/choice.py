@@ -63,7 +63,7 @@ class Choice(ChoiceReader, Kind):
     def annotator_figures(self, estimate: Estimate) -> dict[str, np.ndarray]:
         if estimate.has_history:  # Only the saved model has seen the earlier batches.
             return {"accuracy": estimate.result.accuracy}
-        return {"accuracy": estimate.annotators.accuracy.mean}
+        return {"accuracy": estimate.annotators.accuracy.astype(np.float32)}
 
     def find_groups(self, estimate: Estimate) -> Groups:
         job = estimate.job

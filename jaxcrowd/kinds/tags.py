@@ -44,8 +44,8 @@ class TagSections(ReportSections):
     def annotator_columns(self, estimate: Estimate) -> dict[str, np.ndarray]:
         model = estimate.annotators
         return {
-            "precision": np.where(model.given[:, YES] > 0, model.precision(YES).mean, np.nan),
-            "recall": np.where(model.met[:, YES] > 0, model.recall(YES).mean, np.nan),
+            "precision": np.where(model.given[:, YES] > 0, model.precision(YES), np.nan),
+            "recall": np.where(model.met[:, YES] > 0, model.recall(YES), np.nan),
         }
 
 
@@ -106,7 +106,7 @@ class Tags(TagReader, Kind):
 
     def annotator_figures(self, estimate: Estimate) -> dict[str, np.ndarray]:
         model = estimate.annotators
-        return {"sensitivity": model.recall(YES).mean, "specificity": model.recall(NO).mean}
+        return {"sensitivity": model.recall(YES), "specificity": model.recall(NO)}
 
     def find_groups(self, estimate: Estimate) -> Groups:
         found = find_copiers(as_label_sets(estimate.job.annotations))

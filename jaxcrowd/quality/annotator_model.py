@@ -17,17 +17,9 @@ _ANNOTATOR_PRIOR = 4.0
 _CLASS_PRIOR = 3.0
 _CROWD_PRIOR = 20.0
 _MODEST_SKILL = 0.5
-
-
-class Beta(NamedTuple):
-    """The posterior of a rate."""
-
-    successes: np.ndarray
-    failures: np.ndarray
-
-    @property
-    def mean(self) -> np.ndarray:
-        return self.successes / (self.successes + self.failures)
+# The same for the skill behind each class, in answers that chance would get wrong. With fewer,
+# `suggest` keeps asking whoever was lucky at the start.
+_SKILL_PRIOR = 10.0
 
 
 class Confusion(NamedTuple):
@@ -80,20 +72,20 @@ class AnnotatorModel(NamedTuple):
         return functools.reduce(lambda a, b: cls(*map(np.add, a, b)), map(cls.of, subtasks))
 
     @property
-    def accuracy(self) -> Beta:
+    def accuracy(self) -> np.ndarray:
         """`[M]`: the chance that an answer is right."""
-        return self._shrunk(self.right.sum(axis=1), self.given.sum(axis=1))
+        return self._rate(self.right.sum(axis=1), self.given.sum(axis=1))
 
-    def recall(self, label: int) -> Beta:
+    def recall(self, label: int) -> np.ndarray:
         """`[M]`: the chance that an item of this class gets its label."""
-        return self._shrunk(self.right[:, label], self.met[:, label])
+        return self._rate(self.right[:, label], self.met[:, label])
 
-    def precision(self, label: int) -> Beta:
+    def precision(self, label: int) -> np.ndarray:
         """`[M]`: the chance that this label, when given, is right."""
-        return self._shrunk(self.right[:, label], self.given[:, label])
+        return self._rate(self.right[:, label], self.given[:, label])
 
     def confusion(self) -> Confusion:
-        """Each class's recall, shrunk to what the annotator's accuracy implies."""
+        """Each class's recall, shrunk to the annotator's skill over all classes (Cohen's kappa)."""
         num_classes = self.given.shape[1]
 
         def smoothed(counts: np.ndarray) -> np.ndarray:
@@ -101,15 +93,21 @@ class AnnotatorModel(NamedTuple):
             return (counts + num_classes * pooled) / (counts.sum(axis=1)[:, None] + num_classes)
 
         usage, exposure = smoothed(self.given), smoothed(self.met)
-        chance = (usage * exposure).sum(axis=1)
-        kappa = np.maximum((self.accuracy.mean - chance) / (1 - chance), 0)[:, None]
+        count = self.given.sum(axis=1)
+        chance = count * (usage * exposure).sum(axis=1)
+        gained = self.right.sum(axis=1) - chance
+        kappa = _shrunk(gained, count - chance, _SKILL_PRIOR, _MODEST_SKILL).clip(0, 1)[:, None]
         prior = self.given.sum(axis=0) + _CROWD_PRIOR
         prior, weight = prior / prior.sum(), self.met + _CLASS_PRIOR
         recall = (self.right + _CLASS_PRIOR * (kappa + (1 - kappa) * prior)) / weight
         return Confusion(np.minimum(recall, 1 - 1e-6), usage, exposure, weight, prior)
 
-    def _shrunk(self, right: np.ndarray, total: np.ndarray) -> Beta:
+    def _rate(self, right: np.ndarray, total: np.ndarray) -> np.ndarray:
         modest = _MODEST_SKILL + (1 - _MODEST_SKILL) / self.given.shape[1]
-        crowd = (right.sum() + _CROWD_PRIOR * modest) / (total.sum() + _CROWD_PRIOR)
-        wrong = np.maximum(total - right + _ANNOTATOR_PRIOR * (1 - crowd), 1e-9)
-        return Beta(right + _ANNOTATOR_PRIOR * crowd, wrong)
+        return _shrunk(right, total, _ANNOTATOR_PRIOR, modest)
+
+
+def _shrunk(part: np.ndarray, whole: np.ndarray, strength: float, modest: float) -> np.ndarray:
+    """`part / whole` with `strength` pseudo-counts at the crowd's own ratio (empirical Bayes)."""
+    crowd = (part.sum() + _CROWD_PRIOR * modest) / (whole.sum() + _CROWD_PRIOR)
+    return (part + strength * crowd) / (whole + strength)

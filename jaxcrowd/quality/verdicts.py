@@ -9,7 +9,7 @@ import scipy.special
 
 from jaxcrowd.dependence.groups import Groups
 from jaxcrowd.quality.agreement import share
-from jaxcrowd.quality.annotator_model import AnnotatorModel, Beta
+from jaxcrowd.quality.annotator_model import AnnotatorModel
 from jaxcrowd.quality.spam import skill_evidence, spam
 from jaxcrowd.quality.subtasks import DistanceFn, Subtask
 
@@ -84,8 +84,8 @@ def records(
     )
     score, probability = spam(total.evidence)
     judged = num_checked >= MIN_ANSWERS
-    accuracy = np.where(num_checked > 0, model.accuracy.mean, np.nan)
-    low, high = _interval(model.accuracy, share(total.doubt, total.count))
+    accuracy = np.where(num_checked > 0, model.accuracy, np.nan)
+    low, high = _interval(model, share(total.doubt, total.count))
     return Records(
         answers,
         num_checked,
@@ -119,20 +119,22 @@ def _tally(checked: Subtask, groups: Groups, distance_fn: DistanceFn) -> _Tally:
     )
 
 
-def _interval(accuracy: Beta, consensus_error: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The credible interval, widened for the errors that the whole crowd may share.
+def _interval(model: AnnotatorModel, consensus_error: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Jeffreys' interval, widened for errors that the crowd shares, and to hold the estimate.
 
     The consensus is itself wrong on a share of the annotator's items. More answers do not mend
-    that, so it adds a margin of its own, in quadrature.
+    that, so it adds a margin of its own, in quadrature. The model's own credible interval would
+    miss the best and the worst annotators too often.
     """
-    below, above = (
-        np.hypot(
-            scipy.special.betaincinv(*accuracy, tail) - accuracy.mean,
-            _SHARED_ERROR * consensus_error,
-        )
+    right, count = model.right.sum(axis=1), model.given.sum(axis=1)
+    rate, shared = share(right, count), _SHARED_ERROR * consensus_error
+    low, high = (
+        scipy.special.betaincinv(right + 0.5, np.maximum(count - right, 0) + 0.5, tail)
         for tail in ((1 - LEVEL) / 2, (1 + LEVEL) / 2)
     )
-    return np.maximum(accuracy.mean - below, 0), np.minimum(accuracy.mean + above, 1)
+    low = rate - np.hypot(np.maximum(rate - low, 0), shared)
+    high = rate + np.hypot(np.maximum(high - rate, 0), shared)
+    return np.clip(low, 0, model.accuracy), np.clip(high, model.accuracy, 1)
 
 
 def _weak(accuracy: np.ndarray, high: np.ndarray, judged: np.ndarray) -> np.ndarray:

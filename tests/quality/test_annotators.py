@@ -150,4 +150,4 @@ def test_rates_equal_the_literal_posterior_means():
         (model.precision(2), counts[:, 2, 2], counts[:, 2].sum(1)),
     ]:
         overall = (right.sum() + 20 * 2 / 3) / (total.sum() + 20)
-        np.testing.assert_allclose(rate.mean, (right + 4 * overall) / (total + 4))
+        np.testing.assert_allclose(rate, (right + 4 * overall) / (total + 4))

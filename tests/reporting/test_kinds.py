@@ -14,7 +14,7 @@ def test_aggregate_and_report_show_one_accuracy(example, example_report):
     shown = jaxcrowd.aggregate(example.annotations, gold=example.gold).annotators
     columns = ["annotator", "accuracy"]
     reported = example_report.annotators.sort("annotator")
-    assert_frame_equal(shown[columns], reported[columns], abs_tol=1e-6)
+    assert_frame_equal(shown[columns], reported[columns], check_dtypes=False, abs_tol=1e-6)
     # Four wrong answers are little evidence.
     newcomer = reported.row(by_predicate=pl.col("annotator") == "w20", named=True)
     assert newcomer["accuracy_low"] < 0.3 < newcomer["accuracy"] < 0.5 < newcomer["accuracy_high"]
