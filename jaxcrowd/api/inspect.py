@@ -62,7 +62,8 @@ def inspect(annotations: sources.Source, **options: Unpack[reading.ReadOptions])
     shared = stated[0] if is_uniform else given.options()
     shared = {name: value for name, value in shared.items() if value is not None}
     origin, answers = Origin.of(annotations), _first_answers(job)
-    command = ["jaxcrowd", "aggregate", *map(os.fspath, origin.paths)] if origin.paths else []
+    are_files = len(origin.paths) == len(tables)
+    command = ["jaxcrowd", "aggregate", *map(os.fspath, origin.paths)] if are_files else []
     blocks = [
         *(
             _roles(table, schema, job, is_uniform)

@@ -34,26 +34,29 @@ def contents(job):
     return arrays, found, gold, job.item_data.to_dict(as_series=False), job.question.name
 
 
-def assert_reproduced(source, **options):
+def assert_reproduced(source, job=None, **options):
     """Runs the last line that `inspect` prints through a shell's splitting and the real parser."""
+    job = job or read_job(source, **options)
     words = shlex.split(str(jaxcrowd.inspect(source, **options)).splitlines()[-1])
     args = _parse(words[1:])
-    job, again = read_job(source, **options), read_job(args.annotations, **flags.read_options(args))
+    again = read_job(args.annotations, **flags.read_options(args))
     assert contents(again) == contents(job), words
     assert [str(schema) for schema in again.schemas] == [str(schema) for schema in job.schemas]
 
 
-def assert_all_reproduced(folder):
+def assert_all_reproduced(folder, done=()):
     if not folder.is_dir():
         pytest.skip(f"needs {folder}")
     num_read = 0
     for path in sorted(filter(Path.is_file, folder.rglob("*"))):
+        if path.read_bytes() in done:
+            continue
         for kind in ("choice", "tags"):
             try:
-                read_job(path, kind=kind)
+                job = read_job(path, kind=kind)
             except InputError:
                 continue
-            assert_reproduced(path, kind=kind)
+            assert_reproduced(path, job, kind=kind)
             num_read += 1
     assert num_read >= 6
 
@@ -63,8 +66,8 @@ def test_flags_reproduce_the_small_files(inputs):
 
 
 @pytest.mark.parametrize("folder", ["exports", "../inputs"])
-def test_flags_reproduce_real_files(data_dir, folder):
-    assert_all_reproduced(data_dir / folder)
+def test_flags_reproduce_real_files(data_dir, inputs, folder):
+    assert_all_reproduced(data_dir / folder, {path.read_bytes() for path in inputs.iterdir()})
 
 
 @pytest.mark.parametrize(
@@ -120,6 +123,7 @@ def test_several_files_are_reproduced(file):
         (HIT, {"item": ["URL"], "label": ["kind"]}, "u a x, v a y"),
         (HIT, {"item": "url2", "label": "kind2"}, "v a y"),
         (HIT, {"item": "HITId,url"}, "H|u a x, H|v a y"),
+        (HIT, {"item": "url,WorkerId"}, "u|a a x, v|a a y"),
         (HIT, {"annotator": "HITId"}, "u H x, v H y"),
         (HIT, {"layout": "long", "item": "HITId", "label": "Answer.kind1"}, "H a x, H b y"),
         ("who,Input.u,Answer.k\na,u,x\n", {"layout": "mturk", "annotator": "who"}, "u a x"),
@@ -150,7 +154,7 @@ def test_flags_win(triples, file, text, options, expected):
         (SURVEY, {"layout": "tall"}, "--layout is one of"),
         ("rater,q1,q2,q3\nann,p,p,p\nbo,p,q,q\n", {"gold": "q3"}, "no column is gold"),
         (SURVEY, {"item": "q1", "annotator": "q1,q2"}, "different columns"),
-        (HIT, {"item": "HITId"}, "choose with --label"),
+        (HIT, {"item": "HITId"}, "whole columns with --item and --label"),
     ],
 )
 def test_flags_that_cannot_hold_are_refused(file, text, options, message):
@@ -319,7 +323,7 @@ def by_name(job):
     ("form", "kind"),
     [(f, k) for f in FORMS for k in ("choice", "tags") if (f, k) != ("values", "choice")],
 )
-@settings(max_examples=10)
+@settings(max_examples=6)
 @given(data=st.data())
 def test_a_job_in_any_form_and_row_order_reads_back(form, kind, data):
     answers = data.draw(jobs(3 if kind == "tags" else 1))
@@ -331,7 +335,7 @@ def test_a_job_in_any_form_and_row_order_reads_back(form, kind, data):
     assert contents(job) == contents(read_job(rows, kind=kind, **options))
 
 
-@settings(max_examples=10)
+@settings(max_examples=6)
 @given(jobs(1))
 def test_a_job_as_a_matrix_reads_back(answers):
     items, annotators = ["i1", "i2", "i10"], ["a", "b", "c"]

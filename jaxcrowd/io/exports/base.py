@@ -88,12 +88,13 @@ class Export(Layout):
     def with_item_and_label(self, table: Table, given: Schema) -> Schema:
         schema = columns.resolved(table, given, self.item_prefix, self.label_prefix)
         if not schema.item:
-            found = [column for column in self.item_candidates(table) if column not in schema.used]
+            found = self.item_candidates(table)
             if len(found) != 1:
                 raise columns.absent(table, "item", found or schema.spare)
             schema = dataclasses.replace(schema, item=tuple(found))
         if not schema.label:
-            fields = [c for c in self.label_candidates(table, schema) if c not in schema.used]
+            fields = self.label_candidates(table, schema)
+            fields = [column for column in fields if column not in schema.used] or fields
             found = [c for c in fields if table.frame[c].null_count() < table.frame.height]
             found = [column for column in found if not is_remark(column)] or found or fields
             if len(found) != 1 and not self.are_one_question(table, found):

@@ -79,9 +79,10 @@ class MTurk(Export):
         schema = columns.resolved(table, schema, self.item_prefix, self.label_prefix)
         if set(schema.item) & set(stems) and (given.item or len(stems) == 1):
             return schema
-        if given.item and not given.label:
-            return None
-        raise table.error(f"each HIT has several items; give --item one of {listing(stems)}")
+        raise table.error(
+            f"each HIT has several items; give --item one of {listing(stems)}, or name whole "
+            "columns with --item and --label"
+        )
 
 
 def _number(title: str) -> str | None:

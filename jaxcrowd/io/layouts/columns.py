@@ -23,13 +23,18 @@ def resolved(table: Table, given: Schema, item_prefix: str = "", label_prefix: s
         found = [_named(table, given.columns, text, role, prefix) for text in getattr(given, role)]
         return tuple(dict.fromkeys(column for part in found for column in part))
 
-    schema = dataclasses.replace(
+    return dataclasses.replace(
         given,
         item=named("item", item_prefix),
         annotator=named("annotator"),
         label=named("label", label_prefix),
         value=None if given.value is None else named("value"),
     )
+
+
+def resolved_apart(table: Table, given: Schema) -> Schema:
+    """As `resolved`, but a column has one role at most. A tool's ids may be part of any key."""
+    schema = resolved(table, given)
     if len(set(schema.used)) < len(schema.used):
         raise table.error("--item, --annotator, --label and --value must name different columns")
     return schema

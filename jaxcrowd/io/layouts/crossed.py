@@ -19,7 +19,7 @@ _SAMPLE_CELLS = 2000
 def resolved(table: Table, given: Schema) -> Schema | None:
     """The columns that the flags name; None if they name a label, which has no column here."""
     if not given.label and not given.value:
-        return columns.resolved(table, given)
+        return columns.resolved_apart(table, given)
     if given.layout:
         raise table.error(
             f"--layout {given.layout} has a label in every cell; leave out --label and --value"

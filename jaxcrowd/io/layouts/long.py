@@ -21,7 +21,7 @@ _WIDE_ADVICE = ". If each annotator has a column, list them: --annotator A,B,C"
 
 class Long(Layout):
     def propose(self, table: Table, given: Schema) -> Schema:
-        schema, kind = columns.resolved(table, given), given.kind
+        schema, kind = columns.resolved_apart(table, given), given.kind
         if not schema.item:
             schema = dataclasses.replace(schema, item=kind.item_columns(table, schema))
         if not schema.annotator and (found := columns.by_name(table, "annotator", schema.used)):
