@@ -33,8 +33,9 @@ class Command(argparse_flags.ArgumentParser):
     def run(self, main_fn: Callable[[argparse.Namespace], None], argv: Sequence[str] | None) -> int:
         """Calls `main_fn` with the flags, and returns the exit status: 2 for bad input."""
         logging.set_verbosity(logging.WARNING)  # At absl's default, JAX logs each backend it tries.
+        words = None if argv is None else [self.prog, *argv]
         try:
-            app.run(main_fn, None if argv is None else [self.prog, *argv], self._parse_flags)
+            app.run(main_fn, words, flags_parser=self._parse_flags)
         except (InputError, flags.Error) as error:
             print(f"error: {' '.join(str(error).split())}", file=sys.stderr)
             return 2
