@@ -11,7 +11,7 @@ from benchmarks.timing import peak_memory
 from jaxcrowd import metrics, multilabel
 from jaxcrowd.annotations import MultiLabelAnnotations
 from jaxcrowd.experiments.config import load_config
-from jaxcrowd.experiments.cria_data import TagDataset, load, subsample
+from jaxcrowd.experiments.cria_data import TagDataset, load_crowd, subsample
 from jaxcrowd.experiments.results import markdown_table
 
 _REAL = ("duan_apple", "duan_love", "football_quiz", "snow_affect")
@@ -19,7 +19,7 @@ _METHODS = ("majority_vote", "dawid_skene", "cria_v", "auto")
 
 
 def crowd(name: str, **overrides: str) -> TagDataset:
-    return load(load_config(f"cria_{name}_transductive", overrides))
+    return load_crowd(load_config(f"cria_{name}_transductive", overrides))
 
 
 def probabilities(

@@ -14,7 +14,7 @@ from jaxcrowd.errors import InputError
 from jaxcrowd.experiments import figures, processes
 from jaxcrowd.experiments.config import method_names
 from jaxcrowd.experiments.cria_curves import collect, savings_table, threshold_table, vary_threshold
-from jaxcrowd.experiments.cria_data import TagDataset, load
+from jaxcrowd.experiments.cria_data import TagDataset, load_crowd
 from jaxcrowd.experiments.cria_tables import compare, tables
 from jaxcrowd.experiments.results import Outcomes
 from jaxcrowd.multilabel.host import FEATURE_METHODS
@@ -45,7 +45,7 @@ def run(config: ConfigDict, workdir: Path | None = None) -> dict[str, Any]:
     _check(config)
     setting = SETTINGS[config.setting]
     names = method_names(config, setting.methods)
-    crowd = load(config)
+    crowd = load_crowd(config)
     if crowd.features is None:
         if config.setting == "inductive" or set(names) <= set(_NEED_FEATURES):
             raise InputError("this experiment needs features: set the config key 'features'")

@@ -29,7 +29,7 @@ class TagDataset(NamedTuple):
         return np.flatnonzero(self.truth.all(axis=1))
 
 
-def load(config: ConfigDict) -> TagDataset:
+def load_crowd(config: ConfigDict) -> TagDataset:
     """The crowd of a config's files, or else a simulated one. Features come standardised."""
     if not config.annotations:
         if config.gold or config.features:

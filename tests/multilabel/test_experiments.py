@@ -100,7 +100,7 @@ def test_bad_configs_are_explained(overrides, message):
 
 @pytest.mark.parametrize("name", CONFIGS)
 def test_every_config_finds_its_crowd(data_dir, name):
-    crowd = cria_data.load(load_config(name, {}))
+    crowd = cria_data.load_crowd(load_config(name, {}))
     assert len(crowd.scored) == len(crowd.answers) and crowd.answers.any()
 
 
@@ -112,7 +112,7 @@ def test_the_figures_on_scene_sim(data_dir):
         config = load_config(
             "cria_scene_sim_transductive", {"annotations": f"multilabel/scene_sim/{file}.csv"}
         )
-        answers, truth, features = cria_data.load(config)
+        answers, truth, features = cria_data.load_crowd(config)
         ours, auto = (
             multilabel.run(multilabel.from_tensor(answers), method=m, features=features)
             for m in ("cria_v", "auto")
