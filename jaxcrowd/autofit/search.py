@@ -136,7 +136,7 @@ class Search:
         )
         plan = Plan(network, method, num_epochs=num_epochs, batch_size=batch_size)
         features = view.for_network(self.task.values)
-        features = features._replace(values=pad_rows(features.values, crowds[0].num_items))
+        padded = pad_rows(np.asarray(features.values), crowds[0].num_items)
         crowds += crowds[-1:] * (self._num_seeds - 1)
         crowds = [candidates.repeat_rows(crowd, num_rows, self._rng) for crowd in crowds]
         rates = [
@@ -144,7 +144,7 @@ class Search:
         ]
         seeds = iter(self._rng.integers(2**31, size=len(rates) * len(crowds)))
         inputs = [(next(seeds), each, crowd) for each in rates for crowd in crowds]
-        trained = candidates.train_runs(plan, features, inputs)
+        trained = candidates.train_runs(plan, features._replace(values=padded), inputs)
         for learning_rate, _, mixup in settings:
             runs = list(itertools.islice(trained, len(crowds)))
             if not all(runs[: len(self.folds)]):

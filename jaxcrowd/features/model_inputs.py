@@ -10,15 +10,14 @@ import polars as pl
 
 from jaxcrowd.autofit.task import Task
 from jaxcrowd.errors import InputError
-from jaxcrowd.features import images
-from jaxcrowd.features import tables as tables
+from jaxcrowd.features import images, tables
 from jaxcrowd.features.image_folders import ImageFolder, is_folder
 from jaxcrowd.features.tables import ItemFeatures
 from jaxcrowd.io import names
 from jaxcrowd.io.formats import sources
 from jaxcrowd.io.formats.sources import Source
 from jaxcrowd.io.jobs import Job
-from jaxcrowd.io.notices import Caution, count, listing
+from jaxcrowd.io.notices import count
 
 
 @dataclasses.dataclass(frozen=True)
@@ -57,17 +56,16 @@ def read_task(job: Job, source: Source, *, image_size: int) -> tuple[Task, Input
     shape = _array_shape(source) or features.values.shape[1:]
     spec = InputSpec(shape, features.columns, tables.fill_values(features), job.item_column)
     whole, values, has_features = tables.attach(job, features)
-    task = job.kind.task_type()(
-        whole.annotations, values.reshape(-1, *shape), has_features, whole.gold
-    )
-    # Items that have only features come last, and teach nothing unless they have gold labels.
+    task_type = job.kind.task_type()
+    task = task_type(whole.annotations, values.reshape(-1, *shape), has_features, whole.gold)
+    # Items that have only features come last, and are of no use without gold labels.
     kept = (np.arange(len(values)) < len(job.items)) | task.has_gold
     if kept.all():
         return task, spec, whole.notices
     annotations = dataclasses.replace(job.annotations, num_items=int(kept.sum()))
     gold = None if task.gold is None else task.gold[kept]
     notice = f"not learned from: {count((~kept).sum(), 'item')} with features but no answers"
-    task = type(task)(annotations, task.values[kept], has_features[kept], gold)
+    task = task_type(annotations, task.values[kept], has_features[kept], gold)
     return task, spec, [*whole.notices, notice]
 
 
@@ -78,10 +76,7 @@ def _image_task(job: Job, folder: ImageFolder, size: int) -> tuple[Task, InputSp
     paths = [folder.paths[n] for n in np.where(found, position, position.max())]
     task = job.kind.task_type()(job.annotations, images.read_images(paths, size), found, job.gold)
     notices = [*job.notices, f"read {count(found.sum(), 'image')} at {size}x{size} pixels"]
-    if not found.all():
-        lacking = job.items.filter(~found)
-        have = count(len(lacking), "item has", "items have")
-        notices.append(Caution(f"{have} no image ({listing(lacking, limit=3)})"))
+    notices += tables.lacking(job.items.filter(~found), "image")
     if unused := len(folder.paths) - found.sum():
         notices.append(f"not learned from: {count(unused, 'image')} without answers")
     return task, InputSpec((size, size, 3), naming=naming), notices
@@ -104,11 +99,7 @@ def read_inputs(spec: InputSpec, source: Source, *, encoding: str | None = None)
     empty = np.isnan(features.values).all(axis=1)
     fill = tables.fill_values(features) if spec.fill is None else spec.fill
     features = tables.filled(features, fill)
-    notices = list(features.notices)
-    if empty.any():
-        lacking = features.row_names.filter(empty)
-        have = count(len(lacking), "item has", "items have")
-        notices.append(Caution(f"{have} no features ({listing(lacking, limit=3)})"))
+    notices = [*features.notices, *tables.lacking(features.row_names.filter(empty), "features")]
     return Inputs(features.row_names, features.values.reshape(-1, *spec.shape), empty, notices)
 
 

@@ -161,10 +161,7 @@ def attach(job: Job, features: ItemFeatures) -> tuple[Job, np.ndarray, np.ndarra
             f"{features.name}: none of its items ({listing(owners, limit=3)}) is among the "
             f"annotated ones ({listing(job.items, limit=3)}). Use the same ids in both"
         )
-    if (row < 0).any():
-        lacking = job.items.filter(row < 0)
-        have = count(len(lacking), "item has", "items have")
-        notices.append(Caution(f"{have} no features ({listing(lacking, limit=3)})"))
+    notices += lacking(job.items.filter(row < 0), "features")
     extra = np.setdiff1d(np.arange(len(owners)), row)
     extra = extra[names.natural_order(owners.gather(extra))]
     row = np.concatenate([row, extra])
@@ -172,6 +169,12 @@ def attach(job: Job, features: ItemFeatures) -> tuple[Job, np.ndarray, np.ndarra
     values[row < 0] = 0
     job = dataclasses.replace(job, notices=[*job.notices, *features.notices, *notices])
     return job.extended(items=owners.gather(extra)), values, row >= 0
+
+
+def lacking(items: pl.Series, what: str) -> list[str]:
+    """A caution that names the `items` without `what`, if there are any."""
+    have = count(len(items), "item has", "items have")
+    return [Caution(f"{have} no {what} ({listing(items, limit=3)})")] if len(items) else []
 
 
 def _check_row_numbers(job: Job, features: ItemFeatures) -> list[str]:

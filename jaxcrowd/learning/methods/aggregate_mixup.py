@@ -1,6 +1,7 @@
 """Aggregate, then mixup: the network learns from mixtures of items and of their consensus."""
 
 import dataclasses
+from typing import Any
 
 import jax
 import jax.numpy as jnp
@@ -40,10 +41,11 @@ class AggregateMixup(Supervised):
     def loss(
         self, key: jax.Array, params: Params, network_fn: NetworkFn, batch: Batch
     ) -> jax.Array:
-        check_shape(f"the targets of {type(self).__name__}", batch.targets, (None, None), "[N, K]")
+        targets: Any = batch.targets
+        check_shape(f"the targets of {type(self).__name__}", targets, (None, None), "[N, K]")
         weights = mixing.draw_weights(key, batch)
         logits = network_fn(mixing.mix(weights, batch.features)).logits
-        return self.cross_entropy(logits, mixing.mix(weights, batch.targets))
+        return self.cross_entropy(logits, mixing.mix(weights, targets))
 
     def cross_entropy(self, logits: jax.Array, targets: jax.Array) -> jax.Array:
         return optax.softmax_cross_entropy(logits, targets)
