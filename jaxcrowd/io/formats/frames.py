@@ -20,7 +20,8 @@ _LISTS = (list, tuple, set, frozenset, dict, np.ndarray)
 
 
 def is_pandas(source: object) -> bool:
-    return dependencies.is_pandas_dataframe(source) or dependencies.is_pandas_series(source)
+    pandas = dependencies.get_pandas()
+    return pandas is not None and isinstance(source, pandas.DataFrame | pandas.Series)
 
 
 def is_frame(source: object) -> bool:
@@ -94,7 +95,7 @@ def series_of(values: Sequence[Any]) -> pl.Series:
     kinds = {type(cell) for cell in cells} - {type(None)}
     fits = kinds == {int} and all(cell is None or abs(cell) < 2**63 for cell in cells)
     if fits or kinds in ({bool}, {float}):
-        return pl.Series(cells, dtype=kinds.pop())
+        return pl.Series(cells)
     return pl.Series([_text(cell) for cell in cells], dtype=pl.String)
 
 
