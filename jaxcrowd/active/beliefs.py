@@ -12,18 +12,25 @@ _MAX_PASSES = 10
 _WORK = 10_000_000
 
 
-def leave_one_out_beliefs(subtask: Subtask, groups: Groups) -> np.ndarray:
-    """`[I, K]`: the mean of the consensus, which may know of features, and a collapsed posterior.
+def leave_one_out_beliefs(subtask: Subtask, groups: Groups) -> tuple[np.ndarray, Confusion]:
+    """`[I, K]` beliefs, and the annotator model counted against them.
 
-    With two or three answers an item, a consensus overrates whoever formed it. So each answer is
-    weighed by its annotator's counts on the other items alone (collapsed variational Bayes).
+    With two or three answers an item, a consensus overrates whoever formed it, and would keep
+    sending work their way. So each answer is weighed by its annotator's counts on the other
+    items alone (collapsed variational Bayes). The result is averaged with the consensus, which
+    may know of features.
     """
+    if subtask.num_classes == 1:  # The next answer may name a class that nobody has used yet.
+        subtask = subtask._replace(probabilities=np.pad(subtask.probabilities, [(0, 0), (0, 1)]))
     current = subtask.independent(groups)
     cost = max(len(current.item), 1) * subtask.num_classes
     for _ in range(np.clip(_WORK // cost, 1, _MAX_PASSES)):
-        posterior = _collapsed_posterior(current, AnnotatorModel.of(current).confusion())
+        model = AnnotatorModel.of(current)
+        posterior = _collapsed_posterior(current, model.confusion())
         current = current._replace(probabilities=(current.probabilities + posterior) / 2)
-    return (subtask.probabilities + posterior) / 2
+    if (groups.group >= 0).any():  # A copier's counts include the answers that repeat another's.
+        model = AnnotatorModel.of(subtask._replace(probabilities=current.probabilities))
+    return (subtask.probabilities + posterior) / 2, model.confusion()
 
 
 def _collapsed_posterior(subtask: Subtask, confusion: Confusion) -> np.ndarray:

@@ -11,7 +11,6 @@ from jaxcrowd.active.beliefs import leave_one_out_beliefs
 from jaxcrowd.active.candidates import Candidates
 from jaxcrowd.active.gain import Channels, doubt
 from jaxcrowd.dependence.groups import Groups
-from jaxcrowd.quality.annotator_model import AnnotatorModel
 from jaxcrowd.quality.subtasks import Subtask
 
 # Only this many annotators, the most informative in general, are compared on each item.
@@ -88,12 +87,7 @@ def _topics(
     """The open questions of all items, the most doubtful first."""
     models, doubts = [], []
     for subtask in subtasks:
-        if subtask.num_classes == 1:  # The next answer may name a class that nobody has used yet.
-            subtask = subtask._replace(
-                probabilities=np.pad(subtask.probabilities, [(0, 0), (0, 1)])
-            )
-        beliefs = leave_one_out_beliefs(subtask, groups)
-        confusion = AnnotatorModel.of(subtask.checkable(groups)).confusion()
+        beliefs, confusion = leave_one_out_beliefs(subtask, groups)
         is_open = (subtask.gold < 0) & (candidates.num_open(subtask.item, subtask.annotator) > 0)
         models.append((beliefs, Channels(confusion)))
         doubts.append(np.where(is_open, doubt(beliefs), -1))

@@ -6,7 +6,6 @@ import pytest
 from polars.testing import assert_frame_equal
 
 import jaxcrowd
-from jaxcrowd.active import selection
 from jaxcrowd.cli import main
 
 
@@ -27,14 +26,6 @@ def test_aggregate_and_report_show_the_same_rates_for_tags(tags, tags_report):
         tags_report.annotators.sort("annotator")["annotator", "recall"],
         abs_tol=1e-6,
     )
-
-
-def test_suggest_uses_the_model_that_aggregate_shows(example, monkeypatch):
-    used, channels = [], selection.Channels
-    monkeypatch.setattr(selection, "Channels", lambda c: used.append(c) or channels(c))
-    jaxcrowd.suggest(example.annotations, budget=5)
-    shown = jaxcrowd.aggregate(example.annotations)._estimate.annotators.confusion()
-    assert (used[0].recall == shown.recall).all()
 
 
 @pytest.mark.parametrize("verb", [["aggregate"], ["suggest", "--budget", "3"], ["report", "-o-"]])
