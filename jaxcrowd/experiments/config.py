@@ -1,8 +1,6 @@
 """Loading a config by path or name, and overriding its keys. Imports no JAX."""
 
 import difflib
-import functools
-import operator
 import re
 import runpy
 from collections.abc import Collection, Iterator, Mapping
@@ -71,8 +69,8 @@ def _override(config: ConfigDict, key: str, text: str) -> None:
     known = dict(flatten(config.to_dict()))
     if key not in known:
         raise InputError(f"unknown config key {key!r}{_nearest(key, list(known))}")
-    *parents, leaf = key.split(".")
-    kind = functools.reduce(operator.getitem, parents, config).get_type(leaf)
+    parent, _, leaf = key.rpartition(".")
+    kind = (config[parent] if parent else config).get_type(leaf)
     if kind not in (bool, int, float, str, tuple, object):
         config_flags.register_flag_parser_for_type(kind, _ConstructorParser(kind))
     is_sequence = kind in (tuple, list)
@@ -82,11 +80,15 @@ def _override(config: ConfigDict, key: str, text: str) -> None:
     try:
         config_flags.DEFINE_config_dict("config", config, flag_values=parsed, sys_argv=argv)
         parsed(argv)
-        # It also takes any malformed tuple for a tuple of one string.
-        if is_sequence and text in config[key] and str not in map(type, known[key] or [""]):
+        # config_flags does not check a tuple's entries, and reads `(0.1,x)` as one string.
+        if is_sequence and known[key] and not _entry_types(config[key]) <= _entry_types(known[key]):
             raise ValueError(text)
     except (flags.Error, ValueError, TypeError) as error:
         raise InputError(f"config key {key!r} takes {kind.__name__}, not {text!r}") from error
+
+
+def _entry_types(values: Collection[Any]) -> set[type]:
+    return {float if isinstance(value, int | float) else type(value) for value in values}
 
 
 def _nearest(word: str, known: list[str]) -> str:

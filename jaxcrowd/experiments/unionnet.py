@@ -145,6 +145,5 @@ def _summary(config: ConfigDict, methods: results.Outcomes) -> str:
         seeds = np.where(outcome["diverged"], "diverged", [f"{100 * a:.2f}" for a in accuracy])
         rows.append([name, results.mean_and_spread(accuracy), " ".join(seeds)])
     crowd = "real crowd" if config.crowd == "real" else f"simulated crowd {config.crowd}"
-    header = ["method", f"{config.split} accuracy, %", "by seed"]
-    table = results.markdown_table(header, rows)
+    table = results.markdown_table(["method", f"{config.split} accuracy, %", "by seed"], rows)
     return f"{config.dataset}, {crowd}, recipe {config.recipe}, last epoch\n\n{table}"
