@@ -27,9 +27,9 @@ AUTO = dataclasses.replace(HIERARCHICAL, axes=HIERARCHICAL.axes | _SETTINGS, see
 
 def auto(
     job: PaddedJob,
-    *,
     features: np.ndarray | None,
     has_features: np.ndarray,
+    *,
     history: dict[str, np.ndarray] | None = None,
     learn: bool = True,
 ) -> tuple[Result, np.ndarray | None]:
@@ -42,9 +42,8 @@ def auto(
     fit_fn, fit, detailed, dependence = _choose(job, counted, sizes, history, learn)
 
     correlation = checks.correlation(dependence)
-    temperature = 1 + checks.CORRELATION_BIAS * correlation * np.maximum(
-        sizes - 1, 0, dtype=np.float32
-    )
+    num_others = np.maximum(sizes - 1, 0, dtype=np.float32)
+    temperature = 1 + checks.CORRELATION_BIAS * correlation * num_others
     log_prior = None
     if features is not None:
         labelled = (sizes > 0) | (job.gold >= 0)

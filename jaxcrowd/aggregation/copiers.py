@@ -1,10 +1,11 @@
 """Annotators who copy one another or share their errors."""
 
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
 from jaxcrowd.aggregation import checks
+from jaxcrowd.aggregation.canonical import canonical
 from jaxcrowd.aggregation.copying import copies
 from jaxcrowd.aggregation.hierarchical import HIERARCHICAL, affords_matrices
 from jaxcrowd.aggregation.padded_job import PaddedJob
@@ -39,10 +40,19 @@ class Copiers(NamedTuple):
     agreement: np.ndarray
     expected: np.ndarray
 
+    def reindex(self, annotators: np.ndarray) -> Self:
+        """For a job whose annotator j is this one's `annotators[j]`, a permutation."""
+        groups = Groups(self.group[annotators], self.standing[annotators])
+        _, first, slot = np.unique(groups.voice, return_index=True, return_inverse=True)
+        pairs = np.sort(np.argsort(annotators)[self.pairs], axis=1)
+        columns = (column[np.lexsort(pairs.T[::-1])] for column in (pairs, *self[3:]))
+        return type(self)(numbered(first[slot]), groups.standing, *columns)
+
 
 def find_copiers(annotations: Annotations, *, gold: np.ndarray | None = None) -> Copiers:
     """Finds the groups, in memory that follows the number of answers."""
-    return search(PaddedJob(annotations, gold))
+    answers, gold, ranks = canonical(annotations, gold)
+    return search(PaddedJob(answers, gold)).reindex(ranks[1])
 
 
 def search(job: PaddedJob) -> Copiers:

@@ -20,11 +20,7 @@ _MAX_SHARED = 1000
 
 
 def copies(
-    fit: HierarchicalFit,
-    overlap: Overlap,
-    seen: np.ndarray,
-    pair: tuple[int, int],
-    threshold: float,
+    fit: HierarchicalFit, overlap: Overlap, seen: np.ndarray, pair: tuple, threshold: float
 ) -> bool:
     """Whether the log-likelihood ratio passes `threshold`; `fit` saw the rows marked in `seen`."""
     rows = np.stack(overlap.shared(*pair))

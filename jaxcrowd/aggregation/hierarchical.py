@@ -163,18 +163,16 @@ def _confusion(statistics: Statistics, detailed: ArrayLike) -> tuple[jax.Array, 
         return shares(matrix * jnp.where(diagonal, odds[:, None, None], 1), axis=1)
 
     def with_bias(_: int, matrix: jax.Array) -> jax.Array:
-        return with_skill(
-            shares(matrix * (label_shares / (matrix * class_shares).sum(2))[..., None], axis=1)
-        )
+        ratio = label_shares / (matrix * class_shares).sum(2)
+        return with_skill(shares(matrix * ratio[..., None], axis=1))
 
     overall = vote.accuracy(jax.tree.map(lambda a: a.sum(keepdims=True), agreement), _SKILL)
     crowd = shares(_shrunk(counts.sum(0, keepdims=True), coin(overall), certainty, 1e6), axis=1)
     skill = (agreement["right"] + _SKILL * accuracy_of(crowd)) / (agreement["answers"] + _SKILL)
     skill = _clipped(skill)
     matrix = with_skill(crowd)
-    label_shares = shares(
-        counts.sum(2) + max(_BIAS, 4 * num_classes) * (matrix * class_shares).sum(2)
-    )
+    expected = (matrix * class_shares).sum(2)
+    label_shares = shares(counts.sum(2) + max(_BIAS, 4 * num_classes) * expected)
     # Iterative proportional fitting, to the annotator's label shares and accuracy.
     matrix = jax.lax.fori_loop(0, 3, with_bias, matrix)
     shrunk = _shrunk(counts, matrix, certainty, _MATRIX)

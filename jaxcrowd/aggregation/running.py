@@ -6,6 +6,7 @@ import numpy as np
 
 from jaxcrowd.aggregation.aggregator import aggregator_named
 from jaxcrowd.aggregation.auto import auto
+from jaxcrowd.aggregation.canonical import canonical
 from jaxcrowd.aggregation.padded_job import PaddedJob
 from jaxcrowd.aggregation.result import Model, Result
 from jaxcrowd.annotations import Annotations
@@ -50,15 +51,27 @@ def run(
     aggregator, notes = aggregator_named(method), []
     if aggregator.fallback and model is None and not aggregator.fits_fn(annotations):
         method, notes = aggregator.fallback, ["Confusion matrices would not fit in memory."]
-    job = PaddedJob(annotations, gold)
-    present = np.ones(annotations.num_items, bool) if has_features is None else has_features
-    inputs: dict[str, Any] = {"features": features, "has_features": np.asarray(present, bool)}
+    present = np.ones(annotations.num_items, bool)
+    if features is not None:
+        present = present if has_features is None else np.asarray(has_features, bool)
+        check_shape("features", features, (annotations.num_items, None), "[I, D]", error=IndexError)
+        check_shape("has_features", present, (annotations.num_items,), "[I]", error=IndexError)
+    answers, ranks = annotations, None
+    if aggregator.seeded or features is not None:
+        answers, gold, ranks = canonical(annotations, gold, features)
+        classes, annotators, items = map(np.argsort, ranks)
+        features, present = None if features is None else features[items], present[items]
+        model = model and model.reindex(annotators, classes)
+
+    job = PaddedJob(answers, gold)
     history, learn = (None, True) if model is None else (model.arrays, update)
     if method == "auto":
-        result, log_prior = auto(job, history=history, learn=learn, **inputs)
+        result, log_prior = auto(job, features, present, history=history, learn=learn)
     else:
-        log_prior = None if features is None else auto(job, **inputs)[1]
+        log_prior = None if features is None else auto(job, features, present)[1]
         result = _fit(job, method, log_prior=log_prior, history=history, learn=learn, **options)
+    if ranks is not None:
+        result = _reindexed(result, *ranks)
     notes.append(result.description)
     if features is not None:
         notes.append(_USELESS if log_prior is None else _USEFUL)
@@ -106,6 +119,12 @@ def _fit(job: PaddedJob, method: str, **options: Any) -> Result:
     probabilities, accuracy = fit.probabilities[: a.num_items], fit.accuracy[: a.num_annotators]
     model = Model(method, job.unpadded(aggregator, fit.statistics))
     return Result(probabilities, accuracy, f"{note}.", model)
+
+
+def _reindexed(r: Result, classes: np.ndarray, annotators: np.ndarray, items: np.ndarray) -> Result:
+    probabilities, accuracy = r.probabilities[np.ix_(items, classes)], r.accuracy[annotators]
+    model, found = r.model.reindex(annotators, classes), r.copiers and r.copiers.reindex(annotators)
+    return Result(probabilities, accuracy, r.description, model, found)
 
 
 def _vote_note(annotations: Annotations, probabilities: np.ndarray) -> str:

@@ -117,9 +117,8 @@ def _expect(model: AnswerModel, cells: Cells, prior: jax.Array) -> _Expected:
         rows = index * size + jnp.arange(size)
         rates = items.at[:, rows].get(mode="fill", fill_value=0)[:, :, None]
         likelihood = (-rates * classes[:, None]).reshape(NUM_LEVELS, -1)
-        level, *more = _posterior(
-            likelihood, prior[rows].ravel(), likelihood[0] < 0, model.emission
-        )
+        counted = likelihood[0] < 0
+        level, *more = _posterior(likelihood, prior[rows].ravel(), counted, model.emission)
         level = level.reshape(NUM_LEVELS, size, -1)
         return (
             sums[0].at[rows].add((level * classes[:, None]).sum(axis=2).T),
@@ -169,9 +168,8 @@ def _maximise(model: AnswerModel, cells: Cells, expected: _Expected) -> AnswerMo
             variance = variance.at[kind].set(total / (seen.sum() + _VARIANCE_WEIGHT))
     distances = expected.distances + _PRIOR_COUNT * _PRIOR_EMISSION
     emission = jnp.asarray(_EMISSIONS)[jnp.argmax(jnp.log(_EMISSIONS) @ distances)]
-    return AnswerModel(
-        model.centre, tuple(effects), variance, jnp.stack([emission, emission[::-1]])
-    )
+    emission = jnp.stack([emission, emission[::-1]])
+    return AnswerModel(model.centre, tuple(effects), variance, emission)
 
 
 def _newton(

@@ -120,6 +120,8 @@ def _tree_ds(sheets: Sheets, gold: Array, order: Array, parent: Array) -> jax.Ar
         return jnp.einsum("i,ika,ikb->kab", answered, states[:, parent], states[:, :-1])
 
     def infer(evidence: jax.Array, counts: jax.Array, answered: jax.Array) -> _State:
+        # The root's pseudo-counts are the sum of an edge's, so any root gives the same prior.
+        counts = counts.at[order[0]].add(0.5)
         return tree_posterior(evidence, jnp.log(_conditional(counts)), answered, order, parent)
 
     return _em(sheets, gold, start, infer, shared=False)

@@ -5,12 +5,16 @@ import os
 import subprocess
 import sys
 
+import chex
 import jax
 import numpy as np
 import pytest
 
 from jaxcrowd import Annotations, InputError
-from jaxcrowd.aggregation import METHODS, run
+from jaxcrowd.aggregation import METHODS, majority_vote, run
+from jaxcrowd.aggregation.copiers import find_copiers
+from jaxcrowd.aggregation.padded_job import PaddedJob
+from jaxcrowd.aggregation.vote import MAJORITY_VOTE
 
 SKILLS = [0.95, 0.9, 0.6, 0.5, 0.45, 0.34]
 MODELS = [method for method in METHODS if method != "majority_vote"]
@@ -86,6 +90,31 @@ def test_data_of_about_the_same_size_does_not_compile_again(crowd, simulate, cap
         assert "Compiling" not in caplog.text
         jax.jit(lambda x: x + 1)(1)
         assert "Compiling" in caplog.text
+
+
+def test_small_jobs_share_one_trace_for_each_number_of_classes(simulate):
+    chex.clear_trace_counter()
+    counted = dataclasses.replace(MAJORITY_VOTE, model_fn=chex.assert_max_traces(majority_vote, 1))
+
+    def fit(num_annotators, **sizes):
+        PaddedJob(Annotations.from_matrix(simulate(0, [0.8] * num_annotators, **sizes)[0])).fit(
+            counted
+        )
+
+    fit(3, num_items=20)
+    fit(7, num_items=140)
+    with pytest.raises(AssertionError, match="traced > 1 times"):
+        fit(3, num_items=20, num_classes=4)
+
+
+def test_copiers_are_reported_in_the_job_s_own_codes(simulate):
+    matrix, _ = simulate(0, [0.8, 0.55, 0.8, 0.8, 0.55, 0.8, 0.8, 0.8], num_items=120)
+    matrix[:, 6], matrix[:100, 2], matrix[100:, 2] = matrix[:, 1], matrix[:100, 4], -1
+    answers = Annotations.from_matrix(matrix)
+    for found in run(answers).copiers, find_copiers(answers):
+        assert found.group.tolist() == [-1, 0, 1, -1, 1, -1, 0, -1]
+        assert found.pairs.tolist() == [[1, 6], [2, 4]] and found.shared.tolist() == [120, 100]
+        assert ((found.standing > 0) == (found.group >= 0)).all()
 
 
 def test_answers_sharded_over_three_devices_give_the_same(crowd, tmp_path):

@@ -1,8 +1,10 @@
 import re
 
+import chex
 import jax
 import numpy as np
 import pytest
+from absl.testing import parameterized
 
 from benchmarks.cria_speed import numpy_cria
 from jaxcrowd.multilabel import cria, feature_space, predict_answers, signed_vote, valued_vote
@@ -33,14 +35,37 @@ def test_fold_undoes_unfold():
         np.testing.assert_array_equal(fold(unfold(ANSWERS, mode), mode, ANSWERS.shape), ANSWERS)
 
 
-@pytest.mark.parametrize("threshold", [0.0, 1e-3, 0.1, 3.0, 1e3])
-@pytest.mark.parametrize("matrix", [NARROW, NARROW.T], ids=["tall", "wide"])
-def test_svt_equals_a_float64_svd_on_a_rank_deficient_matrix(matrix, threshold):
-    left, singular, right = np.linalg.svd(matrix, full_matrices=False)
-    expected = (left * np.maximum(singular - threshold, 0)) @ right
-    fit = jax.jit(svt)(matrix, threshold)
-    np.testing.assert_allclose(fit.value, expected, atol=2e-5)
-    assert fit.distance == pytest.approx(np.sum((matrix - expected) ** 2), rel=1e-3, abs=1e-3)
+class TestParts(chex.TestCase):
+    @chex.variants(with_jit=True, without_jit=True)
+    @parameterized.product(threshold=[0.0, 1e-3, 0.1, 3.0, 1e3], wide=[False, True])
+    def test_svt_equals_a_float64_svd_on_a_rank_deficient_matrix(self, threshold, wide):
+        matrix = NARROW.T if wide else NARROW
+        left, singular, right = np.linalg.svd(matrix, full_matrices=False)
+        expected = (left * np.maximum(singular - threshold, 0)) @ right
+        fit = self.variant(svt)(matrix, threshold)
+        np.testing.assert_allclose(fit.value, expected, atol=2e-5)
+        assert fit.distance == pytest.approx(np.sum((matrix - expected) ** 2), rel=1e-3, abs=1e-3)
+
+    @chex.variants(with_jit=True, without_jit=True)
+    def test_prediction_is_the_papers_w_or_a_ridge_with_a_free_intercept(self):
+        space, new = feature_space(NARROW), NARROW[:3] + NARROW[3:6]
+        tensor, item_fit = solve(space).value
+        predict = self.variant(predict_answers)
+        np.testing.assert_allclose(
+            predict(item_fit, space, NARROW[:3], ridge=0.0), item_fit[:3], atol=1e-4
+        )
+        centred, rows = NARROW - NARROW.mean(0), tensor.reshape(30, -1)
+        weights = np.linalg.solve(centred.T @ centred + 7 * np.eye(6), centred.T @ rows)
+        expected = (new - NARROW.mean(0)) @ weights + rows.mean(0)
+        np.testing.assert_allclose(
+            predict(tensor, space, new, ridge=7.0).reshape(3, -1), expected, atol=1e-4
+        )
+
+    @chex.variants(with_jit=True, without_jit=True)
+    def test_the_two_votes_can_disagree(self):
+        tensor = np.array([[[0.9, -0.1, -0.2]]])
+        assert self.variant(valued_vote)(tensor) == pytest.approx(0.2)
+        assert self.variant(signed_vote)(tensor) == pytest.approx(-1 / 3)
 
 
 @pytest.mark.parametrize("beta", [(0.1,) * 3, (0.3, 0.1, 0.6), (300.0,) * 3, (1e-3,) * 3])
@@ -89,28 +114,6 @@ def test_vmapping_batches_no_lapack_call_for_those_can_deadlock():
         "4,4",
         "5,5",
     ]
-
-
-def test_prediction_is_the_papers_w_or_a_ridge_with_a_free_intercept():
-    space, new = feature_space(NARROW), NARROW[:3] + NARROW[3:6]
-    tensor, item_fit = solve(space).value
-    predict = jax.jit(predict_answers)
-    np.testing.assert_allclose(
-        predict(item_fit, space, NARROW[:3], ridge=0.0), item_fit[:3], atol=1e-4
-    )
-    centred, rows = NARROW - NARROW.mean(0), tensor.reshape(30, -1)
-    weights = np.linalg.solve(centred.T @ centred + 7 * np.eye(6), centred.T @ rows)
-    expected = (new - NARROW.mean(0)) @ weights + rows.mean(0)
-    np.testing.assert_allclose(
-        predict(tensor, space, new, ridge=7.0).reshape(3, -1), expected, atol=1e-4
-    )
-
-
-def test_the_two_votes_can_disagree():
-    tensor = np.array([[[0.9, -0.1, -0.2]]])
-    assert valued_vote(tensor) == pytest.approx(0.2) and signed_vote(tensor) == pytest.approx(
-        -1 / 3
-    )
 
 
 def test_bad_arguments_are_named():

@@ -1,3 +1,4 @@
+import chex
 import jax
 import jax.numpy as jnp
 import numpy as np
@@ -8,14 +9,16 @@ from jaxcrowd.numerics import iterate
 from jaxcrowd.numerics.draws import dropout, shuffled_indices
 
 
-def test_vmapped_solves_each_stop_at_their_own_iteration():
-    def solve(start):
-        return iterate(lambda x: (x / 2,) * 3, start, max_iterations=4, tolerance=1.0)
+class TestIterate(chex.TestCase):
+    @chex.variants(with_jit=True, without_jit=True)
+    def test_vmapped_solves_each_stop_at_their_own_iteration(self):
+        def solve(start):
+            return iterate(lambda x: (x / 2,) * 3, start, max_iterations=4, tolerance=1.0)
 
-    solution = jax.jit(jax.vmap(solve))(jnp.array([4.0, 64.0, jnp.nan]))
-    assert solution.num_iterations.tolist() == [2, 4, 1]
-    assert solution.converged.tolist() == [True, False, False]
-    np.testing.assert_array_equal(solution.objective[0], [2, 1, np.nan, np.nan])
+        solution = self.variant(jax.vmap(solve))(jnp.array([4.0, 64.0, jnp.nan]))
+        assert solution.num_iterations.tolist() == [2, 4, 1]
+        assert solution.converged.tolist() == [True, False, False]
+        np.testing.assert_array_equal(solution.objective[0], [2, 1, np.nan, np.nan])
 
 
 @pytest.mark.parametrize("size", [2, 37])

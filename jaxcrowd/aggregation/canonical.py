@@ -1,0 +1,54 @@
+"""Numbering a job by its data alone, so that pseudo-random choices do not depend on names."""
+
+import dataclasses
+
+import numpy as np
+
+from jaxcrowd.annotations import Annotations
+
+
+def canonical(
+    annotations: Annotations, gold: np.ndarray | None, features: np.ndarray | None = None
+) -> tuple[Annotations, np.ndarray, list[np.ndarray]]:
+    """The renumbered answers and gold, and the new code of each class, annotator and item.
+
+    Each answer is hashed with those that share its item or annotator, as in colour refinement
+    (Weisfeiler-Leman). Classes, annotators and items are then ranked in turn by the sum of their
+    answers' hashes. Items with the same answers are ranked by their features.
+    """
+    a, answered = annotations, np.asarray(annotations.label) >= 0
+    label, annotator, item = (np.asarray(c)[answered] for c in (a.label, a.annotator, a.item))
+    axes = (label, a.num_classes), (annotator, a.num_annotators), (item, a.num_items)
+    gold = np.full(a.num_items, -1) if gold is None else np.maximum(gold, -1).astype(np.int32)
+    hashes = np.ones(len(label), np.uint64) + (gold >= 0)[item] + (gold[item] == label)
+    for codes, size in axes[1:]:
+        cell = codes.astype(np.int32) * a.num_classes + label
+        _mix(hashes, _totals(cell, size * a.num_classes, np.uint8(1))[cell])
+    for codes, size in axes[1:] * 2:
+        _mix(hashes, _totals(codes, size, hashes)[codes])
+    ranks, keys, stride = [], np.zeros(len(label), np.uint64), 1
+    for codes, size in axes:
+        ties = [features.sum(1)] if codes is item and features is not None else []
+        ranks.append(np.argsort(np.lexsort([*ties, _totals(codes, size, hashes)])))
+        keys += (ranks[-1] * stride).astype(np.uint64)[codes]
+        stride *= size
+        _mix(hashes, keys)
+    del hashes
+    keys.sort()
+    label = (keys % a.num_classes).astype(np.int32)
+    item, annotator = (c.astype(np.int32) for c in divmod(keys // a.num_classes, a.num_annotators))
+    gold = np.append(ranks[0], -1)[gold[np.argsort(ranks[2])]]
+    return dataclasses.replace(a, item=item, annotator=annotator, label=label), gold, ranks
+
+
+def _totals(codes: np.ndarray, size: int, values: np.ndarray | np.uint8) -> np.ndarray:
+    """Unsigned sums wrap around, so they are exact in any order."""
+    totals = np.zeros(size, values.dtype)
+    np.add.at(totals, codes, values)
+    return totals
+
+
+def _mix(hashes: np.ndarray, values: np.ndarray) -> None:
+    hashes += values
+    hashes *= np.uint64(0x9E3779B97F4A7C15)
+    hashes ^= hashes >> np.uint64(32)
