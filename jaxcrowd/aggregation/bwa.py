@@ -4,16 +4,9 @@ import jax
 import jax.numpy as jnp
 from jax.typing import ArrayLike
 
-from jaxcrowd.aggregation import sums, vote
+from jaxcrowd.aggregation import consensus, sums, vote
 from jaxcrowd.aggregation.aggregator import Aggregator
-from jaxcrowd.aggregation.consensus import (
-    Consensus,
-    Statistics,
-    clamp,
-    combine,
-    mean_change,
-    shares,
-)
+from jaxcrowd.aggregation.consensus import Consensus, Statistics, combine, mean_change, shares
 from jaxcrowd.annotations import Annotations
 from jaxcrowd.numerics import iterate
 
@@ -59,13 +52,12 @@ def bwa(
             pooled = statistics["squares"].sum(0) / jnp.maximum(statistics["answers"].sum(), 1)
             is_new = (history["answers"] == 0) & (history["items"] > 0)
             error = jnp.where(is_new[:, None], pooled, error)
-        precision = (_PRIOR_ANSWERS + statistics["answers"][:, None]) / (
-            _PRIOR_ANSWERS * jnp.maximum(error, 1e-3) + statistics["squares"]
-        )
+        squares = _PRIOR_ANSWERS * jnp.maximum(error, 1e-3) + statistics["squares"]
+        precision = (_PRIOR_ANSWERS + statistics["answers"][:, None]) / squares
         mean = statistics["classes"] / num_items if log_prior is None else jnp.exp(log_prior)
         weighted = sums.votes(annotations, sums.at_label(precision, who, annotations))
         total = sums.route(precision, lambda r: (r.annotator, r.item), len(old), annotations)
-        new = clamp((mean + weighted) / (1 + total), gold)
+        new = consensus.clamp((mean + weighted) / (1 + total), gold)
         return new, -statistics["squares"].sum(), mean_change(new, old, answered)
 
     solution = iterate(step, initial, max_iterations=max_iterations, tolerance=tolerance)

@@ -77,9 +77,8 @@ def glad(
         change = mean_change(probabilities, old.probabilities, answered)
         return new, answered @ log_likelihood - penalty, change
 
-    state = maximise(
-        initial, jnp.zeros(annotations.num_annotators) + centre, jnp.zeros(annotations.num_items)
-    )
+    ability = jnp.zeros(annotations.num_annotators) + centre
+    state = maximise(initial, ability, jnp.zeros(annotations.num_items))
     solution = iterate(step, state, max_iterations=max_iterations, tolerance=tolerance)
     probabilities, _, _, statistics = solution.value
     return Consensus.of(solution, probabilities, vote.accuracy(statistics), statistics)

@@ -6,14 +6,7 @@ from jax.typing import ArrayLike
 
 from jaxcrowd.aggregation import consensus, sums, vote
 from jaxcrowd.aggregation.aggregator import Aggregator
-from jaxcrowd.aggregation.consensus import (
-    Consensus,
-    Statistics,
-    combine,
-    mean_change,
-    posterior,
-    shares,
-)
+from jaxcrowd.aggregation.consensus import Consensus, Statistics, combine, mean_change, shares
 from jaxcrowd.annotations import Annotations
 from jaxcrowd.numerics import iterate
 
@@ -54,7 +47,7 @@ def mace(
         gain = sums.at_label(jnp.log1p(knows / guesses), who, annotations)
         scores = sums.votes(annotations, gain) + sums.per_item(wrong, annotations)[:, None]
         scores += consensus.log_class_prior(statistics["classes"], log_prior)
-        new, log_likelihood = posterior(scores, gold)
+        new, log_likelihood = consensus.posterior(scores, gold)
         state = new, expected_counts(new, knows / (knows + guesses))
         return state, answered @ log_likelihood, mean_change(new, old, answered)
 

@@ -6,16 +6,9 @@ import jax
 import jax.numpy as jnp
 from jax.typing import ArrayLike
 
-from jaxcrowd.aggregation import sums, vote
+from jaxcrowd.aggregation import consensus, sums, vote
 from jaxcrowd.aggregation.aggregator import Aggregator
-from jaxcrowd.aggregation.consensus import (
-    Consensus,
-    Statistics,
-    combine,
-    mean_change,
-    posterior,
-    shares,
-)
+from jaxcrowd.aggregation.consensus import Consensus, Statistics, combine, mean_change, shares
 from jaxcrowd.aggregation.dawid_skene import confusion, matrices_fit
 from jaxcrowd.annotations import Annotations
 from jaxcrowd.numerics import iterate
@@ -66,9 +59,8 @@ def minimax_entropy(
         precision = 2 * jnp.maximum(seen, expected)
         batch = {"skill_precision": precision, "skill_pull": precision * skill + seen - expected}
         statistics = combine({**batch, "classes": answered @ probabilities}, history, learn)
-        skill = (statistics["skill_pull"] + skill_ridge * centre(statistics)) / (
-            statistics["skill_precision"] + skill_ridge
-        )
+        weighted = statistics["skill_pull"] + skill_ridge * centre(statistics)
+        skill = weighted / (statistics["skill_precision"] + skill_ridge)
         gradient = votes - expected_votes - bias_ridge * bias
         bias += gradient / (2 * jnp.maximum(votes, expected_votes) + bias_ridge)
         return _State(probabilities, skill, bias, statistics)
@@ -77,7 +69,7 @@ def minimax_entropy(
         scores = sums.sum_to_items(old.skill, annotations) + prior
         scores += (votes * old.bias).sum(1, keepdims=True)
         scores -= _log_normalisers(old.skill, old.bias, annotations)
-        probabilities, log_likelihood = posterior(scores, gold)
+        probabilities, log_likelihood = consensus.posterior(scores, gold)
         ridge = skill_ridge * jnp.sum((old.skill - centre(old.statistics)) ** 2)
         ridge += bias_ridge * jnp.sum(old.bias**2)
         change = mean_change(probabilities, old.probabilities, answered)
@@ -132,10 +124,8 @@ def _expected_counts(
     def add(totals: tuple[jax.Array, jax.Array], rows: Annotations) -> tuple[jax.Array, jax.Array]:
         odds = _odds(skill, bias, rows)
         joint = odds * (sums.take(probabilities, rows.item) / odds.sum(1))[:, None, :]
-        return (
-            sums.add_at(totals[0], rows.annotator, joint, rows),
-            sums.add_at(totals[1], rows.item, joint.sum(2), rows),
-        )
+        by_annotator = sums.add_at(totals[0], rows.annotator, joint, rows)
+        return by_annotator, sums.add_at(totals[1], rows.item, joint.sum(2), rows)
 
     zeros = jnp.zeros_like(skill), jnp.zeros_like(bias)
     return sums.fold_answers(add, zeros, annotations, width=skill[0].size)

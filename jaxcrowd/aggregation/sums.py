@@ -121,6 +121,5 @@ def per_item(values: ArrayLike, annotations: Annotations) -> jax.Array:
 def per_label(values: ArrayLike, annotations: Annotations) -> jax.Array:
     """`[M, given]`: the sum of `values[n]` over each annotator's uses of each label."""
     shape = (annotations.num_annotators, annotations.num_classes)
-    return add_at(jnp.zeros(shape[0] * shape[1]), cell(annotations), values, annotations).reshape(
-        shape
-    )
+    totals = add_at(jnp.zeros(shape[0] * shape[1]), cell(annotations), values, annotations)
+    return totals.reshape(shape)

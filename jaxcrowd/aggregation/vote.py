@@ -23,12 +23,7 @@ def majority_vote(
 ) -> Consensus:
     """Each item's vote shares; an annotator's accuracy is the mean share of their answers.
 
-    Args:
-        annotations: The answers.
-        gold: `[I]`, the known class or -1. Known items are fixed and inform the annotator model.
-        log_prior: `[I, K]`, normalised. Here it counts as one more, soft, vote.
-        history: The `statistics` of an earlier `Consensus` of the same method and sizes.
-        learn: Static. If false, the annotator model comes from `history` alone.
+    `log_prior` counts as one more, soft, vote. The other arguments are those of `dawid_skene`.
 
     >>> majority_vote(Annotations.from_matrix([[0, 0, 0, 1]])).probabilities.tolist()
     [[0.75, 0.25]]
