@@ -7,9 +7,8 @@ from jaxcrowd.annotations import Annotations
 from jaxcrowd.errors import InputError
 from jaxcrowd.io import names
 from jaxcrowd.io.answers import cells, classes
-from jaxcrowd.io.answers.classes import Spelling
 from jaxcrowd.io.answers.keys import AnswerKeys
-from jaxcrowd.io.answers.reader import AnswerReader, EncodedAnswers, EncodedGold
+from jaxcrowd.io.answers.reader import AnswerReader, EncodedAnswers, EncodedGold, GoldRows
 from jaxcrowd.io.answers.rows import AnswerRows
 from jaxcrowd.io.layouts import columns
 from jaxcrowd.io.notices import Caution, count, listing, quoted
@@ -79,16 +78,8 @@ class ChoiceReader(AnswerReader):
         )
         return EncodedAnswers(annotations, keys.items, annotators, found)
 
-    def encode_gold(
-        self,
-        answers: AnswerRows,
-        item: np.ndarray,
-        found: pl.Series,
-        spelling: Spelling,
-        notices: list[str],
-        *,
-        strict: bool,
-    ) -> EncodedGold:
+    def encode_gold(self, gold: GoldRows, notices: list[str]) -> EncodedGold:
+        answers, item, found, spelling, strict = gold
         labels = _unwrapped(_one_choice(answers.frame["label"], strict, notices), "gold")
         label, own = classes.encode_labels(labels, spelling, notices)
         code, found = classes.with_gold_classes(found, own, spelling, notices, strict=strict)

@@ -10,6 +10,7 @@ import polars as pl
 from jaxcrowd.errors import InputError
 from jaxcrowd.io import names, roles
 from jaxcrowd.io.answers.classes import Spelling
+from jaxcrowd.io.answers.reader import GoldRows
 from jaxcrowd.io.answers.rows import AnswerRows, stacked
 from jaxcrowd.io.formats import frames
 from jaxcrowd.io.formats.sources import Source, read_table
@@ -112,9 +113,8 @@ def encode_gold(
         answers = dataclasses.replace(answers, frame=answers.frame.filter(item >= 0))
         item = item[item >= 0]
     said: list[str] = []
-    table, known, clashes, found = schema.kind.encode_gold(
-        answers, item, found, schema.spelling, said, strict=strict
-    )
+    rows = GoldRows(answers, item, found, schema.spelling, strict)
+    table, known, clashes, found = schema.kind.encode_gold(rows, said)
     notices += prefixed("gold", said)
     if len(clashes):
         message = f"gold gives different answers for the items {listing(items.gather(clashes))}"

@@ -24,6 +24,19 @@ class EncodedAnswers(NamedTuple):
     classes: pl.Series
 
 
+class GoldRows(NamedTuple):
+    """Known answers, each row's item code, and the classes that the annotators chose.
+
+    `strict` is false for an export's control answers, which are not the user's to mend.
+    """
+
+    answers: AnswerRows
+    item: np.ndarray
+    classes: pl.Series
+    spelling: Spelling
+    strict: bool
+
+
 class EncodedGold(NamedTuple):
     """A row of `labels` and `is_known` for each item, and the items with contradictory rows."""
 
@@ -88,20 +101,8 @@ class AnswerReader:
         """Integer arrays from answers by name. Messages call the input `name`."""
         raise NotImplementedError
 
-    def encode_gold(
-        self,
-        answers: AnswerRows,
-        item: np.ndarray,
-        found: pl.Series,
-        spelling: Spelling,
-        notices: list[str],
-        *,
-        strict: bool,
-    ) -> EncodedGold:
-        """Gold from rows about the item codes `item`, with any new classes after those `found`.
-
-        `strict` is false for an export's control answers, which are not the user's to mend.
-        """
+    def encode_gold(self, gold: GoldRows, notices: list[str]) -> EncodedGold:
+        """Arrays of known labels, with any new classes after the annotators'."""
         raise NotImplementedError
 
     def spelled(self, annotations: Any, found: pl.Series, answer: int) -> object:

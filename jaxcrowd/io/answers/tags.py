@@ -13,7 +13,7 @@ from jaxcrowd.io import names, roles
 from jaxcrowd.io.answers import cells, classes
 from jaxcrowd.io.answers.classes import Spelling
 from jaxcrowd.io.answers.keys import AnswerKeys, repeats_notice
-from jaxcrowd.io.answers.reader import AnswerReader, EncodedAnswers, EncodedGold
+from jaxcrowd.io.answers.reader import AnswerReader, EncodedAnswers, EncodedGold, GoldRows
 from jaxcrowd.io.answers.rows import AnswerRows, stacked
 from jaxcrowd.io.layouts import columns
 from jaxcrowd.io.notices import Caution, count, listing
@@ -139,16 +139,8 @@ class TagReader(AnswerReader):
         annotations = MultiLabelAnnotations(*arrays, *sizes, untagged_is_no)
         return EncodedAnswers(annotations, keys.items, annotators, found)
 
-    def encode_gold(
-        self,
-        answers: AnswerRows,
-        item: np.ndarray,
-        found: pl.Series,
-        spelling: Spelling,
-        notices: list[str],
-        *,
-        strict: bool,
-    ) -> EncodedGold:
+    def encode_gold(self, gold: GoldRows, notices: list[str]) -> EncodedGold:
+        answers, item, found, spelling, strict = gold
         entries = _read_entries(answers, spelling, notices)
         code, found = classes.with_gold_classes(
             found, entries.classes, spelling, notices, strict=strict
