@@ -141,7 +141,7 @@ def _features(X: Any, *, keyed: bool) -> Any:
     titles = [str(title) for title in X.columns]
     cells = frames.from_frame(X.reset_index(drop=True) if frames.is_pandas(X) else X, "X").frame
     if text := [
-        title for title, kind in zip(titles, cells.dtypes, strict=True) if kind == pl.String
+        title for title, dtype in zip(titles, cells.dtypes, strict=True) if dtype == pl.String
     ]:
         raise InputError(f"the columns {listing(text)} of X are text; encode them as numbers first")
     read = read_features(cells.cast(pl.Float32).to_numpy())

@@ -63,7 +63,7 @@ class Search:
         """The scalings of the features, best first by how well a kernel predicts the consensus."""
         sample = self._order[:_TUNING_ITEMS]
         values, targets = self.task.values[sample], self.task.consensus()[sample]
-        fitted = [views.fit_view(kind, self._example_values()) for kind in views.TABLE_VIEWS]
+        fitted = [views.fit_view(name, self._example_values()) for name in views.TABLE_VIEWS]
         tuned = [(tune(GAUSSIAN, view.table(values), targets), view) for view in fitted]
         return sorted(tuned, key=lambda pair: pair[0])
 
@@ -91,7 +91,7 @@ class Search:
     def kernels(self) -> Iterator[Candidate]:
         """Kernel ridge regression on the consensus; on many items, with the best view alone."""
         for setting, view in self.views[: None if len(self._order) <= 2 * _TUNING_ITEMS else 1]:
-            name = f"kernel ridge on {view.kind} features"
+            name = f"kernel ridge on {view.scaling} features"
             yield self._kernel(name, setting, view, lambda n, items: self._consensuses[n][items])
 
     def distilled_kernel(self, teachers: Sequence[Candidate]) -> Candidate:

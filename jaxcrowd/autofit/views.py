@@ -17,14 +17,14 @@ class View(NamedTuple):
     """A fitted scaling.
 
     Attributes:
-        kind: `standardised` scales each column. `whitened` adds an arcsinh and partial PCA
+        scaling: `standardised` scales each column. `whitened` adds an arcsinh and partial PCA
             whitening, for columns in unlike units. `rooted` takes signed square roots, keeps the
             columns' relative scales and normalises each row, for embeddings and counts.
-            `channels` scales the last axis and keeps the shape, for a network of any kind.
+            `channels` scales the last axis and keeps the shape, for any network.
         projection: `[columns, components]`, for whitening and for very wide features.
     """
 
-    kind: str
+    scaling: str
     shift: np.ndarray
     scale: np.ndarray
     projection: np.ndarray | None = None
@@ -36,18 +36,18 @@ class View(NamedTuple):
 
     def for_network(self, values: np.ndarray) -> Features:
         """What the trainer takes. Zero columns let tables of about one width share a program."""
-        if self.kind == "channels":
+        if self.scaling == "channels":
             return Features(values, self.shift, self.scale)
         table = self.table(values)
         return Features(np.pad(table, [(0, 0), (0, -table.shape[1] % 64)]))
 
     def _rows(self, values: np.ndarray) -> np.ndarray:
-        rows = np.clip((_columns(self.kind, values) - self.shift) / self.scale, -_LIMIT, _LIMIT)
-        if self.kind == "whitened":
+        rows = np.clip((_columns(self.scaling, values) - self.shift) / self.scale, -_LIMIT, _LIMIT)
+        if self.scaling == "whitened":
             rows = np.arcsinh(rows)
         if self.projection is not None:
             rows = rows @ self.projection
-        if self.kind == "rooted":
+        if self.scaling == "rooted":
             rows /= np.sqrt(np.square(rows).mean(1, keepdims=True)) + 1e-6
         return rows.astype(np.float32, copy=False)
 
@@ -57,7 +57,7 @@ def is_images(shape: tuple[int, ...]) -> bool:
     return len(shape) == 3 and min(shape[:2]) >= _THUMBNAIL and shape[2] <= 4
 
 
-def fit_view(kind: str, values: np.ndarray) -> View:
+def fit_view(scaling: str, values: np.ndarray) -> View:
     """Fits the scaling to `values [items, ...]`.
 
     >>> values = np.array([[1.0, 5.0], [3.0, 5.0]])
@@ -65,30 +65,30 @@ def fit_view(kind: str, values: np.ndarray) -> View:
     [[-1.0, 0.0], [1.0, 0.0]]
     """
     sample = values[np.random.default_rng(0).permutation(len(values))[:_SAMPLE]]
-    shift, variance = _moments(kind, sample if is_images(values.shape[1:]) else values)
+    shift, variance = _moments(scaling, sample if is_images(values.shape[1:]) else values)
     varies = variance > 0
-    if kind == "rooted":
+    if scaling == "rooted":
         variance = np.full_like(variance, variance.mean())
     # A column that never varied is ignored, whatever it holds later.
     scale = np.where(varies, np.sqrt(variance), np.inf)
-    view = View(kind, shift.astype(np.float32), scale.astype(np.float32))
-    if kind == "channels" or (kind != "whitened" and len(shift) <= _MAX_WIDTH):
+    view = View(scaling, shift.astype(np.float32), scale.astype(np.float32))
+    if scaling == "channels" or (scaling != "whitened" and len(shift) <= _MAX_WIDTH):
         return view
     rows = view.table(sample)
     variances, axes = _principal_axes(rows)
-    if kind == "whitened":
+    if scaling == "whitened":
         axes = axes * (variances + 0.1 * variances.mean() + 1e-12) ** -0.25
     spread = np.sqrt(np.square(rows @ axes).mean()) + 1e-12
     return view._replace(projection=(axes / spread).astype(np.float32))
 
 
-def _columns(kind: str, values: np.ndarray) -> np.ndarray:
-    if kind == "channels":
+def _columns(scaling: str, values: np.ndarray) -> np.ndarray:
+    if scaling == "channels":
         return values.reshape(-1, values.shape[-1] if _has_channels(values) else 1)
     if is_images(values.shape[1:]):
         values = _thumbnails(values)
     columns = np.asarray(values, np.float32).reshape(len(values), -1)
-    return np.sign(columns) * np.sqrt(np.abs(columns)) if kind == "rooted" else columns
+    return np.sign(columns) * np.sqrt(np.abs(columns)) if scaling == "rooted" else columns
 
 
 def _has_channels(values: np.ndarray) -> bool:
@@ -96,13 +96,13 @@ def _has_channels(values: np.ndarray) -> bool:
     return values.ndim != 3
 
 
-def _moments(kind: str, values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def _moments(scaling: str, values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Each column's mean and variance, in float64 but a chunk at a time."""
-    origin = _columns(kind, values[:1])[0].astype(float)
+    origin = _columns(scaling, values[:1])[0].astype(float)
     count, total, squares = 0, np.zeros_like(origin), np.zeros_like(origin)
     size = max(1, (1 << 22) // values[0].size)
     for first in range(0, len(values), size):
-        columns = _columns(kind, values[first : first + size]) - origin
+        columns = _columns(scaling, values[first : first + size]) - origin
         count, total = count + len(columns), total + columns.sum(0)
         squares += np.square(columns).sum(0)
     return origin + total / count, np.maximum(squares / count - (total / count) ** 2, 0)

@@ -113,8 +113,8 @@ class _Runs:
 
     def __init__(self, index: np.ndarray, valid: np.ndarray, size: int) -> None:
         # Sixteen-bit keys get NumPy's radix sort.
-        kind: type[np.integer] = np.uint16 if size < 1 << 16 else np.int32
-        keys = np.where(valid, index, size).astype(kind)
+        dtype: type[np.integer] = np.uint16 if size < 1 << 16 else np.int32
+        keys = np.where(valid, index, size).astype(dtype)
         self._order = np.argsort(keys, kind="stable").astype(np.int32)
         self.sizes = np.bincount(keys, minlength=size + 1)[:size]
         self._starts = np.cumsum(self.sizes) - self.sizes

@@ -58,11 +58,13 @@ def flatten(values: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, 
 class _ConstructorParser(flags.ArgumentParser):
     """For the types that `config_flags` has no parser for, such as lists and NumPy scalars."""
 
-    def __init__(self, kind: type) -> None:
-        self.kind = kind
+    def __init__(self, value_type: type) -> None:
+        self.value_type = value_type
 
     def parse(self, argument: Any) -> Any:
-        return self.kind(TupleParser().parse(argument) if self.kind is list else argument)
+        return self.value_type(
+            TupleParser().parse(argument) if self.value_type is list else argument
+        )
 
 
 def _override(config: ConfigDict, key: str, text: str) -> None:
@@ -70,10 +72,10 @@ def _override(config: ConfigDict, key: str, text: str) -> None:
     if key not in known:
         raise InputError(f"unknown config key {key!r}{_nearest(key, list(known))}")
     parent, _, leaf = key.rpartition(".")
-    kind = (config[parent] if parent else config).get_type(leaf)
-    if kind not in (bool, int, float, str, tuple, object):
-        config_flags.register_flag_parser_for_type(kind, _ConstructorParser(kind))
-    is_sequence = kind in (tuple, list)
+    value_type = (config[parent] if parent else config).get_type(leaf)
+    if value_type not in (bool, int, float, str, tuple, object):
+        config_flags.register_flag_parser_for_type(value_type, _ConstructorParser(value_type))
+    is_sequence = value_type in (tuple, list)
     # config_flags reads a key as Python, so a grid axis `a+b` must be a subscript.
     path = re.sub(r"\.(\w+\+[\w+]+)$", r"['\1']", key)
     argv, parsed = ["", f"--config.{path}={text or '()' * is_sequence}"], flags.FlagValues()
@@ -84,7 +86,7 @@ def _override(config: ConfigDict, key: str, text: str) -> None:
         if is_sequence and known[key] and not _entry_types(config[key]) <= _entry_types(known[key]):
             raise ValueError(text)
     except (flags.Error, ValueError, TypeError) as error:
-        raise InputError(f"config key {key!r} takes {kind.__name__}, not {text!r}") from error
+        raise InputError(f"config key {key!r} takes {value_type.__name__}, not {text!r}") from error
 
 
 def _entry_types(values: Collection[Any]) -> set[type]:

@@ -46,7 +46,7 @@ def concatenated(parts: Sequence[pl.Series]) -> pl.Series:
     if len(types) == 1:
         common = types.pop()
         return pl.concat([part.cast(common) for part in parts])
-    if all(kind.is_numeric() for kind in types):
+    if all(dtype.is_numeric() for dtype in types):
         parts = [tidy(part) for part in parts]
         if all(part.dtype == pl.Int64 or part.null_count() == len(part) for part in parts):
             return pl.concat([part.cast(pl.Int64) for part in parts])

@@ -65,7 +65,6 @@ class Kind(AnswerReader, abc.ABC):
         title, flag: What messages call it, and the flag that they advise for it.
         run: The entry of its array package. The result has a `description`.
         distance: Elementwise, how far apart answers are: the basis of agreement and of mistakes.
-        subtasks: Splits annotations, their probabilities and gold for `report` and `suggest`.
         strategies: Those of `suggest` besides "auto". Each maps a job, its `Evidence`, the
             `Candidates` and a budget to `Queries`.
     """
@@ -74,7 +73,6 @@ class Kind(AnswerReader, abc.ABC):
     flag: str
     run: Callable[..., Any]
     distance: Callable[..., np.ndarray]
-    subtasks: Callable[..., Iterator[Subtask]]
     strategies: ClassVar[Mapping[str, Callable[..., Any]]] = {}
     sections: ReportSections
 
@@ -122,6 +120,9 @@ class Kind(AnswerReader, abc.ABC):
         raise NotImplementedError
 
     # What `report` and `suggest` need.
+
+    def subtasks(self, estimate: Estimate) -> Iterator[Subtask]:
+        raise InputError(f"`report` and `suggest` do not take {self.title} answers")
 
     def find_groups(self, estimate: Estimate) -> Groups:
         """The annotators who copy one another; by default none."""

@@ -1,6 +1,7 @@
 """The kind `choice`: an answer is one of several classes."""
 
 import dataclasses
+from collections.abc import Iterator
 from typing import Any, ClassVar
 
 import numpy as np
@@ -16,7 +17,7 @@ from jaxcrowd.io.jobs import Job
 from jaxcrowd.io.notices import count
 from jaxcrowd.kinds.base import Kind, ReportSections
 from jaxcrowd.kinds.estimate import NOTHING, SOURCES, Estimate, Evidence, rounded
-from jaxcrowd.quality.subtasks import choice_subtasks, top_classes
+from jaxcrowd.quality.subtasks import Subtask, choice_subtasks, top_classes
 from jaxcrowd.store.label_models import LabelModel, aligned
 
 
@@ -43,7 +44,6 @@ class Choice(ChoiceReader, Kind):
     sections = ChoiceSections()
     run = staticmethod(aggregation.run)
     distance = staticmethod(np.not_equal)
-    subtasks = staticmethod(choice_subtasks)
 
     def rests_on_gold(self, gold: np.ndarray, unlabelled: np.ndarray) -> np.ndarray:
         return gold >= 0
@@ -64,6 +64,10 @@ class Choice(ChoiceReader, Kind):
         if estimate.has_history:  # Only the saved model has seen the earlier batches.
             return {"accuracy": estimate.result.accuracy}
         return {"accuracy": estimate.annotators.accuracy.astype(np.float32)}
+
+    def subtasks(self, estimate: Estimate) -> Iterator[Subtask]:
+        job = estimate.job
+        return choice_subtasks(job.annotations, estimate.result.probabilities, job.gold)
 
     def find_groups(self, estimate: Estimate) -> Groups:
         job = estimate.job

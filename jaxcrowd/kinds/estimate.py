@@ -73,7 +73,7 @@ class Estimate:
         return AnnotatorModel.pooled(subtask.checkable(self.groups) for subtask in self.subtasks())
 
     def subtasks(self) -> Iterator[Subtask]:
-        return self.kind.subtasks(self.job.annotations, self.result.probabilities, self.job.gold)
+        return self.kind.subtasks(self)
 
     def blind_to_gold(self) -> "Estimate":
         """The same job with the result that its answers give when the gold is hidden."""

@@ -1,5 +1,6 @@
 """The kind `tags`: an answer says yes, no or nothing about each class."""
 
+from collections.abc import Iterator
 from typing import Any, ClassVar
 
 import numpy as np
@@ -16,7 +17,7 @@ from jaxcrowd.kinds.base import Kind, ReportSections
 from jaxcrowd.kinds.estimate import NOTHING, SOURCES, Estimate, Evidence, rounded
 from jaxcrowd.multilabel.problem import pose
 from jaxcrowd.quality.confusion import swapped_tags
-from jaxcrowd.quality.subtasks import tag_subtasks
+from jaxcrowd.quality.subtasks import Subtask, tag_subtasks
 
 NO, YES = 0, 1
 
@@ -68,7 +69,6 @@ class Tags(TagReader, Kind):
     sections = TagSections()
     run = staticmethod(multilabel.run)
     distance = staticmethod(np.not_equal)
-    subtasks = staticmethod(tag_subtasks)
 
     def rests_on_gold(self, gold: np.ndarray, unlabelled: np.ndarray) -> np.ndarray:
         return gold.all(axis=1) | (unlabelled & gold.any(axis=1))
@@ -107,6 +107,10 @@ class Tags(TagReader, Kind):
     def annotator_figures(self, estimate: Estimate) -> dict[str, np.ndarray]:
         model = estimate.annotators
         return {"sensitivity": model.recall(YES), "specificity": model.recall(NO)}
+
+    def subtasks(self, estimate: Estimate) -> Iterator[Subtask]:
+        job = estimate.job
+        return tag_subtasks(job.annotations, estimate.result.probabilities, job.gold)
 
     def find_groups(self, estimate: Estimate) -> Groups:
         found = find_copiers(as_label_sets(estimate.job.annotations))

@@ -24,7 +24,7 @@ from jaxcrowd.learning.steps import Variables
 from jaxcrowd.numerics.kernel_ridge import GAUSSIAN, KernelRidge
 from jaxcrowd.store import container
 
-_KIND, _VERSION = "classifier", 1
+_CONTENT, _VERSION = "classifier", 1
 # Format 1 records the task under the key "multilabel".
 _TASK_CODES: dict[type[Task], bool] = {ChoiceTask: False, TagTask: True}
 # A method of each way to turn a network's output into probabilities.
@@ -57,14 +57,14 @@ def save_fitted(path: str | os.PathLike[str], fitted: Fitted) -> None:
         "verdict": validation._asdict() | {"trials": [t._asdict() for t in validation.trials]},
     }
     present = {name: array for name, array in flat.items() if array is not None}
-    container.save(path, kind=_KIND, version=_VERSION, arrays=present, info=info)
+    container.save(path, content=_CONTENT, version=_VERSION, arrays=present, info=info)
 
 
 def _pack(member: Member) -> tuple[dict[str, Any], dict[str, Any]]:
     """A member's JSON, and its nested arrays."""
     scaling, model = member.view._asdict(), member.model
     entry = {"name": member.name, "weight": member.weight, "sharpness": member.sharpness}
-    entry["scaling"] = scaling.pop("kind")
+    entry["scaling"] = scaling.pop("scaling")
     if isinstance(model, KernelRidge):
         kernel = model._asdict() | {"kernel": None}  # Format 1 has only the Gaussian kernel.
         return entry | {"model": "kernel_ridge"}, {"scaling": scaling, "kernel": kernel}
@@ -83,7 +83,7 @@ def _pack(member: Member) -> tuple[dict[str, Any], dict[str, Any]]:
 
 def load_fitted(path: str | os.PathLike[str], network: nn.Module | None = None) -> Fitted:
     """Reads a classifier; one fitted with the caller's own `network` needs that module again."""
-    stored = container.load(os.path.expanduser(path), kind=_KIND, version=_VERSION)
+    stored = container.load(os.path.expanduser(path), content=_CONTENT, version=_VERSION)
     info, tree = stored.info, traverse_util.unflatten_dict(stored.arrays, sep="/")
     try:
         described = info["features"] | {"shape": tuple(info["features"]["shape"])}

@@ -15,7 +15,7 @@ from jaxcrowd.io.jobs import Job
 from jaxcrowd.io.notices import Caution, count, listing
 from jaxcrowd.store import container
 
-_KIND, _VERSION = "label model", 1
+_CONTENT, _VERSION = "label model", 1
 
 
 @dataclasses.dataclass(frozen=True, repr=False)
@@ -40,7 +40,9 @@ class LabelModel:
             "classes": self.classes.to_list(),
             "checksum": _checksum(self.state.arrays),
         }
-        container.save(path, kind=_KIND, version=_VERSION, arrays=self.state.arrays, info=info)
+        container.save(
+            path, content=_CONTENT, version=_VERSION, arrays=self.state.arrays, info=info
+        )
 
 
 def _checksum(arrays: dict[str, np.ndarray]) -> int:
@@ -51,7 +53,7 @@ def _checksum(arrays: dict[str, np.ndarray]) -> int:
 
 
 def load_label_model(path: str | os.PathLike[str]) -> LabelModel:
-    stored = container.load(path, kind=_KIND, version=_VERSION)
+    stored = container.load(path, content=_CONTENT, version=_VERSION)
     try:
         if stored.info["checksum"] != _checksum(stored.arrays):
             raise ValueError("wrong checksum")

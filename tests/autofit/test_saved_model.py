@@ -48,13 +48,13 @@ def test_a_truncated_file_is_refused(path, share, capsys):
     ("change", "message"),
     [
         ({"version": 2}, "upgrade jaxcrowd"),
-        ({"kind": "label model"}, "classifier is needed"),
+        ({"content": "label model"}, "classifier is needed"),
         ({"arrays": {}}, "damaged"),
         ({"info": {}}, "damaged"),
     ],
 )
 def test_a_newer_or_foreign_file_is_refused(path, change, message):
-    stored = container.load(path, kind="classifier", version=1)
-    container.save(path, **{"kind": "classifier", **stored._asdict(), **change})
+    stored = container.load(path, content="classifier", version=1)
+    container.save(path, **{"content": "classifier", **stored._asdict(), **change})
     with pytest.raises(InputError, match=message):
         jaxcrowd.load_classifier(path)

@@ -141,13 +141,13 @@ def test_format_1_still_loads(method):
 def test_damaged_and_newer_models(tmp_path):
     path = tmp_path / "crowd.model"
     jaxcrowd.aggregate(history(), method="dawid_skene").model.save(path)
-    _, arrays, info = container.load(path, kind="label model", version=1)
+    _, arrays, info = container.load(path, content="label model", version=1)
     path.write_bytes(path.read_bytes()[:-8])
     with pytest.raises(InputError, match="truncated"):
         jaxcrowd.aggregate(LATER, model=path)
-    container.save(path, kind="label model", version=2, arrays=arrays, info=info)
+    container.save(path, content="label model", version=2, arrays=arrays, info=info)
     with pytest.raises(InputError, match="upgrade"):
         jaxcrowd.aggregate(LATER, model=path)
-    container.save(path, kind="label model", version=1, arrays={}, info=info)
+    container.save(path, content="label model", version=1, arrays={}, info=info)
     with pytest.raises(InputError, match="damaged"):
         jaxcrowd.aggregate(LATER, model=path)

@@ -107,9 +107,13 @@ def _cells(annotation: Record) -> dict[str, Any]:
     answers: dict[str, list[Any]] = {}
     for result in annotation["result"] or ():
         value = result.get("value") or {}
-        for kind in _CHOICE_TYPES:
-            if kind in value:
-                chosen = value[kind] if isinstance(value[kind], list) else [value[kind]]
+        for control_type in _CHOICE_TYPES:
+            if control_type in value:
+                chosen = (
+                    value[control_type]
+                    if isinstance(value[control_type], list)
+                    else [value[control_type]]
+                )
                 answers.setdefault(result["from_name"], []).extend(chosen)
     return cells | {
         LabelStudio.label_prefix + control: chosen for control, chosen in answers.items()

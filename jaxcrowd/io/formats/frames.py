@@ -92,9 +92,9 @@ def from_array(source: Any, name: str) -> Table:
 def series_of(values: Sequence[Any]) -> pl.Series:
     """Python values as one type: their own if they share one, otherwise text."""
     cells = [_scalar(value) for value in values]
-    kinds = {type(cell) for cell in cells} - {type(None)}
-    fits = kinds == {int} and all(cell is None or abs(cell) < 2**63 for cell in cells)
-    if fits or kinds in ({bool}, {float}):
+    types = {type(cell) for cell in cells} - {type(None)}
+    fits = types == {int} and all(cell is None or abs(cell) < 2**63 for cell in cells)
+    if fits or types in ({bool}, {float}):
         return pl.Series(cells)
     return pl.Series([_text(cell) for cell in cells], dtype=pl.String)
 
@@ -131,8 +131,8 @@ def _from_numpy(cells: np.ndarray) -> pl.Series:
     if cells.dtype.kind in "iub":
         return pl.Series(np.ascontiguousarray(cells, cells.dtype.newbyteorder("=")))
     if cells.dtype.kind == "f":
-        kind = np.float32 if cells.dtype.itemsize <= 4 else np.float64
-        return pl.Series(np.ascontiguousarray(cells, kind), nan_to_null=True)
+        dtype = np.float32 if cells.dtype.itemsize <= 4 else np.float64
+        return pl.Series(np.ascontiguousarray(cells, dtype), nan_to_null=True)
     return series_of(cells.tolist())
 
 

@@ -63,7 +63,7 @@ def _flat_lines(data: bytes, name: str) -> Table | None:
         frame = pl.read_ndjson(data, infer_schema_length=None)
     except (pl.exceptions.PolarsError, pl.exceptions.PanicException):
         return None
-    if frame.height != num_lines or any(kind.is_nested() for kind in frame.dtypes):
+    if frame.height != num_lines or any(dtype.is_nested() for dtype in frame.dtypes):
         return None
     floats = (column for column in frame.iter_columns() if column.dtype.is_float())
     if any((column.abs() >= 2.0**53).any() for column in floats):  # Long ids, rounded.
