@@ -34,11 +34,10 @@ def from_tensor(tensor: ArrayLike) -> MultiLabelAnnotations:
     check_shape("tensor", values, (None, None, None), "[items, classes, annotators]")
     if not np.isin(values, (-1, 0, 1)).all():
         raise ValueError("expected a tensor [items, classes, annotators] of 1, -1 and 0")
-    item, annotator = np.nonzero(values.any(axis=1))
+    item, annotator = np.array(np.nonzero(values.any(axis=1)), np.int32)
     rows = values[item, :, annotator]
-    pair, label = np.nonzero(rows)
+    pair, label = np.array(np.nonzero(rows), np.int32)
     value = rows[pair, label].astype(np.int8)
-    item, annotator, pair, label = (a.astype(np.int32) for a in (item, annotator, pair, label))
     num_items, num_classes, num_annotators = values.shape
     sizes = num_items, num_annotators, num_classes
     return MultiLabelAnnotations(item, annotator, pair, label, value, *sizes, untagged_is_no=False)

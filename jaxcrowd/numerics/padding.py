@@ -1,5 +1,6 @@
 """Rounding sizes up, so that data of about the same size shares one compiled program."""
 
+import jax
 import numpy as np
 
 
@@ -16,7 +17,7 @@ def bucket(size: int) -> int:
     return -(-size // step) * step
 
 
-def pad_rows(array: np.ndarray, size: int, fill: float = 0) -> np.ndarray:
+def pad_rows(array: np.ndarray | jax.Array, size: int, fill: float = 0) -> np.ndarray:
     """A copy of `array` with rows of `fill` appended, up to `size` rows.
 
     >>> pad_rows(np.array([4, 5]), 4, fill=-1).tolist()
