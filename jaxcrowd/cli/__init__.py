@@ -68,6 +68,8 @@ def _run(words: Sequence[str]) -> int:
 
 def main(argv: Sequence[str] | None = None) -> int:
     """Runs the command, and returns its exit status: 0, or 2 for bad input."""
+    if argv is None:  # By default the collector takes a tenth of the start, while JAX is imported.
+        gc.set_threshold(100_000)
     try:
         status = _run(sys.argv[1:] if argv is None else argv)
         if sys.stdout is not None:

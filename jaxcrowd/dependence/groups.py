@@ -3,6 +3,7 @@
 from typing import NamedTuple, Self
 
 import numpy as np
+import rustworkx
 
 from jaxcrowd.annotations import Annotations
 
@@ -66,15 +67,17 @@ class Groups(NamedTuple):
 
 
 def link(leader: np.ndarray, first: np.ndarray, second: np.ndarray) -> np.ndarray:
-    """Joins the groups of each pair. `leader[m]` is the lowest annotator of m's group."""
-    if (leader[first] == leader[second]).all():
-        return leader
-    from scipy.sparse import coo_array, csgraph
+    """Joins the groups of each pair. `leader[m]` is the lowest annotator of m's group.
 
-    ends = np.append(np.arange(len(leader)), first), np.append(leader, second)
-    graph = coo_array((np.ones(len(ends[0]), bool), ends), shape=(len(leader),) * 2)
-    _, component = csgraph.connected_components(graph, directed=False)
-    return np.unique(component, return_index=True)[1][component]
+    SciPy has connected components too, but importing them adds 0.25 s to a command; these, 0.01.
+    """
+    nodes, ends = np.unique(leader[np.append(first, second)], return_inverse=True)
+    graph = rustworkx.PyGraph()
+    graph.extend_from_edge_list(list(zip(*ends.reshape(2, -1).tolist(), strict=True)))
+    lowest = np.arange(len(leader))
+    for component in rustworkx.connected_components(graph):
+        lowest[nodes[list(component)]] = nodes[min(component)]
+    return lowest[leader]
 
 
 def numbered(leader: np.ndarray) -> np.ndarray:

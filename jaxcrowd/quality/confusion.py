@@ -1,30 +1,20 @@
 """Which classes get taken for which, counted against the consensus labels."""
 
 from collections.abc import Iterable
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
 from jaxcrowd.quality.subtasks import Subtask
 
 
-class ConfusionCells(NamedTuple):
-    """The cells of the `[annotator, given, true]` counts that are not zero."""
-
-    annotator: np.ndarray
-    given: np.ndarray
-    true: np.ndarray
-    answers: np.ndarray
-
-
-def confusion_cells(subtask: Subtask) -> ConfusionCells:
-    """Sorted by annotator, then true class, then given label."""
-    true = subtask.consensus()[subtask.item]
+def confusion_cells(subtask: Subtask) -> dict[str, np.ndarray]:
+    """The counts of `answers` that are not zero, sorted by `annotator`, `consensus` and `given`."""
     shape = (subtask.num_annotators, subtask.num_classes, subtask.num_classes)
-    cell = np.ravel_multi_index((subtask.annotator, true, subtask.label), shape)
-    cell, answers = np.unique(cell, return_counts=True)
-    annotator, true, given = np.unravel_index(cell, shape)
-    return ConfusionCells(annotator, given, true, answers)
+    axes = subtask.annotator, subtask.consensus()[subtask.item], subtask.label
+    cell, answers = np.unique(np.ravel_multi_index(axes, shape), return_counts=True)
+    annotator, consensus, given = np.unravel_index(cell, shape)
+    return {"annotator": annotator, "consensus": consensus, "given": given, "answers": answers}
 
 
 def swapped_tags(subtasks: Iterable[Subtask], num_pairs: int) -> Any:

@@ -52,13 +52,7 @@ def annotator_table(estimate: Estimate) -> pl.DataFrame:
 def coded_cells(estimate: Estimate) -> pl.DataFrame:
     """The cells of all confusion matrices that are not zero, in codes, by annotator."""
     parts = [
-        pl.DataFrame(confusion_cells(subtask)._asdict()).select(
-            "annotator",
-            subtask=pl.lit(number, pl.Int64),
-            consensus="true",
-            given="given",
-            answers="answers",
-        )
+        pl.DataFrame(confusion_cells(subtask)).insert_column(1, pl.lit(number).alias("subtask"))
         for number, subtask in enumerate(estimate.subtasks())
     ]
     return pl.concat(parts).sort("annotator", maintain_order=True)

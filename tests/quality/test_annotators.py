@@ -113,8 +113,8 @@ def test_confusion_cells_count_every_answer():
     _, truth, matrix = crowd(7)
     (subtask,) = choice_subtasks(Annotations.from_matrix(matrix), np.eye(4)[truth])
     cells = confusion_cells(subtask)
-    assert cells.answers.sum() == matrix.size
-    for annotator, given, true, count in zip(*cells, strict=True):
+    assert cells["answers"].sum() == matrix.size
+    for annotator, true, given, count in zip(*cells.values(), strict=True):
         assert count == ((matrix[:, annotator] == given) & (truth == true)).sum()
 
 
