@@ -12,10 +12,10 @@ from benchmarks.timing import Timing, isolated, measure
 from jaxcrowd import losses
 from jaxcrowd.experiments import recipes, unionnet
 from jaxcrowd.experiments.config import load_config
-from jaxcrowd.experiments.epoch_time import epoch_seconds
 from jaxcrowd.experiments.processes import split_cpu
 from jaxcrowd.learning import Crowd
 from jaxcrowd.learning.trainer import Trainer
+from launch.fig4 import epoch_seconds
 
 SEEDS = list(range(5))
 

@@ -19,11 +19,11 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 def _run(args: argparse.Namespace) -> None:
     config = load_config(args.config, args.overrides)
-    from jaxcrowd.experiments import processes, sweep  # Late, so that a typo need not wait for JAX.
+    from jaxcrowd.experiments import processes, running  # Late, so a typo need not wait for JAX.
 
     enable_compilation_cache()
     processes.start_devices(args.distributed, num_seeds=config.get("num_seeds", 1))
-    sweep.run_experiment(config, args.workdir)
+    running.run_experiment(config, args.workdir)
 
 
 if __name__ == "__main__":

@@ -11,12 +11,13 @@ from matplotlib.figure import Figure
 
 from jaxcrowd.cli.cache import enable_compilation_cache
 from jaxcrowd.errors import InputError
-from jaxcrowd.experiments import figures, processes, results, tuning
+from jaxcrowd.experiments import figures, processes, results
 from jaxcrowd.experiments.command import Command
 from jaxcrowd.experiments.config import load_config, method_names
-from jaxcrowd.experiments.sweep import run_cell
+from jaxcrowd.experiments.running import run_experiment
 from jaxcrowd.io.atomic import atomic_path
 from jaxcrowd.learning import METHODS
+from launch import tuning
 
 TITLES = {
     "majority_vote": "MajorVote",
@@ -48,8 +49,7 @@ class Sweep:
         overrides = {**self.overrides, **overrides, "methods": method}
         if self.args.tune:
             overrides |= _best_settings(name, folder / "tuning", overrides)
-        with redirect_stdout(sys.stderr):
-            return run_cell(name, folder, overrides)["methods"][method]
+        return run_cell(name, folder, overrides)[method]
 
     def write_table(self, name: str, text: str) -> None:
         if processes.is_first():
@@ -86,6 +86,16 @@ def launch(
         sweep_fn(Sweep(args))
 
     return command.run(run, argv)
+
+
+def run_cell(name: str, workdir: Path, overrides: Mapping[str, Any]) -> results.Outcomes:
+    """The methods' results for config `name`, computed unless `workdir` has them."""
+    config = load_config(name, overrides)
+    if finished := processes.on_first(results.read_json, workdir / "results.json"):
+        processes.on_first(results.claim_workdir, workdir, config.to_dict())
+        return finished["methods"]
+    with redirect_stdout(sys.stderr):
+        return run_experiment(config, workdir)["methods"]
 
 
 def beside_paper(outcome: Mapping[str, Any], paper: float | None) -> str:

@@ -1,13 +1,10 @@
 """What the CRIA paper's tables and figures share: one cell for each data set."""
 
-import sys
 from collections.abc import Sequence
-from contextlib import redirect_stdout
 
 from jaxcrowd.errors import InputError
 from jaxcrowd.experiments.cria import SETTINGS
-from jaxcrowd.experiments.sweep import run_cell
-from launch.common import Sweep, launch
+from launch.common import Sweep, launch, run_cell
 
 
 def launch_setting(
@@ -25,10 +22,8 @@ def launch_setting(
             raise InputError("the CRIA experiments have no grid for --tune")
         sections = []
         for crowd in sweep.args.data.split(","):
-            with redirect_stdout(sys.stderr):
-                methods = run_cell(
-                    f"cria_{crowd}_{setting}", sweep.args.workdir / crowd, sweep.overrides
-                )["methods"]
+            folder = sweep.args.workdir / crowd
+            methods = run_cell(f"cria_{crowd}_{setting}", folder, sweep.overrides)
             sections.append(f"## {crowd}\n\n{SETTINGS[setting].table_fn(methods)}")
             sweep.write_figure(f"{name}_{crowd}.png", SETTINGS[setting].figure_fn(methods))
         sweep.write_table(f"{name}.md", "\n\n".join(sections))

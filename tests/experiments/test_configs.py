@@ -5,12 +5,12 @@ import jax
 import numpy as np
 import pytest
 
-from jaxcrowd.experiments import datasets, recipes, tuning, unionnet
+from jaxcrowd.experiments import datasets, recipes, unionnet
 from jaxcrowd.experiments.config import load_config, packaged_configs
 from jaxcrowd.experiments.dataset import Dataset, Split
 from jaxcrowd.learning import METHODS, Batch, Output, networks
 from jaxcrowd.learning.networks import CNN, VGG16
-from launch import fig2, fig3, fig4, table3, table4
+from launch import fig2, fig3, fig4, table3, table4, tuning
 
 NAMES = [name for name in packaged_configs() if load_config(name).experiment == "unionnet"]
 

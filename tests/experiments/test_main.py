@@ -12,7 +12,7 @@ import absl.flags
 import numpy as np
 import pytest
 
-from jaxcrowd.experiments import figures, results, sweep
+from jaxcrowd.experiments import figures, results, running
 from jaxcrowd.main import main
 from jaxcrowd.store import checkpoints
 
@@ -112,7 +112,7 @@ def test_overrides_of_a_users_config(flags, key, expected, tmp_path, monkeypatch
         "    config.update(pair=(0, 0), row=[0], scalar=np.float64(0), grid={'a+b': ((0, 0),)})\n"
         "    return config\n"
     )
-    monkeypatch.setattr(sweep, "run_experiment", lambda config, _: seen.append(config[key]))
+    monkeypatch.setattr(running, "run_experiment", lambda config, _: seen.append(config[key]))
     assert main([f"--config={path}", *flags]) == main([*flags, "--config", str(path)]) == 0
     assert seen == [expected] * 2 and type(seen[0]) is type(expected)
 

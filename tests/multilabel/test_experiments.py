@@ -10,7 +10,7 @@ from jaxcrowd.errors import InputError
 from jaxcrowd.experiments import cria_data
 from jaxcrowd.experiments.config import load_config
 from jaxcrowd.experiments.cria_tables import score, table
-from jaxcrowd.experiments.sweep import run_experiment
+from jaxcrowd.experiments.running import run_experiment
 from launch import cria_fig2
 
 SYNTHETIC = "cria_synthetic_transductive"

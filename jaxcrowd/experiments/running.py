@@ -1,7 +1,6 @@
-"""Running one config, alone or as a cell of a sweep that skips what is finished."""
+"""Running one config, and recording its results in a workdir."""
 
 import importlib
-from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -10,7 +9,6 @@ from ml_collections import ConfigDict
 
 from jaxcrowd.errors import InputError
 from jaxcrowd.experiments import processes, results
-from jaxcrowd.experiments.config import load_config
 
 _EXPERIMENTS = ("unionnet", "cria")
 
@@ -34,13 +32,3 @@ def run_experiment(config: ConfigDict, workdir: Path | None = None) -> dict[str,
     if workdir is not None:
         processes.on_first(results.write_json, workdir / "results.json", outcome)
     return results.plain(outcome)
-
-
-def run_cell(name: str, workdir: Path, overrides: Mapping[str, Any]) -> dict[str, Any]:
-    """The results of config `name` with `overrides`, computed unless `workdir` has them."""
-    config = load_config(name, overrides)
-    finished = processes.on_first(results.read_json, workdir / "results.json")
-    if finished is None:
-        return run_experiment(config, workdir)
-    processes.on_first(results.claim_workdir, workdir, config.to_dict())
-    return finished
