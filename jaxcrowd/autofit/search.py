@@ -16,7 +16,7 @@ from jaxcrowd.learning.crowd import Crowd
 from jaxcrowd.learning.method import Method
 from jaxcrowd.learning.methods.aggregate_mixup import AggregateMixup
 from jaxcrowd.learning.methods.annot_mix import AnnotMix
-from jaxcrowd.learning.methods.geo_mixup import GeoMixup
+from jaxcrowd.learning.methods.geo_crowd_net import GeoMixup
 from jaxcrowd.learning.methods.supervised import MajorityVote, Supervised
 from jaxcrowd.learning.steps import Plan, Rates
 from jaxcrowd.numerics.kernel_ridge import GAUSSIAN, KernelSetting, fit_kernel, tune

@@ -5,10 +5,9 @@ from jaxcrowd.learning.methods.aggregate_mixup import AggregateMixup
 from jaxcrowd.learning.methods.annot_mix import AnnotMix
 from jaxcrowd.learning.methods.crowd_layer import CrowdLayer, DiagonalCrowdLayer
 from jaxcrowd.learning.methods.doctor_net import DoctorNet, WeightedDoctorNet
-from jaxcrowd.learning.methods.geo_crowd_net import GeoCrowdNet
-from jaxcrowd.learning.methods.geo_mixup import GeoMixup
-from jaxcrowd.learning.methods.speelfc import SpeeLFC
+from jaxcrowd.learning.methods.geo_crowd_net import GeoCrowdNet, GeoMixup
 from jaxcrowd.learning.methods.supervised import MajorityVote, Standard
+from jaxcrowd.learning.methods.transition import SpeeLFC
 from jaxcrowd.learning.methods.union import UnionA, UnionB
 
 METHODS: dict[str, Method] = {

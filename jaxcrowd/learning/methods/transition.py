@@ -1,4 +1,4 @@
-"""The base of the methods that learn a transition matrix for each annotator."""
+"""Learning a transition matrix for each annotator: the base class, and its plainest case."""
 
 import dataclasses
 from collections.abc import Callable
@@ -58,3 +58,11 @@ class TransitionMethod(Method):
     def confusion(self, params: Params) -> jax.Array:
         # For an item certainly of one class, every such loss gives this answer distribution.
         return jax.nn.softmax(jnp.asarray(params), axis=1)
+
+
+@dataclasses.dataclass(frozen=True)
+class SpeeLFC(TransitionMethod):
+    """A probabilistic confusion matrix for each annotator."""
+
+    start: str = "speelfc"
+    loss_fn = staticmethod(losses.speelfc)
