@@ -84,16 +84,12 @@ def fit_view(scaling: str, values: np.ndarray) -> View:
 
 def _columns(scaling: str, values: np.ndarray) -> np.ndarray:
     if scaling == "channels":
-        return values.reshape(-1, values.shape[-1] if _has_channels(values) else 1)
+        # The last axis of `[items, height, width]` is spatial, not a channel.
+        return values.reshape(-1, 1 if values.ndim == 3 else values.shape[-1])
     if is_images(values.shape[1:]):
         values = _thumbnails(values)
     columns = np.asarray(values, np.float32).reshape(len(values), -1)
     return np.sign(columns) * np.sqrt(np.abs(columns)) if scaling == "rooted" else columns
-
-
-def _has_channels(values: np.ndarray) -> bool:
-    """The last axis of `[items, height, width]` is spatial, not a channel."""
-    return values.ndim != 3
 
 
 def _moments(scaling: str, values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
