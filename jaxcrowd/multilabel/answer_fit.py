@@ -26,6 +26,7 @@ _HIT, _FALSE_SHARE = np.log(-np.log(0.1)), 0.1
 # classes.
 _VARIANCE = np.array([np.diag(v) for v in ([0.01, 0.001], [1, 0.25], [0.1, 0.01], [0.25, 0.06])])
 _ANNOTATORS, _LINKS, _VARIANCE_WEIGHT = 1, 3, 4.0
+_TOLERANCE = 2e-3  # On the root mean square change of the answers' log rates.
 
 
 class _Expected(NamedTuple):
@@ -45,13 +46,7 @@ class _Expected(NamedTuple):
 
 
 def fit_answers(
-    cells: Cells,
-    yes_rate: Array,
-    prior: Array,
-    *,
-    num_annotators: int,
-    tolerance: float = 2e-3,
-    max_iterations: int = 100,
+    cells: Cells, yes_rate: Array, prior: Array, *, num_annotators: int
 ) -> Solution[AnswerModel]:
     """Fits the annotators. The objective is the log-likelihood.
 
@@ -60,8 +55,6 @@ def fit_answers(
         yes_rate: `[classes]`, the share of yeses.
         prior: `[items, classes]`, the chance of presence before the answers; 0 or 1 for gold.
         num_annotators: Static.
-        tolerance: On the root mean square change of the answers' log rates.
-        max_iterations: Static.
     """
 
     def step(model: AnswerModel) -> tuple[AnswerModel, jax.Array, jax.Array]:
@@ -78,7 +71,7 @@ def fit_answers(
         variance=jnp.asarray(_VARIANCE),
         emission=jnp.asarray([_PRIOR_EMISSION, _PRIOR_EMISSION[::-1]]),
     )
-    return iterate(step, model, max_iterations=max_iterations, tolerance=tolerance)
+    return iterate(step, model, max_iterations=100, tolerance=_TOLERANCE)
 
 
 def _posterior(
