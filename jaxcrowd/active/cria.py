@@ -10,7 +10,6 @@ import numpy as np
 from jaxcrowd.annotations import Array, MultiLabelAnnotations
 from jaxcrowd.multilabel.completed import completed_tensor
 from jaxcrowd.multilabel.completion import valued_vote
-from jaxcrowd.multilabel.layouts import to_tensor
 from jaxcrowd.multilabel.problem import pose
 from jaxcrowd.numerics.shapes import check_shape
 
@@ -84,11 +83,9 @@ def suggest(
     """
     problem = pose("the cria strategy", annotations, gold, features, has_features)
     tensor = completed_tensor(problem)
-    askable = to_tensor(annotations) == 0
+    askable = (problem.tensor() == 0) & (problem.gold[:, :, None] == 0)
     if allowed is not None:
         askable &= allowed[:, None]
-    if problem.gold is not None:
-        askable &= problem.gold[:, :, None] == 0
     rows, num_labels = np.zeros((3, 0), np.int32), min(num_labels, annotations.num_classes)
     while rows.shape[1] < budget and askable.any():
         chosen = choose(tensor, askable, num_queries=len(tensor), num_labels=num_labels)

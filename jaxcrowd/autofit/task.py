@@ -15,6 +15,7 @@ from jaxcrowd.autofit.held_out import HeldOut
 from jaxcrowd.errors import InputError
 from jaxcrowd.learning import METHODS, Method
 from jaxcrowd.learning.methods.aggregate_mixup import MultiLabelMixup
+from jaxcrowd.multilabel.layouts import to_rows, unpadded
 
 _MAX_HELD_OUT_CELLS = 1 << 21
 
@@ -189,15 +190,11 @@ class TagTask(Task):
     def held_out(self, items: np.ndarray, consensus: np.ndarray) -> HeldOut:
         """Each (item, class) is a binary question of its own."""
         a = self._sample(items, _MAX_HELD_OUT_CELLS / 8)
-        values = np.full((len(a.item), a.num_classes), -1 if a.untagged_is_no else 0, np.int8)
-        values[a.pair, a.label] = a.value
+        values = to_rows(a)
         pair, label = np.nonzero(values)
         case, yes = a.item[pair] * a.num_classes + label, (values[pair, label] > 0).astype(int)
         answers = Annotations(case, a.annotator[pair], yes, consensus.size, a.num_annotators, 2)
         return HeldOut(answers, consensus, lambda p: np.stack([1 - p.ravel(), p.ravel()], axis=1))
 
     def _select(self, a: Any, kept: np.ndarray) -> Any:
-        entries = kept[a.pair]
-        pair = (np.cumsum(kept, dtype=np.int32) - 1)[a.pair[entries]]
-        pairs = {"item": a.item[kept], "annotator": a.annotator[kept], "pair": pair}
-        return dataclasses.replace(a, label=a.label[entries], value=a.value[entries], **pairs)
+        return unpadded(dataclasses.replace(a, annotator=np.where(kept, a.annotator, -1)))

@@ -12,8 +12,8 @@ from jaxcrowd.features.tables import attach, read_features
 from jaxcrowd.io.download import data_root
 from jaxcrowd.kinds import read_job
 from jaxcrowd.multilabel import to_tensor
-from jaxcrowd.multilabel.features import standardised
 from jaxcrowd.multilabel.problem import pose
+from jaxcrowd.numerics.scaling import standardiser
 
 
 class TagDataset(NamedTuple):
@@ -68,7 +68,7 @@ def simulated(rng: np.random.Generator) -> TagDataset:
     answers = np.where((truth + rng.normal(0, 0.4, truth.shape))[..., None] + own > 0, 1, -1)
     features = factors @ rng.normal(size=(4, 20)) + rng.normal(size=(num_items, 20))
     answers = subsample(rng, answers.astype(np.int8), per_item=6)
-    features = standardised(features, np.ones(num_items, bool))
+    features = standardiser(features)(features).astype(np.float32)
     return TagDataset(answers, truth.astype(np.int8), features)
 
 

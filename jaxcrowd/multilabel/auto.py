@@ -44,7 +44,7 @@ def _fit(problem: Problem) -> tuple[np.ndarray, np.ndarray]:
     rows = min(rows, bucket(a.num_items))
     cells = index_cells(a, num_items=rows, num_annotators=bucket(a.num_annotators))
     yes_rate, vote = _tally(problem, rows)
-    gold = problem.padded_gold(rows)
+    gold = pad_rows(problem.gold, rows)
     base, evidence = _answer_evidence(cells, yes_rate, vote, gold, bucket(a.num_annotators))
     informed = problem.answered | gold[: a.num_items].any(axis=1)
     from_features = None

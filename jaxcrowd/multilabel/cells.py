@@ -1,11 +1,12 @@
 """Answers indexed for the default model, in memory that follows their number."""
 
+import dataclasses
 from typing import NamedTuple
 
 import numpy as np
 
 from jaxcrowd.annotations import Array, MultiLabelAnnotations
-from jaxcrowd.multilabel.layouts import with_explicit_noes
+from jaxcrowd.multilabel.layouts import to_rows
 from jaxcrowd.numerics.padding import bucket, pad_rows
 
 # The noes that lists of ticks imply are made explicit up to this many entries, which allows an
@@ -44,7 +45,9 @@ def index_cells(
     """Indexes unpadded answers, for arrays of `num_items` and `num_annotators` rows."""
     a, width = annotations, np.int64(annotations.num_classes)
     if a.untagged_is_no and len(a.item) * width <= MAX_EXPLICIT_ENTRIES:
-        a = with_explicit_noes(a)
+        value = to_rows(a).ravel()
+        pair, label = np.indices((len(a.item), a.num_classes), np.int32).reshape(2, -1)
+        a = dataclasses.replace(a, pair=pair, label=label, value=value, untagged_is_no=False)
     cells, entry_cell = np.unique(a.item[a.pair] * width + a.label, return_inverse=True)
     links, entry_link = np.unique(a.annotator[a.pair] * width + a.label, return_inverse=True)
     return Cells(

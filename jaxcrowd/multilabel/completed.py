@@ -10,7 +10,6 @@ import numpy as np
 from jaxcrowd.errors import CrowdWarning
 from jaxcrowd.multilabel.completion import cria, predict_answers, signed_vote, valued_vote
 from jaxcrowd.multilabel.features import FeatureSpace, feature_space
-from jaxcrowd.multilabel.layouts import to_tensor
 from jaxcrowd.multilabel.problem import Problem, TagAggregator
 from jaxcrowd.numerics.padding import bucket
 
@@ -27,12 +26,9 @@ def _vote(vote_fn: Callable[[np.ndarray], jax.Array], problem: Problem) -> np.nd
 def completed_tensor(problem: Problem) -> np.ndarray:
     """`[items, classes, annotators]` at the paper's settings. Gold stands for everybody's answer;
     an item without answers is predicted from its features, or else is zero."""
-    a = problem.annotations
-    problem.require_room(items=a.num_items, classes=a.num_classes, annotators=a.num_annotators)
-    given = to_tensor(a)
-    if problem.gold is not None:
-        gold = problem.gold[:, :, None] * given.any(axis=(0, 1))
-        given = np.where(gold != 0, gold, given)
+    given = problem.tensor()
+    gold = problem.gold[:, :, None] * given.any(axis=(0, 1))
+    given = np.where(gold != 0, gold, given)
     known = given.any(axis=(1, 2))
     space = None if problem.features is None else feature_space(problem.features[known])
     solution = cria(_padded(given[known]), space and _padded_space(space))
@@ -40,7 +36,7 @@ def completed_tensor(problem: Problem) -> np.ndarray:
         message = f"CRIA stopped after {int(solution.num_iterations)} sweeps without converging"
         warnings.warn(message, CrowdWarning, stacklevel=2)
     tensor = np.zeros(given.shape, np.float32)
-    tensor[known] = np.asarray(solution.value.tensor)[: known.sum(), :, : a.num_annotators]
+    tensor[known] = np.asarray(solution.value.tensor)[: known.sum(), :, : given.shape[2]]
     new = ~known & problem.has_features
     if space is not None and new.any():
         features = problem.require_features()[new]

@@ -13,9 +13,7 @@ from scipy.sparse import csgraph
 
 from jaxcrowd.annotations import Array
 from jaxcrowd.multilabel.label_groups import mutual_information
-from jaxcrowd.multilabel.layouts import Sheets
-from jaxcrowd.multilabel.per_label import checked_sheets
-from jaxcrowd.multilabel.problem import Problem, TagAggregator
+from jaxcrowd.multilabel.problem import Problem, Sheets, TagAggregator
 from jaxcrowd.numerics.loop import iterate
 
 _SHRINKAGE = 5.0
@@ -26,13 +24,13 @@ _State = tuple[jax.Array, jax.Array]  # The beliefs, and the expected counts of 
 def tree_ds(problem: Problem) -> jax.Array:
     """Two coins for each annotator and class; each label depends on its parent in the tree of
     greatest mutual information (Chow and Liu)."""
-    sheets = checked_sheets(problem)
+    sheets = problem.sheets()
     information = mutual_information(problem, sheets)
     tree = csgraph.minimum_spanning_tree(np.triu(1 + information.max() - information, 1))
     order, parent = csgraph.breadth_first_order(tree, 0, directed=False)
     # The root's parent is a dummy label, which is always absent.
     parent[0] = len(parent)
-    return _tree_ds(sheets, problem.padded_gold(sheets.num_items), order, parent)
+    return _tree_ds(sheets, order, parent)
 
 
 def naive_bayes(problem: Problem) -> jax.Array:
@@ -40,8 +38,7 @@ def naive_bayes(problem: Problem) -> jax.Array:
     labels are independent evidence."""
     a = problem.annotations
     problem.require_room(items=a.num_items, classes=a.num_classes, other_classes=a.num_classes)
-    sheets = checked_sheets(problem)
-    return _naive_bayes(sheets, problem.padded_gold(sheets.num_items))
+    return _naive_bayes(problem.sheets())
 
 
 def tree_posterior(
@@ -81,7 +78,6 @@ def _answer_evidence(sheets: Sheets, beliefs: jax.Array, *, shared: bool) -> jax
 
 def _em(
     sheets: Sheets,
-    gold: Array,
     start_fn: Callable[[jax.Array, jax.Array], jax.Array],
     infer_fn: Callable[[jax.Array, jax.Array, jax.Array], _State],
     *,
@@ -90,13 +86,13 @@ def _em(
     """EM from the vote. `infer_fn` maps evidence and the prior's counts to beliefs and counts."""
     answers = segment_sum(sheets.value.any(axis=1).astype(float), sheets.item, sheets.num_items)
     ticks = segment_sum((sheets.value > 0).astype(float), sheets.item, sheets.num_items)
-    beliefs = jnp.where(gold != 0, gold > 0, ticks / jnp.maximum(answers, 1)[:, None])
+    beliefs = jnp.where(sheets.gold != 0, sheets.gold > 0, ticks / jnp.maximum(answers, 1)[:, None])
     answered = (answers > 0).astype(float)
 
     def step(state: _State) -> tuple[_State, jax.Array, jax.Array]:
         beliefs, counts = state
         evidence = _answer_evidence(sheets, beliefs, shared=shared)
-        evidence = jnp.where(gold != 0, _CERTAIN * gold, evidence)
+        evidence = jnp.where(sheets.gold != 0, _CERTAIN * sheets.gold, evidence)
         new, counts = infer_fn(evidence, counts, answered)
         change = answered @ jnp.abs(new - beliefs).mean(axis=1) / answered.sum()
         return (new, counts), change, change
@@ -114,7 +110,7 @@ def _conditional(counts: jax.Array) -> jax.Array:
 
 
 @jax.jit
-def _tree_ds(sheets: Sheets, gold: Array, order: Array, parent: Array) -> jax.Array:
+def _tree_ds(sheets: Sheets, order: Array, parent: Array) -> jax.Array:
     def start(beliefs: jax.Array, answered: jax.Array) -> jax.Array:
         states = _states(jnp.pad(beliefs, ((0, 0), (0, 1))))
         return jnp.einsum("i,ika,ikb->kab", answered, states[:, parent], states[:, :-1])
@@ -124,11 +120,11 @@ def _tree_ds(sheets: Sheets, gold: Array, order: Array, parent: Array) -> jax.Ar
         counts = counts.at[order[0]].add(0.5)
         return tree_posterior(evidence, jnp.log(_conditional(counts)), answered, order, parent)
 
-    return _em(sheets, gold, start, infer, shared=False)
+    return _em(sheets, start, infer, shared=False)
 
 
 @jax.jit
-def _naive_bayes(sheets: Sheets, gold: Array) -> jax.Array:
+def _naive_bayes(sheets: Sheets) -> jax.Array:
     def count(beliefs: jax.Array, answered: jax.Array) -> jax.Array:
         return jnp.einsum("i,ika,ijb->kajb", answered, _states(beliefs), _states(beliefs))
 
@@ -141,7 +137,7 @@ def _naive_bayes(sheets: Sheets, gold: Array) -> jax.Array:
         # Co-occurrence is estimated once, from the vote: refitting it would reinforce itself.
         return beliefs, counts
 
-    return _em(sheets, gold, count, infer, shared=True)
+    return _em(sheets, count, infer, shared=True)
 
 
 TREE_DS = TagAggregator("Dawid-Skene on a tree of labels, a label left out being a no", tree_ds)

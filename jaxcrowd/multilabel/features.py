@@ -6,7 +6,6 @@ import numpy as np
 from jax.typing import ArrayLike
 
 from jaxcrowd.annotations import Array
-from jaxcrowd.numerics.scaling import standardiser
 from jaxcrowd.numerics.shapes import check_shape
 
 
@@ -53,8 +52,3 @@ def feature_space(features: ArrayLike, *, intercept: bool = True) -> FeatureSpac
     if 2 * rank > num_items:
         complement = np.linalg.qr(basis, mode="complete").Q[:, rank:]
     return FeatureSpace(basis, complement, singular, directions, mean, constant)
-
-
-def standardised(features: np.ndarray, reference: np.ndarray) -> np.ndarray:
-    """Centres and scales each column by the `reference` rows, to a mean squared row norm of 1."""
-    return standardiser(features[reference])(features).astype(np.float32)

@@ -50,8 +50,7 @@ def run(
     if problem.features is not None and method not in FEATURE_METHODS:
         probabilities = _fill_from_features(problem, probabilities)
         description += "; the features label only what nobody answered"
-    if problem.gold is not None:
-        np.copyto(probabilities, problem.gold > 0, where=problem.gold != 0)
+    np.copyto(probabilities, problem.gold > 0, where=problem.gold != 0)
     return MultiLabelConsensus(
         probabilities,
         predicted=~problem.answered & problem.has_features,

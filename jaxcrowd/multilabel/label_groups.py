@@ -9,9 +9,7 @@ import numpy as np
 
 from jaxcrowd.aggregation import dawid_skene
 from jaxcrowd.annotations import Array
-from jaxcrowd.multilabel.layouts import Sheets
-from jaxcrowd.multilabel.per_label import checked_sheets
-from jaxcrowd.multilabel.problem import Problem, TagAggregator
+from jaxcrowd.multilabel.problem import Problem, Sheets, TagAggregator
 from jaxcrowd.numerics.padding import bucket, pad_rows
 
 _PAIR_STATES = np.array([[0, 0], [0, 1], [1, 0], [1, 1]], np.float32)
@@ -19,7 +17,7 @@ _PAIR_STATES = np.array([[0, 0], [0, 1], [1, 0], [1, 1]], np.float32)
 
 def label_set_ds(problem: Problem) -> jax.Array:
     """Each label set that occurs among the answers is one class."""
-    a, sheets = problem.annotations, checked_sheets(problem)
+    a, sheets = problem.annotations, problem.sheets()
     real = sheets.value.any(axis=1)
     sets, codes = np.unique(sheets.value[real] > 0, axis=0, return_inverse=True)
     problem.require_room(annotators=a.num_annotators, given_sets=len(sets), true_sets=len(sets))
@@ -28,21 +26,17 @@ def label_set_ds(problem: Problem) -> jax.Array:
     label[real] = codes.ravel()
     # The added sets are never given, so they start with no probability and keep none.
     states = pad_rows(sets.astype(np.float32), bucket(len(sets)))
-    gold = None if problem.gold is None else problem.padded_gold(sheets.num_items)
-    return _marginals(sheets, label, states, gold)
+    return _marginals(sheets, label, states, sheets.gold)
 
 
 def pair_ds(problem: Problem) -> np.ndarray:
     """Classes are paired off, the most dependent first; each pair has four states."""
-    sheets, num_classes = checked_sheets(problem), problem.annotations.num_classes
+    sheets, num_classes = problem.sheets(), problem.annotations.num_classes
     pairs = _pair_off(mutual_information(problem, sheets))
     # An odd class out is paired with one that is never ticked.
     ticks = np.pad(sheets.value > 0, ((0, 0), (0, 1)))[:, pairs]
     label = np.where(sheets.value.any(axis=1, keepdims=True), ticks @ np.array([2, 1]), -1)
-    gold = None
-    if problem.gold is not None:
-        gold = problem.padded_gold(sheets.num_items)
-        gold = np.pad(gold, ((0, 0), (0, 1)), constant_values=-1)[:, pairs]
+    gold = np.pad(sheets.gold, ((0, 0), (0, 1)), constant_values=-1)[:, pairs]
     probabilities = np.empty((sheets.num_items, num_classes + 1), np.float32)
     probabilities[:, pairs] = _pair_marginals(sheets, label.astype(np.int32), _PAIR_STATES, gold)
     return probabilities[:, :-1]
@@ -72,12 +66,10 @@ def _pair_off(affinity: np.ndarray) -> np.ndarray:
 
 
 @jax.jit
-def _marginals(sheets: Sheets, label: Array, states: Array, gold: Array | None) -> jax.Array:
+def _marginals(sheets: Sheets, label: Array, states: Array, gold: Array) -> jax.Array:
     """Dawid-Skene over `states [states, labels]`; gold that names one state fixes the item."""
-    known = None
-    if gold is not None:
-        matches = gold.astype(float) @ (2 * states - 1).T == states.shape[1]
-        known = jnp.where(matches.any(axis=1), matches.argmax(axis=1), -1)
+    matches = gold.astype(float) @ (2 * states - 1).T == states.shape[1]
+    known = jnp.where(matches.any(axis=1), matches.argmax(axis=1), -1)
     return dawid_skene(sheets.labelled(label, len(states)), gold=known).probabilities @ states
 
 

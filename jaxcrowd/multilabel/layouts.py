@@ -1,4 +1,4 @@
-"""The same multi-label answers as entries, as answer sheets and as a dense tensor."""
+"""The same multi-label answers as entries, as dense rows and as a dense tensor."""
 
 import dataclasses
 
@@ -6,26 +6,8 @@ import jax
 import numpy as np
 from jax.typing import ArrayLike
 
-from jaxcrowd.annotations import Annotations, Array, MultiLabelAnnotations
-from jaxcrowd.numerics.padding import bucket, pad_rows
+from jaxcrowd.annotations import MultiLabelAnnotations
 from jaxcrowd.numerics.shapes import check_shape
-
-
-@jax.tree_util.register_dataclass
-@dataclasses.dataclass(frozen=True)
-class Sheets:
-    """One row for each (item, annotator) pair: `value[p, k]` is 1, -1, or 0 for not asked."""
-
-    item: Array
-    annotator: Array
-    value: Array
-    num_items: int = dataclasses.field(metadata={"static": True})
-    num_annotators: int = dataclasses.field(metadata={"static": True})
-
-    def labelled(self, label: Array, num_classes: int) -> Annotations:
-        """Single-label answers in which each sheet gives its `label`."""
-        sizes = self.num_items, self.num_annotators, num_classes
-        return Annotations(self.item, self.annotator, label, *sizes)
 
 
 def from_tensor(tensor: ArrayLike) -> MultiLabelAnnotations:
@@ -60,15 +42,11 @@ def unpadded(annotations: MultiLabelAnnotations) -> MultiLabelAnnotations:
     )
 
 
-def to_sheets(annotations: MultiLabelAnnotations) -> Sheets:
-    """The answers as sheets, with every size but the classes rounded up to a bucket."""
-    a = unpadded(annotations)
-    num_pairs, num_items = len(a.item), bucket(a.num_items)
-    value = np.zeros((bucket(num_pairs), a.num_classes), np.int8)
-    value[:num_pairs] = -1 if a.untagged_is_no else 0
-    value[a.pair, a.label] = a.value
-    item, annotator = pad_rows(a.item, len(value), num_items - 1), pad_rows(a.annotator, len(value))
-    return Sheets(item, annotator, value, num_items, bucket(a.num_annotators))
+def to_rows(a: MultiLabelAnnotations) -> np.ndarray:
+    """Unpadded answers as `[pairs, classes]` of 1, -1 and 0 (not asked)."""
+    rows = np.full((len(a.item), a.num_classes), -1 if a.untagged_is_no else 0, np.int8)
+    rows[a.pair, a.label] = a.value
+    return rows
 
 
 def to_tensor(annotations: MultiLabelAnnotations) -> np.ndarray:
@@ -92,12 +70,3 @@ def vote_counts(annotations: MultiLabelAnnotations) -> tuple[np.ndarray, np.ndar
     answers = np.zeros_like(yeses)
     np.add.at(answers, (item, a.label), np.float32(1))
     return yeses, answers
-
-
-def with_explicit_noes(annotations: MultiLabelAnnotations) -> MultiLabelAnnotations:
-    """The same unpadded lists of ticks with an entry for every no."""
-    a = annotations
-    value = np.full((len(a.item), a.num_classes), -1, np.int8)
-    value[a.pair, a.label] = a.value
-    pair, label = np.indices(value.shape, np.int32).reshape(2, -1)
-    return dataclasses.replace(a, pair=pair, label=label, value=value.ravel(), untagged_is_no=False)

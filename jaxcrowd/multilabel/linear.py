@@ -6,9 +6,8 @@ import numpy as np
 
 from jaxcrowd.aggregation import dawid_skene
 from jaxcrowd.annotations import Array
-from jaxcrowd.multilabel.layouts import Sheets, to_tensor
-from jaxcrowd.multilabel.per_label import checked_sheets, over_classes, vote_shares
-from jaxcrowd.multilabel.problem import Problem, TagAggregator
+from jaxcrowd.multilabel.per_label import over_classes, vote_shares
+from jaxcrowd.multilabel.problem import Problem, Sheets, TagAggregator
 from jaxcrowd.numerics.loop import iterate
 from jaxcrowd.numerics.padding import bucket, pad_rows
 
@@ -18,19 +17,17 @@ _RAYKAR_PENALTY, _ENSEMBLE_PENALTY = 0.3, 0.03
 
 def raykar(problem: Problem) -> jax.Array:
     """Two-coin EM whose prior is a logistic regression on the features, class by class."""
-    features, sheets = problem.require_features(), checked_sheets(problem)
+    features, sheets = problem.require_features(), problem.sheets()
     rows = sheets.num_items
-    start, gold = pad_rows(vote_shares(problem), rows), problem.padded_gold(rows)
-    return _raykar(sheets, pad_rows(features, rows), start, gold, _RAYKAR_PENALTY)
+    start = pad_rows(vote_shares(problem), rows)
+    return _raykar(sheets, pad_rows(features, rows), start, _RAYKAR_PENALTY)
 
 
 def linear_ensemble(problem: Problem) -> jax.Array:
     """LinEn: a classifier for each annotator and class; their mean log-odds decide."""
-    features, a = problem.require_features(), problem.annotations
-    problem.require_room(items=a.num_items, classes=a.num_classes, annotators=a.num_annotators)
-    tensor, rows = to_tensor(a), bucket(a.num_items)
-    if problem.gold is not None:
-        tensor = np.where(problem.gold[:, :, None] != 0, problem.gold[:, :, None], tensor)
+    features, gold = problem.require_features(), problem.gold[:, :, None]
+    tensor, rows = problem.tensor(), bucket(len(features))
+    tensor = np.where(gold != 0, gold, tensor)
     return _ensemble(pad_rows(tensor, rows), pad_rows(features, rows), _ENSEMBLE_PENALTY)
 
 
@@ -62,19 +59,17 @@ def logistic_scores(
 
 
 @jax.jit
-def _raykar(
-    sheets: Sheets, features: Array, start: Array, gold: Array, penalty: float
-) -> jax.Array:
+def _raykar(sheets: Sheets, features: Array, start: Array, penalty: float) -> jax.Array:
     asked = jax.ops.segment_max(jnp.abs(sheets.value), sheets.item, sheets.num_items) > 0
-    counted = asked | (gold != 0)
+    counted = asked | (sheets.gold != 0)
 
     def step(beliefs: jax.Array) -> tuple[jax.Array, jax.Array, jax.Array]:
         log_odds = logistic_scores(features, beliefs, counted, penalty)
-        new = over_classes(dawid_skene, sheets, gold, log_odds)
+        new = over_classes(dawid_skene, sheets, log_odds)
         change = jnp.sum(counted * jnp.abs(new - beliefs)) / jnp.maximum(counted.sum(), 1)
         return new, change, change
 
-    start = jnp.where(gold != 0, gold > 0, start)
+    start = jnp.where(sheets.gold != 0, sheets.gold > 0, start)
     return iterate(step, start, max_iterations=20, tolerance=1e-3).value
 
 

@@ -9,8 +9,8 @@ import numpy as np
 
 from jaxcrowd.aggregation import Consensus, dawid_skene, minimax_entropy
 from jaxcrowd.annotations import Array
-from jaxcrowd.multilabel.layouts import Sheets, to_sheets, vote_counts
-from jaxcrowd.multilabel.problem import Problem, TagAggregator
+from jaxcrowd.multilabel.layouts import vote_counts
+from jaxcrowd.multilabel.problem import Problem, Sheets, TagAggregator
 
 
 def vote_shares(problem: Problem) -> np.ndarray:
@@ -22,21 +22,14 @@ def vote_shares(problem: Problem) -> np.ndarray:
 
 def _each(model_fn: Callable[..., Consensus], problem: Problem) -> jax.Array:
     """Runs a single-label model on every class as a yes-or-no question."""
-    sheets = checked_sheets(problem)
-    return over_classes(model_fn, sheets, problem.padded_gold(sheets.num_items))
-
-
-def checked_sheets(problem: Problem) -> Sheets:
-    a = problem.annotations
-    problem.require_room(answer_sheets=len(a.item), classes=a.num_classes)
-    return to_sheets(a)
+    return over_classes(model_fn, problem.sheets())
 
 
 @partial(jax.jit, static_argnames="model_fn")
 def over_classes(
-    model_fn: Callable[..., Consensus], sheets: Sheets, gold: Array, log_odds: Array | None = None
+    model_fn: Callable[..., Consensus], sheets: Sheets, log_odds: Array | None = None
 ) -> jax.Array:
-    """`[items, classes]` probabilities, given `gold` and perhaps prior `log_odds` of that shape."""
+    """`[items, classes]` probabilities, perhaps given prior `log_odds` of that shape."""
 
     def one_class(value: Array, gold: Array, log_odds: Array | None) -> jax.Array:
         answers, log_prior = sheets.labelled(_as_label(value), 2), None
@@ -44,7 +37,7 @@ def over_classes(
             log_prior = jax.nn.log_sigmoid(jnp.stack([-log_odds, log_odds], axis=1))
         return model_fn(answers, gold=_as_label(gold), log_prior=log_prior).probabilities[:, 1]
 
-    return jax.vmap(one_class, in_axes=1, out_axes=1)(sheets.value, gold, log_odds)
+    return jax.vmap(one_class, in_axes=1, out_axes=1)(sheets.value, sheets.gold, log_odds)
 
 
 def _as_label(value: Array) -> jax.Array:

@@ -4,19 +4,41 @@ import dataclasses
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
+import jax
 import numpy as np
 
-from jaxcrowd.annotations import MultiLabelAnnotations
+from jaxcrowd.annotations import Annotations, Array, MultiLabelAnnotations
 from jaxcrowd.errors import InputError
-from jaxcrowd.multilabel.features import standardised
-from jaxcrowd.multilabel.layouts import unpadded
-from jaxcrowd.numerics.padding import pad_rows
+from jaxcrowd.multilabel.layouts import to_rows, to_tensor, unpadded
+from jaxcrowd.numerics.padding import bucket, pad_rows
+from jaxcrowd.numerics.scaling import standardiser
 from jaxcrowd.numerics.shapes import check_shape
 
 # The dense methods hold about a dozen float32 arrays of their largest shape.
 MAX_DENSE_ENTRIES = 50_000_000
 _WORKING_BYTES = 48
 MAX_RESULT_CELLS = 500_000_000
+
+
+@jax.tree_util.register_dataclass
+@dataclasses.dataclass(frozen=True)
+class Sheets:
+    """One row for each (item, annotator) pair: `value[p, k]` is 1, -1, or 0 for not asked.
+
+    `gold` is `[num_items, classes]`, as in `Problem`.
+    """
+
+    item: Array
+    annotator: Array
+    value: Array
+    gold: Array
+    num_items: int = dataclasses.field(metadata={"static": True})
+    num_annotators: int = dataclasses.field(metadata={"static": True})
+
+    def labelled(self, label: Array, num_classes: int) -> Annotations:
+        """Single-label answers in which each sheet gives its `label`."""
+        sizes = self.num_items, self.num_annotators, num_classes
+        return Annotations(self.item, self.annotator, label, *sizes)
 
 
 class Problem(NamedTuple):
@@ -34,7 +56,7 @@ class Problem(NamedTuple):
     method: str
     annotations: MultiLabelAnnotations
     answered: np.ndarray
-    gold: np.ndarray | None
+    gold: np.ndarray
     features: np.ndarray | None
     has_features: np.ndarray
 
@@ -64,10 +86,20 @@ class Problem(NamedTuple):
             raise InputError(f"{self.method} learns from features: give some, or use method auto")
         return self.features
 
-    def padded_gold(self, num_items: int) -> np.ndarray:
-        """The gold labels, none being known by default, for `num_items` rows."""
-        none = np.zeros((0, self.annotations.num_classes), np.int8)
-        return pad_rows(none if self.gold is None else self.gold, num_items)
+    def sheets(self) -> Sheets:
+        """The answers as sheets, with every size but the classes rounded up to a bucket."""
+        a = self.annotations
+        self.require_room(answer_sheets=len(a.item), classes=a.num_classes)
+        size, num_items = bucket(len(a.item)), bucket(a.num_items)
+        item, annotator = pad_rows(a.item, size, num_items - 1), pad_rows(a.annotator, size)
+        value, gold = pad_rows(to_rows(a), size), pad_rows(self.gold, num_items)
+        return Sheets(item, annotator, value, gold, num_items, bucket(a.num_annotators))
+
+    def tensor(self) -> np.ndarray:
+        """The answers as `[items, classes, annotators]`."""
+        a = self.annotations
+        self.require_room(items=a.num_items, classes=a.num_classes, annotators=a.num_annotators)
+        return to_tensor(a)
 
 
 @dataclasses.dataclass(frozen=True)
@@ -109,7 +141,9 @@ def pose(
         )
     answered = np.zeros(a.num_items, bool)
     answered[a.item if a.untagged_is_no else a.item[a.pair]] = True
-    if gold is not None:
+    if gold is None:
+        gold = np.broadcast_to(np.int8(0), (a.num_items, a.num_classes))  # Takes no memory.
+    else:
         check_shape("gold", gold, (a.num_items, a.num_classes), "[I, K]", error=InputError)
         if not np.isin(gold, (-1, 0, 1)).all():
             raise InputError("gold must be 1, -1 or 0")
@@ -126,5 +160,5 @@ def pose(
         raise InputError("features must be finite: fill in or drop the missing values")
     if not (real & answered).any():
         raise InputError("no item has both features and answers: check that their ids match")
-    features = np.where(real[:, None], standardised(features, real & answered), 0)
-    return Problem(method, a, answered, gold, features, real)
+    scaled = standardiser(features[real & answered])(features).astype(np.float32)
+    return Problem(method, a, answered, gold, np.where(real[:, None], scaled, 0), real)
