@@ -8,7 +8,6 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 import polars as pl
-from xopen import xopen
 
 from jaxcrowd.errors import InputError
 from jaxcrowd.io.atomic import atomic_path
@@ -79,6 +78,8 @@ def write_table(frame: pl.DataFrame, out: Target | None = None) -> None:
     if out is None or is_standard_output(out):
         _print(frame)
         return
+    from xopen import xopen
+
     suffix, packed = _format(Path(out))
     chunks = _text(frame, suffix) if suffix in _TEXT_FORMATS else [_binary(frame, suffix, out)]
     with atomic_path(out) as scratch, scratch.open("wb") as file:

@@ -374,3 +374,15 @@ def test_codes_match_a_literal_reading_in_any_order(triples, seed):
 
 def test_keys_too_large_to_pack():
     assert names.last_of_each(np.array([2**62, 1, 2**62, 0])).tolist() == [3, 1, 2]
+
+
+def test_a_reader_is_imported_only_for_its_own_inputs(inputs):
+    script = f"""
+import sys
+from jaxcrowd.kinds import read_job
+read_job({RECORDS!a})
+assert not {{"chardet", "xopen"}} & set(sys.modules)
+sys.modules["narwhals"] = None
+read_job([{str(inputs / "clean.csv")!a}, {str(inputs / "tie.csv")!a}])
+"""
+    subprocess.run([sys.executable, "-c", script], check=True)

@@ -11,7 +11,6 @@ from collections.abc import Iterator
 
 import numpy as np
 import polars as pl
-from xopen import xopen
 
 from jaxcrowd.errors import InputError
 from jaxcrowd.io.formats import frames
@@ -49,6 +48,8 @@ def check_in_subprocess(statement: str, data: bytes) -> None:
 
 def unpacked(data: bytes, name: str) -> bytes:
     """The contents of a gzip, bzip2, xz, zstd or one-file zip archive; anything else as it is."""
+    from xopen import xopen
+
     with decoding(name, "an archive"):
         if data.startswith(ZIP):
             archive = zipfile.ZipFile(io.BytesIO(data))

@@ -5,13 +5,12 @@ nullable columns and for any output, and refuse a column of mixed types.
 """
 
 import json
+import sys
 from collections.abc import Sequence
 from typing import Any
 
-import narwhals as nw
 import numpy as np
 import polars as pl
-from narwhals import dependencies
 
 from jaxcrowd.errors import InputError
 from jaxcrowd.io.table import Table, unique_names
@@ -20,12 +19,14 @@ _LISTS = (list, tuple, set, frozenset, dict, np.ndarray)
 
 
 def is_pandas(source: object) -> bool:
-    pandas = dependencies.get_pandas()
+    pandas = sys.modules.get("pandas")
     return pandas is not None and isinstance(source, pandas.DataFrame | pandas.Series)
 
 
 def is_frame(source: object) -> bool:
     """Whether it is a frame that narwhals knows, eager or lazy, or any other Arrow stream."""
+    from narwhals import dependencies  # Slow to import, and no file needs it.
+
     return (
         dependencies.is_into_dataframe(source)
         or dependencies.is_into_lazyframe(source)
@@ -38,10 +39,7 @@ def from_frame(source: Any, name: str) -> Table:
     if is_pandas(source):
         parts = _pandas_columns(source)
     else:
-        native = pl.DataFrame(source) if hasattr(source, "__arrow_c_stream__") else source
-        parts = [
-            (cells.name, cells) for cells in nw.from_native(native).lazy().collect().to_polars()
-        ]
+        parts = [(cells.name, cells) for cells in _as_polars(source)]
     columns, vectors = {}, {}
     for title, (_, column) in zip(unique_names(title for title, _ in parts), parts, strict=True):
         if (matrix := _vectors(column)) is not None:
@@ -50,6 +48,14 @@ def from_frame(source: Any, name: str) -> Table:
         else:
             columns[title] = _flat(column)
     return Table(pl.DataFrame(columns), name, vectors=vectors)
+
+
+def _as_polars(source: Any) -> pl.DataFrame:
+    if hasattr(source, "__arrow_c_stream__"):
+        return pl.DataFrame(source)
+    import narwhals
+
+    return narwhals.from_native(source).lazy().collect().to_polars()
 
 
 def _vectors(column: Any) -> np.ndarray | None:
@@ -159,7 +165,7 @@ def _pandas_columns(source: Any) -> list[tuple[Any, Any]]:
     if is_series:
         source = source.to_frame("label" if source.name is None else source.name)
     index = source.index
-    row_numbers = dependencies.get_pandas().RangeIndex(len(index))
+    row_numbers = sys.modules["pandas"].RangeIndex(len(index))
     counts_rows = index.names == [None] and index.equals(row_numbers)
     levels = [] if counts_rows and not is_series else range(index.nlevels)
     parts = [(index.names[n], index.get_level_values(n)) for n in levels]

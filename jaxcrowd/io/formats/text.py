@@ -3,8 +3,6 @@
 import codecs
 import re
 
-import chardet
-
 from jaxcrowd.errors import InputError
 from jaxcrowd.io.notices import Caution
 
@@ -23,6 +21,9 @@ def as_utf8(data: bytes, name: str, encoding: str | None, notices: list[str]) ->
 
     One `--encoding` serves all the files of a job, so a file that states its own keeps it.
     """
+    import chardet
+
+    # All of the file is examined, since its only accent may be on its last line.
     window = 4 if encoding else len(data) + 1
     guess = chardet.detect(
         data, max_bytes=window, include_encodings=_CANDIDATES, compat_names=False
@@ -31,7 +32,7 @@ def as_utf8(data: bytes, name: str, encoding: str | None, notices: list[str]) ->
     detected = guess["encoding"] or "utf-8"
     chosen = encoding if encoding and detected not in _MARKED else detected
     try:
-        text = data.decode(chosen).encode()
+        text = data if chosen == "ascii" and not encoding else data.decode(chosen).encode()
     except UnicodeDecodeError as error:
         line = error.object[: error.start].decode(chosen, "replace").count("\n") + 1
         raise InputError(
