@@ -79,7 +79,14 @@ def source(args: argparse.Namespace) -> list[str]:
 
 
 def read_options(args: argparse.Namespace) -> Any:
-    return {name: getattr(args, name) for name in args.read_options}
+    return {name: _as_typed(getattr(args, name)) for name in args.read_options}
+
+
+def _as_typed(value: object) -> object:
+    """The argparse of Python 3.11 turns the value in `--missing=--` into an empty list."""
+    if value == []:
+        return "--"
+    return [_as_typed(each) for each in value] if isinstance(value, list) else value
 
 
 def input_paths(args: argparse.Namespace) -> list[str]:

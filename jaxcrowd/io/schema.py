@@ -107,7 +107,6 @@ def _spelled(names: Names, columns: Collection[str]) -> str:
         return text
     is_taken = any(column.casefold() == text.casefold() for column in columns)
     splits_back = len(names) == 1 or (text.count(",") == len(names) - 1 and not is_taken)
-    # argparse drops a value of "--".
-    if splits_back and text.isprintable() and text != "--" and not text.startswith("["):
+    if splits_back and text.isprintable() and not text.startswith("["):
         return text
     return json.dumps(names, ensure_ascii=not text.isprintable())

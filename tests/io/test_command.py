@@ -3,6 +3,8 @@
 import gzip
 import io
 import os
+import re
+import shlex
 import subprocess
 import sys
 
@@ -142,3 +144,12 @@ def test_control_characters_do_not_reach_the_terminal(command, file, monkeypatch
     shown = sys.stdout.getvalue() + capsys.readouterr().err
     assert "x\\x07" in shown
     assert not set(shown) & {"\x1b", "\x07", "\x9b"}
+
+
+@pytest.mark.parametrize("word", ["--", "-", "\\N", "?", "<NA>", "#N/A"])
+def test_the_advice_for_a_gap_word_works_as_printed(command, file, word):
+    path = file(f"item,worker,label\n1,a,{word}\n1,b,{word}\n1,c,cat\n")
+    outcome = command(path)
+    assert outcome.labels == {"1": word}
+    advice = shlex.split(re.search("no answer, pass (.*)", outcome.err)[1])
+    assert command(path, *advice).labels == {"1": "cat"}

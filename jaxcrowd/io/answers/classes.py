@@ -96,11 +96,10 @@ def doubt_gap_words(classes: pl.Series, spelling: Spelling, notices: list[str]) 
     """Says so when a class is spelled like a gap."""
     doubtful = classes.filter(Spelling().key(classes).is_in(_GAP_WORDS))
     if len(doubtful) and not spelling.missing:
+        word = doubtful[0]
+        flag = f"--missing={word}" if word == "--" else f"--missing '{word}'"
         notices.append(
-            Caution(
-                f"{listing(doubtful)} read as a class; if that means no answer, pass "
-                f"--missing {quoted(doubtful[0])}"
-            )
+            Caution(f"{listing(doubtful)} read as a class; if that means no answer, pass {flag}")
         )
 
 
