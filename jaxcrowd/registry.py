@@ -44,8 +44,8 @@ LAYOUTS = {
     "toloka": "jaxcrowd.io.exports.toloka:Toloka",
     "crowdflower": "jaxcrowd.io.exports.crowdflower:CrowdFlower",
     "label_studio": "jaxcrowd.io.exports.label_studio:LabelStudio",
-    "matrix": "jaxcrowd.io.layouts.matrix:Matrix",
-    "survey": "jaxcrowd.io.layouts.survey:Survey",
+    "matrix": "jaxcrowd.io.layouts.wide:Matrix",
+    "survey": "jaxcrowd.io.layouts.wide:Survey",
     "wide": "jaxcrowd.io.layouts.wide:Wide",
     "long": "jaxcrowd.io.layouts.long:Long",
 }

@@ -1,1 +1,1 @@
-"""The ways in which a table can hold answers, one module a layout."""
+"""The ways in which a table can hold answers."""
