@@ -10,8 +10,8 @@ import polars as pl
 
 from jaxcrowd.autofit.task import Task
 from jaxcrowd.errors import InputError
-from jaxcrowd.features import images, tables
-from jaxcrowd.features.image_folders import ImageFolder, is_folder
+from jaxcrowd.features import tables
+from jaxcrowd.features.images import ImageFolder, is_folder, read_images
 from jaxcrowd.features.tables import ItemFeatures
 from jaxcrowd.io import names
 from jaxcrowd.io.formats import sources
@@ -74,7 +74,7 @@ def _image_task(job: Job, folder: ImageFolder, size: int) -> tuple[Task, InputSp
     found = position >= 0
     # Any image will do for an item without one: it is never learned from.
     paths = [folder.paths[n] for n in np.where(found, position, position.max())]
-    task = job.kind.task_type()(job.annotations, images.read_images(paths, size), found, job.gold)
+    task = job.kind.task_type()(job.annotations, read_images(paths, size), found, job.gold)
     notices = [*job.notices, f"read {count(found.sum(), 'image')} at {size}x{size} pixels"]
     notices += tables.lacking(job.items.filter(~found), "image")
     if unused := len(folder.paths) - found.sum():
@@ -110,7 +110,7 @@ def _image_inputs(spec: InputSpec, source: Source) -> Inputs:
     ids = next(i for i in map(folder.ids, (spec.naming, "path")) if i is not None)
     ids = names.narrowed(ids)
     order = names.natural_order(ids)
-    values = images.read_images([folder.paths[n] for n in order], spec.shape[0])
+    values = read_images([folder.paths[n] for n in order], spec.shape[0])
     return Inputs(ids.gather(order), values, np.zeros(len(ids), bool), [])
 
 

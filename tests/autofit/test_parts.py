@@ -11,7 +11,7 @@ from jaxcrowd.annotations import Annotations
 from jaxcrowd.autofit import views
 from jaxcrowd.autofit.selection import _weigh
 from jaxcrowd.autofit.task import ChoiceTask
-from jaxcrowd.features.image_folders import ImageFolder
+from jaxcrowd.features.images import ImageFolder
 from jaxcrowd.learning import METHODS, Batch, Crowd, Output
 
 RNG = np.random.default_rng(0)
