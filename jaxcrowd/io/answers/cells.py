@@ -19,14 +19,15 @@ NO = ["-1", "0", "no", "n", "false", "f", "off", "absent", "unchecked"]
 _BRACKETED = r"(?s)^\s*[\[{(].*[\]})]\s*$"
 
 
+def not_yes_no(cells: pl.Series, spelling: Spelling) -> np.ndarray:
+    """Which cells are neither a yes, a no nor a gap."""
+    is_word = Spelling().key(cells).is_in([*YES, *NO, ""]).fill_null(True).to_numpy()
+    return ~(is_word | spelling.is_missing(cells))
+
+
 def is_yes_no(cells: pl.Series, spelling: Spelling) -> bool:
-    """Whether a column holds nothing but yes, no and gaps."""
-    for part in (cells.head(200), cells):
-        distinct = part.drop_nulls().unique()
-        words = Spelling().key(distinct.filter(~spelling.is_missing(distinct)))
-        if not words.is_in([*YES, *NO, ""]).all():
-            return False
-    return True
+    """Whether a column holds nothing but yes, no and gaps. Most show it in their first rows."""
+    return not any(not_yes_no(part.unique(), spelling).any() for part in (cells.head(200), cells))
 
 
 def yes_no_columns(table: Table, titles: Iterable[str], spelling: Spelling) -> tuple[str, ...]:

@@ -174,9 +174,7 @@ def _refuse_unnamed_values(table: Table, schema: Schema) -> None:
 def _refuse_other_values(table: Table, column: str, spelling: Spelling) -> None:
     values = table.frame[column]
     if not cells.is_yes_no(values, spelling):
-        words = Spelling().key(values).fill_null("")
-        odd = ~words.is_in([*cells.YES, *cells.NO, ""]) & ~pl.Series(spelling.is_missing(values))
-        row = int(odd.arg_true()[0])
+        row = int(cells.not_yes_no(values, spelling).argmax())
         raise table.error(
             f"{column!r} is {listing(names.as_text(values[row : row + 1]))}, but must be 1 or -1, "
             "1 or 0, yes or no, or true or false. If that means no answer, name it with --missing",
