@@ -53,6 +53,13 @@ def concatenated(parts: Sequence[pl.Series]) -> pl.Series:
     return pl.concat([as_text(part) for part in parts])
 
 
+def stacked(frames: Sequence[pl.DataFrame]) -> pl.DataFrame:
+    """Frames with the same columns end to end, whatever their types."""
+    if len(frames) == 1:
+        return frames[0]
+    return pl.DataFrame({c: concatenated([f[c] for f in frames]) for c in frames[0].columns})
+
+
 def factorize(values: pl.Series) -> tuple[np.ndarray, pl.Series]:
     """A code for each value, -1 for null, and the distinct values in no promised order.
 

@@ -14,8 +14,7 @@ from jaxcrowd.errors import InputError
 from jaxcrowd.io import names
 from jaxcrowd.io.answers.classes import Spelling
 from jaxcrowd.io.answers.gold import Gold, encode_gold, read_gold_answers
-from jaxcrowd.io.answers.reader import AnswerReader
-from jaxcrowd.io.answers.rows import AnswerRows, OwnColumns, combined, stacked
+from jaxcrowd.io.answers.reader import AnswerReader, AnswerRows, OwnColumns
 from jaxcrowd.io.formats import sources
 from jaxcrowd.io.formats.sources import Source
 from jaxcrowd.io.jobs import Job, K, Question
@@ -160,7 +159,7 @@ def job_of(source: Source, tables: Iterable[Table], given: Schema, gold: Source)
     name = table.name if len(owners) == 1 else f"the {len(owners)} inputs"
     if column and not golds:
         raise InputError(f"--gold {column}: no such file, and no such column in {name}")
-    answers, label = combined(parts), schemas[0].label
+    answers, label = _combined(parts), schemas[0].label
     del table, parts  # Encoding needs the memory.
 
     annotations, items, annotators, classes = given.kind.encode(answers, given, name, notices)
@@ -177,11 +176,27 @@ def job_of(source: Source, tables: Iterable[Table], given: Schema, gold: Source)
     )
     _describe(job)
 
-    rows = AnswerRows(stacked(golds)) if golds else None
+    rows = AnswerRows(names.stacked(golds)) if golds else None
     if rows is None and gold is not None:
         like = dataclasses.replace(given, item=tuple(answers.item_columns), label=label)
         rows = read_gold_answers(gold, like, classes, notices)
     return _with_gold(job, rows, answers.control, given)
+
+
+def _combined(parts: Sequence[AnswerRows]) -> AnswerRows:
+    if len({part.form == "labels" for part in parts}) > 1:
+        raise InputError(
+            "some files list their labels, and others give a yes or no for each class; an absent "
+            "label means something different in each, so bring them to one form"
+        )
+    controls = [part.control for part in parts if part.control is not None]
+    return dataclasses.replace(
+        parts[0],
+        frame=names.stacked([part.frame for part in parts]),
+        control=names.stacked(controls) if controls else None,
+        gapless=all(part.gapless for part in parts),
+        own=[own for part in parts for own in part.own],
+    )
 
 
 def _item_data(items: pl.Series, parts: Sequence[OwnColumns]) -> pl.DataFrame:

@@ -8,8 +8,13 @@ from jaxcrowd.errors import InputError
 from jaxcrowd.io import names
 from jaxcrowd.io.answers import cells, classes
 from jaxcrowd.io.answers.keys import AnswerKeys
-from jaxcrowd.io.answers.reader import AnswerReader, EncodedAnswers, EncodedGold, GoldRows
-from jaxcrowd.io.answers.rows import AnswerRows
+from jaxcrowd.io.answers.reader import (
+    AnswerReader,
+    AnswerRows,
+    EncodedAnswers,
+    EncodedGold,
+    GoldRows,
+)
 from jaxcrowd.io.layouts import columns
 from jaxcrowd.io.notices import Caution, count, listing, quoted
 from jaxcrowd.io.schema import Names, Schema

@@ -10,8 +10,7 @@ import polars as pl
 from jaxcrowd.errors import InputError
 from jaxcrowd.io import names, roles
 from jaxcrowd.io.answers.classes import Spelling
-from jaxcrowd.io.answers.reader import GoldRows
-from jaxcrowd.io.answers.rows import AnswerRows, stacked
+from jaxcrowd.io.answers.reader import AnswerRows, GoldRows
 from jaxcrowd.io.formats import frames
 from jaxcrowd.io.formats.sources import Source, read_table
 from jaxcrowd.io.layouts import columns
@@ -71,8 +70,8 @@ def _with_first_row(table: Table, found: pl.Series, spelling: Spelling) -> Table
         return table
     if any(map(roles.is_known, titles)) or spelling.find(found, pl.Series(titles[-1:]))[0] < 0:
         return table
-    first = pl.DataFrame({title: [title] for title in titles})
-    frame = stacked([first, table.frame]).rename({t: str(n + 1) for n, t in enumerate(titles)})
+    frame = names.stacked([pl.DataFrame({title: [title] for title in titles}), table.frame])
+    frame.columns = [str(number + 1) for number in range(frame.width)]
     positions = np.append(table.positions[0] - 1, table.positions)
     return Table(frame, table.name, table.unit, positions=positions, has_header=False)
 

@@ -1,18 +1,46 @@
-"""What reading needs from a kind of answer. The defaults suit one label in one cell."""
+"""What reading needs from a kind of answer, and what the two hand each other."""
 
-from collections.abc import Sequence
-from typing import Any, NamedTuple
+import dataclasses
+from collections.abc import Mapping, Sequence
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 import polars as pl
 
 from jaxcrowd.errors import InputError
 from jaxcrowd.io.answers.classes import Spelling
-from jaxcrowd.io.answers.rows import AnswerRows
 from jaxcrowd.io.layouts import columns
 from jaxcrowd.io.roles import Role
 from jaxcrowd.io.schema import Names, Schema
 from jaxcrowd.io.table import Table
+
+OwnColumns = tuple[pl.Series, Mapping[str, pl.Series]]
+
+
+@dataclasses.dataclass
+class AnswerRows:
+    """Rows with an `item`, an `annotator` and a `label`, and perhaps a `value`.
+
+    A row with neither annotator nor label only says that the item exists.
+
+    Attributes:
+        form: "labels" for a label, or a list of them, in a cell; "values" for a class and a yes or
+            no in each row; "ticks" for a column for each class, laid out here as values.
+        control: The known answers of control items, as rows with an `item` and a `label`.
+        gapless: Whether this was a wide table without an empty cell.
+        guessed_label: The columns of an export among which the label was chosen for the user.
+        spare_columns: Unused columns, which may be what tells repeated answers apart.
+        own: The item of each row of a table, and the columns that may be about the item.
+    """
+
+    frame: pl.DataFrame
+    form: Literal["labels", "values", "ticks"] = "labels"
+    item_columns: Sequence[str] = ()
+    control: pl.DataFrame | None = None
+    gapless: bool = False
+    guessed_label: Sequence[str] = ()
+    spare_columns: Sequence[str] = ()
+    own: Sequence[OwnColumns] = ()
 
 
 class EncodedAnswers(NamedTuple):
@@ -47,7 +75,7 @@ class EncodedGold(NamedTuple):
 
 
 class AnswerReader:
-    """A kind's part in reading.
+    """A kind's part in reading. The defaults suit one label in one cell.
 
     Attributes:
         unknown: What stands in gold's arrays for a label that is not known.

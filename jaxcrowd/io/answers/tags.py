@@ -13,8 +13,13 @@ from jaxcrowd.io import names, roles
 from jaxcrowd.io.answers import cells, classes
 from jaxcrowd.io.answers.classes import Spelling
 from jaxcrowd.io.answers.keys import AnswerKeys, repeats_notice
-from jaxcrowd.io.answers.reader import AnswerReader, EncodedAnswers, EncodedGold, GoldRows
-from jaxcrowd.io.answers.rows import AnswerRows, stacked
+from jaxcrowd.io.answers.reader import (
+    AnswerReader,
+    AnswerRows,
+    EncodedAnswers,
+    EncodedGold,
+    GoldRows,
+)
 from jaxcrowd.io.layouts import columns
 from jaxcrowd.io.notices import Caution, count, listing
 from jaxcrowd.io.schema import Names, Schema
@@ -89,7 +94,7 @@ class TagReader(AnswerReader):
                 keys.with_columns(label=label.gather(np.full(keys.height, n)), value=table.frame[c])
                 for n, c in enumerate(schema.label)
             ]
-            return AnswerRows(stacked(parts), "ticks")
+            return AnswerRows(names.stacked(parts), "ticks")
         answers = super().rows(table, schema, keys, titles)
         if not schema.value:
             return answers

@@ -10,7 +10,7 @@ import polars as pl
 from jaxcrowd.io import names
 from jaxcrowd.io.answers import cells
 from jaxcrowd.io.answers.classes import Spelling
-from jaxcrowd.io.answers.rows import AnswerRows, stacked
+from jaxcrowd.io.answers.reader import AnswerRows
 from jaxcrowd.io.layouts import columns
 from jaxcrowd.io.layouts.base import Layout
 from jaxcrowd.io.layouts.long import UNWANTED
@@ -134,10 +134,10 @@ class Export(Layout):
             f"{listing(labels)}"
         )
         return AnswerRows(
-            stacked(parts),
+            names.stacked(parts),
             part.form,
             item_columns=slots[0].item,
-            control=stacked(controls) if controls else None,
+            control=names.stacked(controls) if controls else None,
             guessed_label=labels if schema.is_label_guessed else (),
             own=own,
         )

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import polars as pl
 
-from jaxcrowd.io.answers.rows import AnswerRows
+from jaxcrowd.io.answers.reader import AnswerRows
 from jaxcrowd.io.formats.records import Record
 from jaxcrowd.io.layouts import columns
 from jaxcrowd.io.schema import Schema

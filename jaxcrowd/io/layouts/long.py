@@ -5,7 +5,7 @@ import dataclasses
 import polars as pl
 
 from jaxcrowd.io import names, roles
-from jaxcrowd.io.answers.rows import AnswerRows, own_columns
+from jaxcrowd.io.answers.reader import AnswerRows
 from jaxcrowd.io.layouts import columns
 from jaxcrowd.io.layouts.base import Layout
 from jaxcrowd.io.notices import Caution, count, listing
@@ -42,7 +42,7 @@ class Long(Layout):
         answers = schema.kind.rows(table, schema, keys, schema.label)
         answers.item_columns = schema.item
         answers.spare_columns = columns.unused(table, schema.used)
-        answers.own = own_columns(table, items, schema.spare)
+        answers.own = [(items, {title: table.frame[title] for title in schema.spare})]
         return answers
 
 

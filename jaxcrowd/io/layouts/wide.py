@@ -9,7 +9,7 @@ import polars as pl
 
 from jaxcrowd.io import names, roles
 from jaxcrowd.io.answers.classes import Spelling
-from jaxcrowd.io.answers.rows import AnswerRows, own_columns
+from jaxcrowd.io.answers.reader import AnswerRows
 from jaxcrowd.io.layouts import columns
 from jaxcrowd.io.layouts.base import Layout
 from jaxcrowd.io.notices import Caution, count, listing
@@ -58,7 +58,7 @@ class Wide(Layout):
             _with_every_item(cells.rename({"row": "item", "column": "annotator"}), items),
             item_columns=schema.item,
             gapless=cells.height == table.frame.height * len(schema.annotator),
-            own=own_columns(table, items, schema.spare),
+            own=[(items, {title: table.frame[title] for title in schema.spare})],
         )
 
 
