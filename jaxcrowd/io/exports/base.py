@@ -103,10 +103,8 @@ class Export(Layout):
         return schema
 
     def read(self, table: Table, schema: Schema) -> AnswerRows:
-        annotators, unwanted = (
-            columns.joined(table, schema.annotator),
-            self._unwanted(table, schema),
-        )
+        annotators = columns.joined(table, schema.annotator)
+        unwanted = self._unwanted(table, schema)
         data = set(self.data_columns(table))
         slots = [in_slot(schema, slot) for slot in schema.slots] or [schema]
         parts, controls, own = [], [], []
@@ -116,10 +114,9 @@ class Export(Layout):
             titles = tuple(re.split(r"[.:]", c.removesuffix(".on"))[-1] for c in real.label)
             part = schema.kind.rows(table, real, keys, titles)
             # Unwanted work is no answer, but its item is still part of the job.
-            gone = pl.Series(np.resize(unwanted, part.frame.height))
-            parts.append(
-                part.frame.with_columns(pl.when(~gone).then(pl.exclude("item")).name.keep())
-            )
+            kept = pl.Series(np.resize(~unwanted, part.frame.height))
+            answer = pl.when(kept).then(pl.exclude("item")).name.keep()
+            parts.append(part.frame.with_columns(answer))
             if schema.control:
                 control = keys.select("item", label=table.frame[schema.control[0]])
                 for flag in schema.control[1:]:

@@ -29,12 +29,9 @@ class LabelStudio(Export):
 
     def propose(self, table: Table, given: Schema) -> Schema | None:
         schema = super().propose(table, given)
-        if (
-            schema
-            and _is_flattened(table)
-            and (number := table.frame.unique("id")["predictions"].sum())
-        ):
-            table.notices.append(f"left out {count(int(number), 'model prediction')}")
+        if schema and _is_flattened(table):
+            number = int(table.frame.unique("id")["predictions"].sum())
+            table.notices += [f"left out {count(number, 'model prediction')}"] if number else []
         return schema
 
     def data_columns(self, table: Table) -> list[str]:
@@ -70,9 +67,8 @@ class LabelStudio(Export):
                 shared["predictions"] = len(task.get("predictions") or ())
                 # Of an annotator's repeated answers, the one made last must come last.
                 annotations = sorted(_annotations(task), key=lambda a: a.get("updated_at") or "")
-                numbered += [(number, shared | _cells(a)) for a in annotations] or [
-                    (number, shared)
-                ]
+                rows = [shared | _cells(annotation) for annotation in annotations] or [shared]
+                numbered += [(number, row) for row in rows]
             except (AttributeError, TypeError, KeyError) as error:
                 raise InputError(
                     f"{place} {number}: not laid out as a Label Studio task; export it again"
@@ -104,17 +100,9 @@ def _cells(annotation: Record) -> dict[str, Any]:
         "was_cancelled": bool(annotation.get("was_cancelled") or annotation.get("skipped")),
         "ground_truth": bool(annotation.get("ground_truth")),
     }
-    answers: dict[str, list[Any]] = {}
     for result in annotation["result"] or ():
         value = result.get("value") or {}
-        for control_type in _CHOICE_TYPES:
-            if control_type in value:
-                chosen = (
-                    value[control_type]
-                    if isinstance(value[control_type], list)
-                    else [value[control_type]]
-                )
-                answers.setdefault(result["from_name"], []).extend(chosen)
-    return cells | {
-        LabelStudio.label_prefix + control: chosen for control, chosen in answers.items()
-    }
+        for chosen in (value[key] for key in _CHOICE_TYPES if key in value):
+            answer = cells.setdefault(LabelStudio.label_prefix + result["from_name"], [])
+            answer.extend(chosen if isinstance(chosen, list) else [chosen])
+    return cells
