@@ -167,7 +167,7 @@ def attach(job: Job, features: ItemFeatures) -> tuple[Job, np.ndarray, np.ndarra
     row = np.concatenate([row, extra])
     values = features.values[row]
     values[row < 0] = 0
-    job = dataclasses.replace(job, notices=[*job.notices, *features.notices, *notices])
+    job = job.with_notices(*features.notices, *notices)
     return job.extended(items=owners.gather(extra)), values, row >= 0
 
 

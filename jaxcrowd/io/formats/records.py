@@ -17,6 +17,7 @@ from jaxcrowd.io.notices import listing
 from jaxcrowd.io.table import Table, unique_names
 
 _VISIBLE = re.compile(r"[^ \t\n]")
+_ANSWER_LISTS = ("annotations", "answers", "judgments", "judgements", "votes")
 
 Record = Mapping[str, Any]
 # Takes records, their numbers in the file, and what messages call one. Gives numbered flat rows if
@@ -162,11 +163,7 @@ def _flattened(record: Mapping[Any, Any]) -> Iterator[dict[str, Any]]:
                 inner = _leaves(answer, "")
                 yield outer | {f"{key}.{k}" if k in outer else k: v for k, v in inner}
             return
-    yield {key: value for key, value in cells.items() if value != [] or not _lists_answers(key)}
-
-
-def _lists_answers(key: str) -> bool:
-    return key in ("annotations", "answers", "judgments", "judgements", "votes")
+    yield {key: value for key, value in cells.items() if value != [] or key not in _ANSWER_LISTS}
 
 
 def _leaves(record: Mapping[Any, Any], prefix: str) -> Iterator[tuple[str, Any]]:
