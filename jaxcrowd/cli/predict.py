@@ -10,14 +10,14 @@ HELP = "label items from their features, with a classifier that `fit` saved"
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("model", metavar="MODEL", help="a file that `jaxcrowd fit` wrote")
-    parser.add_argument("--features", required=True, metavar="PATH", help=FEATURES_HELP)
+    add = parser.add_argument
+    add("model", metavar="MODEL", help="a file that `jaxcrowd fit` wrote")
+    add("--features", required=True, metavar="PATH", help=FEATURES_HELP)
     flags.add_out_flag(parser)
-    parser.add_argument(
-        "--probabilities", action="store_true", help="add a column p_CLASS for each class"
-    )
-    parser.add_argument("--kind", choices=KINDS, help="refuse a model of another kind of answer")
-    parser.add_argument("--encoding", metavar="NAME", help="the encoding of a table of features")
+    add("--probabilities", action="store_true", help="add a column p_CLASS for each class")
+    add("--kind", choices=KINDS, help="refuse a model of another kind of answer")
+    add("--multilabel", dest="kind", action="store_const", const="tags", help="as --kind tags")
+    add("--encoding", metavar="NAME", help="the encoding of a table of features")
 
 
 def run(args: argparse.Namespace) -> None:
