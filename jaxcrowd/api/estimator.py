@@ -41,6 +41,8 @@ class CrowdClassifier(ClassifierMixin, BaseEstimator):
         classifier_: The `Classifier`, which can be saved.
     """
 
+    kind: str | None = None  # For an estimator that was pickled without it.
+
     def __init__(
         self,
         *,

@@ -1,6 +1,7 @@
 """The `absl.app` entry that `jaxcrowd.main` and the sweeps share."""
 
 import argparse
+import re
 import sys
 from collections.abc import Callable, Sequence
 from typing import NoReturn
@@ -49,7 +50,11 @@ class Command(argparse_flags.ArgumentParser):
 
     def _parse_flags(self, argv: list[str]) -> argparse.Namespace:
         """`overrides` keeps each `--config.KEY` as text, as a sweep applies it to many configs."""
-        words = flags.FLAGS.read_flags_from_files(argv[1:])
+        words: list[str] = []
+        for word in flags.FLAGS.read_flags_from_files(argv[1:]):
+            # argparse would take a value such as -1e-3 for a flag.
+            is_value = words and re.fullmatch(r"--config\.[^=]+ -[\d.].*", f"{words[-1]} {word}")
+            words.append(f"{words.pop()}={word}" if is_value else word)
         names = dict.fromkeys(word.split("=")[0] for word in words if word.startswith("--config."))
         for name in names:
             self.add_argument(name, dest=name, nargs="?", const="true", help=argparse.SUPPRESS)

@@ -1,7 +1,6 @@
 """Loading a config by path or name, and overriding its keys. Imports no JAX."""
 
 import difflib
-import re
 import runpy
 from collections.abc import Collection, Iterator, Mapping
 from pathlib import Path
@@ -72,25 +71,29 @@ def _override(config: ConfigDict, key: str, text: str) -> None:
     if key not in known:
         raise InputError(f"unknown config key {key!r}{_nearest(key, list(known))}")
     parent, _, leaf = key.rpartition(".")
-    value_type = (config[parent] if parent else config).get_type(leaf)
+    section = config[parent] if parent else config
+    value_type = section.get_type(leaf)
     if value_type not in (bool, int, float, str, tuple, object):
         config_flags.register_flag_parser_for_type(value_type, _ConstructorParser(value_type))
     is_sequence = value_type in (tuple, list)
-    # config_flags reads a key as Python, so a grid axis `a+b` must be a subscript.
-    path = re.sub(r"\.(\w+\+[\w+]+)$", r"['\1']", key)
-    argv, parsed = ["", f"--config.{path}={text or '()' * is_sequence}"], flags.FlagValues()
+    # config_flags reads a key as Python, which a grid axis `a+b` is not: it gets the field alone.
+    field = ConfigDict({"value": section.get_ref(leaf)})
+    argv, parsed = ["", f"--config.value={text or '()' * is_sequence}"], flags.FlagValues()
     try:
-        config_flags.DEFINE_config_dict("config", config, flag_values=parsed, sys_argv=argv)
+        config_flags.DEFINE_config_dict("config", field, flag_values=parsed, sys_argv=argv)
         parsed(argv)
         # config_flags does not check a tuple's entries, and reads `(0.1,x)` as one string.
-        if is_sequence and known[key] and not _entry_types(config[key]) <= _entry_types(known[key]):
+        usual = _entry_types(known[key]) if is_sequence and known[key] else None
+        if usual and not _entry_types(config[key]) <= usual:
             raise ValueError(text)
     except (flags.Error, ValueError, TypeError) as error:
         raise InputError(f"config key {key!r} takes {value_type.__name__}, not {text!r}") from error
 
 
 def _entry_types(values: Collection[Any]) -> set[type]:
-    return {float if isinstance(value, int | float) else type(value) for value in values}
+    return {float if isinstance(value, int | float) else type(value) for value in values} - {
+        type(None)
+    }
 
 
 def _nearest(word: str, known: list[str]) -> str:

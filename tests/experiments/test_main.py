@@ -100,6 +100,9 @@ def test_bad_input_is_one_line_and_leaves_the_workdir_free(flag, message, tmp_pa
         (["--config.row=5,6"], "row", [5, 6]),
         (["--config.scalar=0.5"], "scalar", np.float64(0.5)),
         (["--config.grid.a+b=(1,2),(3,4)"], "grid.a+b", ((1, 2), (3, 4))),
+        (["--config.my-key=2"], "my-key", 2),
+        (["--config.lambda", "-1e-3"], "lambda", -1e-3),
+        (["--config.rates=(0.1,None)"], "rates", (0.1, None)),
     ],
 )
 def test_overrides_of_a_users_config(flags, key, expected, tmp_path, monkeypatch):
@@ -110,6 +113,7 @@ def test_overrides_of_a_users_config(flags, key, expected, tmp_path, monkeypatch
         "def get_config():\n"
         "    config = mnist_config('ind_h').unlock()\n"
         "    config.update(pair=(0, 0), row=[0], scalar=np.float64(0), grid={'a+b': ((0, 0),)})\n"
+        "    config.update({'my-key': 1, 'lambda': 0.0, 'rates': (None,)})\n"
         "    return config\n"
     )
     monkeypatch.setattr(running, "run_experiment", lambda config, _: seen.append(config[key]))
