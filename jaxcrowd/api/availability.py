@@ -56,7 +56,8 @@ def _roster(job: Job, given: Iterable[object]) -> pl.Series:
 def _read_available(
     job: Job, source: Source, options: ReadOptions
 ) -> tuple[Job, np.ndarray | None, np.ndarray]:
-    table = sources.read_table(source, name="the available pairs", encoding=job.encoding)
+    title = "the available pairs"
+    table = sources.read_table(sources.companion(source, title, job.encoding), name=title)
 
     def column(role: Any, own: object) -> str | None:
         is_own = isinstance(own, str) and own in table.frame.columns

@@ -49,7 +49,7 @@ def read_features(
 
     `item` is the key's name, if the table has it. `encoding` matters only to a text file.
     """
-    source = sources.loaded(source, "features", encoding)
+    source = sources.companion(source, "features", encoding)
     if isinstance(source, sources.File) and source.data.startswith(binary.NPY):
         features = _from_array(binary.read_array(source.data, source.name), source.name)
     elif isinstance(source, sources.File) or frames.is_frame(source):

@@ -43,7 +43,7 @@ class Job(Generic[K]):
     Attributes:
         items: The name of each item code. An item may have no answers.
         item_column: What the input called its items, to find them in other tables.
-        encoding: The encoding that the user named, which holds for their other files too.
+        encoding: The encoding that was named or guessed, which holds for gold and features too.
         item_data: The items' own columns, with a row for each item; or no columns at all.
         schemas: How each input was read.
     """

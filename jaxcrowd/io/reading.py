@@ -131,8 +131,7 @@ def propose(table: Table, given: Schema) -> Schema:
     sheet = table.sheet or given.sheet
     given = dataclasses.replace(given, columns=tuple(table.frame.columns), sheet=sheet)
     is_legacy = table.encoding and not table.encoding.startswith(("utf", "ascii"))
-    # As a flag, a guessed encoding would also hold for a file of gold, which may have another.
-    if is_legacy and not given.encoding and not (given.gold and sources.exists(given.gold)):
+    if is_legacy and not given.encoding:
         given = dataclasses.replace(given, encoding=table.encoding)
     for name in [given.layout] if given.layout else LAYOUTS:
         if schema := _layout(name).propose(table, given):
@@ -147,6 +146,10 @@ def job_of(source: Source, tables: Iterable[Table], given: Schema, gold: Source)
     notices: list[str] = []
     schemas, parts, golds = [], [], []
     for table, owner in zip(tables, owners, strict=True):
+        # Columns are numbered only in a file without a header, so such flags say that it has none.
+        numbers = ",".join(given.used).split(",")
+        if all(n.isdecimal() and n not in table.frame.columns for n in numbers):
+            table = table.without_header()
         known = table.take(column) if column and column in table.frame.columns else None
         schema = propose(table, dataclasses.replace(given, owner=owner))
         layout = _layout(str(schema.layout))
@@ -170,7 +173,7 @@ def job_of(source: Source, tables: Iterable[Table], given: Schema, gold: Source)
         (question,),
         notices,
         item_column=answers.item_columns[0] if len(answers.item_columns) == 1 else None,
-        encoding=given.encoding,
+        encoding=schemas[0].encoding,
         item_data=_item_data(items, answers.own),
         schemas=tuple(schemas),
     )
@@ -178,7 +181,9 @@ def job_of(source: Source, tables: Iterable[Table], given: Schema, gold: Source)
 
     rows = AnswerRows(names.stacked(golds)) if golds else None
     if rows is None and gold is not None:
-        like = dataclasses.replace(given, item=tuple(answers.item_columns), label=label)
+        like = dataclasses.replace(
+            given, item=tuple(answers.item_columns), label=label, encoding=job.encoding
+        )
         rows = read_gold_answers(gold, like, classes, notices)
     return _with_gold(job, rows, answers.control, given)
 

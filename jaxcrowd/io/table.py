@@ -7,6 +7,7 @@ import numpy as np
 import polars as pl
 
 from jaxcrowd.errors import InputError
+from jaxcrowd.io import names, roles
 
 
 @dataclasses.dataclass
@@ -19,6 +20,7 @@ class Table:
         positions: The number of each row in the input; by default they count from `first`.
         widths: How many cells each line of a text file had, where some had too few.
         has_header: False if the column names are our own numbering.
+        header: The cells of a line that was taken for the header, and its number.
         is_matrix: Whether the input was a bare array, all of whose columns are alike.
         vectors: `[rows, size]` values of the columns of embeddings, which are empty in `frame`.
         format, encoding, sheet: How a file was read, where they apply.
@@ -31,6 +33,7 @@ class Table:
     positions: np.ndarray | None = None
     widths: np.ndarray | None = None
     has_header: bool = True
+    header: tuple[list[str], int] | None = None
     is_matrix: bool = False
     vectors: dict[str, np.ndarray] = dataclasses.field(default_factory=dict)
     notices: list[str] = dataclasses.field(default_factory=list)
@@ -45,6 +48,29 @@ class Table:
     def error(self, message: str, row: int | None = None) -> InputError:
         where = self.name if row is None else f"{self.name}, {self.place(row)}"
         return InputError(f"{where}: {message}")
+
+    def without_header(self) -> "Table":
+        """With the header taken back as the first row, unless it has a column's usual name."""
+        if (
+            self.header is None
+            or self.positions is None
+            or any(map(roles.is_known, self.header[0]))
+        ):
+            return self
+        cells, line = self.header
+        columns = (
+            names.narrowed(names.concatenated([pl.Series([cell or None], dtype=pl.String), rest]))
+            for cell, rest in zip(cells, self.frame, strict=True)
+        )
+        return dataclasses.replace(
+            self,
+            frame=pl.DataFrame({str(n + 1): column for n, column in enumerate(columns)}),
+            positions=np.append(line, self.positions),
+            widths=None if self.widths is None else np.append(len(cells), self.widths),
+            has_header=False,
+            header=None,
+            notices=[*self.notices, f"read {self.unit} {line} as data, not as a header"],
+        )
 
     def take(self, column: str) -> pl.Series:
         """Removes a column, and returns it."""
@@ -67,14 +93,14 @@ class Table:
             )
 
 
-def unique_names(names: Iterable[object]) -> list[str]:
+def unique_names(titles: Iterable[object]) -> list[str]:
     """Column names as trimmed text, with repeats numbered.
 
     >>> unique_names([" a", None, "a"])
     ['a', '', 'a (2)']
     """
     taken: dict[str, None] = {}
-    for name in names:
+    for name in titles:
         text = "" if name is None else str(name).strip().lstrip("\ufeff")
         text = candidate = text.encode(errors="backslashreplace").decode()  # Lone surrogates.
         number = 1

@@ -7,7 +7,6 @@ through a Nystrom approximation, whose time and memory grow linearly with the ro
 from typing import NamedTuple
 
 import numpy as np
-import scipy  # Loads `linalg` on first use, which aggregating without features never pays for.
 
 from jaxcrowd.numerics.scaling import standardiser
 
@@ -68,6 +67,8 @@ class KernelRidge(NamedTuple):
 
 def tune(kernel: Kernel, points: np.ndarray, targets: np.ndarray) -> KernelSetting:
     """The setting that best predicts each row of `targets [N, K]` from the other rows."""
+    import scipy.linalg  # Here, as `aggregate` starts sooner without SciPy.
+
     distances = kernel.distances(points, points)
     centred = (targets - targets.mean(0)).astype(distances.dtype)
     settings = []
@@ -85,6 +86,8 @@ def tune(kernel: Kernel, points: np.ndarray, targets: np.ndarray) -> KernelSetti
 def fit_kernel(
     kernel: Kernel, points: np.ndarray, targets: np.ndarray, setting: KernelSetting
 ) -> KernelRidge:
+    import scipy.linalg  # Here, as `aggregate` starts sooner without SciPy.
+
     gamma, offset = np.array(setting.gamma, np.float32), targets.mean(0, dtype=float)
     gram = kernel.matrix(gamma, points, points).astype(float)
     gram[np.diag_indices(len(gram))] = 1 + setting.penalty

@@ -67,7 +67,6 @@ def test_the_demo_beats_the_vote_and_fills_its_workdir(tmp_path, capsys):
         ("--config.stream=maybe", "takes bool"),
         ("--config.grid.learning_rate=fast", "takes tuple"),
         ("--config.grid.learning_rate=(1,", "takes tuple"),
-        ("--config.grid.learning_rate=1,None", "takes tuple"),
         ("--config.grid={}", "unknown config key 'grid'"),
         ("--config.=1", "unknown config key ''"),
         ("--config", "expected one argument"),

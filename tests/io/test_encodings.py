@@ -69,8 +69,8 @@ def test_an_unknown_encoding_is_refused(file, encoding):
         read_job(file(RUSSIAN), encoding=encoding)
 
 
-@pytest.mark.parametrize("saved", ["cp1250", "utf-8-sig", "utf-16", "utf-32"])
-def test_the_encoding_holds_for_features_unless_they_state_their_own(file, saved):
+@pytest.mark.parametrize("saved", ["cp1250", "utf-8", "utf-8-sig", "utf-16", "utf-32"])
+def test_the_encoding_holds_for_features_that_are_not_in_unicode(file, saved):
     features = read_features(file(POLISH.encode(saved)), encoding="cp1250")
     assert features.items.to_list() == ["Łódź", "Żywiec"]
 
@@ -78,3 +78,29 @@ def test_the_encoding_holds_for_features_unless_they_state_their_own(file, saved
 def test_text_that_is_decoded_already_stays():
     features = read_features(io.StringIO(POLISH), encoding="cp1250")
     assert features.items.to_list() == ["Łódź", "Żywiec"]
+
+
+def answers(*classes):
+    rows = (f"t{n // 3},w{n % 3},{classes[n // 3 % len(classes)]}\n" for n in range(90))
+    return "item,annotator,label\n" + "".join(rows)
+
+
+@pytest.mark.parametrize(
+    "words", ["niño perro", "très bien", "£5 £10", "blå rød", "sì più", "thé café"]
+)
+def test_western_spreadsheets_are_read_as_such(file, words):
+    job = read_job(file(answers(*words.split()).encode("cp1252")))
+    assert sorted(job.classes) == sorted(words.split())
+
+
+@pytest.mark.parametrize("named", [None, "cp949"])
+@pytest.mark.parametrize("saved", ["cp949", "utf-8"])
+def test_gold_is_in_the_annotations_encoding_or_in_unicode(file, named, saved):
+    gold = file("item,label\nt0,중립\n".encode(saved), "gold.csv")
+    job = read_job(file(answers("긍정", "부정", "중립").encode("cp949")), gold=gold, encoding=named)
+    assert job.classes.to_list() == ["긍정", "부정", "중립"] and job.gold[0] == 2
+
+
+def test_the_flag_wins_over_what_looks_like_unicode_with_a_warning(file):
+    table = read_table(file("a,b\n1,é\n"), encoding="cp1252")
+    assert table.frame["b"][0] == "Ã©" and "looks like utf-8" in table.notices[0]

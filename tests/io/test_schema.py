@@ -370,3 +370,16 @@ def test_inspect_shows_a_refused_table_from_a_pipe(inspect, monkeypatch):
 def test_inspect_is_safe_in_a_terminal(inspect, file):
     status, out, err = inspect(file("id,\x1b[1m,b\n\x1b[2J,\x07,\x07\nj,\u202e,\u202e\n"))
     assert status == 0 and all(line.isprintable() for line in (out + err).split("\n"))
+
+
+def test_column_numbers_say_that_there_is_no_header(file, triples):
+    flags = {"item": "1", "annotator": "2", "label": "3"}
+    rows = "aa,zed,fish\nx,ann,cat\nx,bo,cat\ny,ann,dog\n"
+    assert triples(file(rows), **flags)[0] == ("aa", "zed", "fish")
+    with pytest.raises(jaxcrowd.InputError, match="'1', which is not there"):
+        triples(file("task,worker,label\n" + rows), **flags)
+
+
+def test_a_named_survey_takes_the_key_of_its_rows_for_the_annotator(file, triples):
+    path = file("Name,q1,q2\nann,cat,dog\nbo,cat,dog\ncy,dog,dog\n")
+    assert triples(path, layout="survey")[0] == ("q1", "ann", "cat")

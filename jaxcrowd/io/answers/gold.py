@@ -12,7 +12,7 @@ from jaxcrowd.io import names, roles
 from jaxcrowd.io.answers.classes import Spelling
 from jaxcrowd.io.answers.reader import AnswerRows, GoldRows
 from jaxcrowd.io.formats import frames
-from jaxcrowd.io.formats.sources import Source, read_table
+from jaxcrowd.io.formats.sources import Source, companion, read_table
 from jaxcrowd.io.layouts import columns
 from jaxcrowd.io.notices import Caution, count, listing, prefixed
 from jaxcrowd.io.schema import Names, Schema
@@ -51,7 +51,7 @@ def read_gold_answers(
         cells_of = {"item": list(source), "label": list(source.values())}
         table = Table(pl.DataFrame({k: frames.series_of(v) for k, v in cells_of.items()}), "gold")
     else:
-        table = read_table(source, name="gold", encoding=like.encoding)
+        table = read_table(companion(source, "gold", like.encoding), name="gold")
         table = _with_first_row(table, found, like.spelling)
     schema = Schema(like.kind, item=_item_columns(table, like.item), spelling=like.spelling)
     label = _label_columns(table, schema, like.label) if schema.item else tuple(table.frame.columns)
@@ -66,14 +66,8 @@ def read_gold_answers(
 def _with_first_row(table: Table, found: pl.Series, spelling: Spelling) -> Table:
     """Takes back a first line that passed for a header, but ends in one of the classes."""
     titles = table.frame.columns
-    if table.positions is None or not table.has_header or len(titles) > 2:
-        return table
-    if any(map(roles.is_known, titles)) or spelling.find(found, pl.Series(titles[-1:]))[0] < 0:
-        return table
-    frame = names.stacked([pl.DataFrame({title: [title] for title in titles}), table.frame])
-    frame.columns = [str(number + 1) for number in range(frame.width)]
-    positions = np.append(table.positions[0] - 1, table.positions)
-    return Table(frame, table.name, table.unit, positions=positions, has_header=False)
+    is_data = len(titles) <= 2 and spelling.find(found, pl.Series(titles[-1:]))[0] >= 0
+    return table.without_header() if is_data else table
 
 
 def _item_columns(table: Table, usual: Names) -> Names:

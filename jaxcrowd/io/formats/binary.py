@@ -41,9 +41,15 @@ def check_in_subprocess(statement: str, data: bytes) -> None:
     changed, polars 2.2 aborted on one and printed a panic on 56; fastexcel aborts on a sheet with
     a stray cell in its far corner.
     """
-    command = [sys.executable, "-P", "-c", f"try: import sys; {statement}\nexcept Exception: pass"]
-    if subprocess.run(command, input=data, stderr=subprocess.DEVNULL).returncode:
-        raise ValueError("reading it crashes or takes too much memory")
+    command = [
+        sys.executable or "",
+        "-P",
+        "-c",
+        f"try: import sys; {statement}\nexcept Exception: pass",
+    ]
+    with contextlib.suppress(OSError):  # An embedded Python may have no executable to start.
+        if subprocess.run(command, input=data, stderr=subprocess.DEVNULL).returncode:
+            raise ValueError("reading it crashes or takes too much memory")
 
 
 def unpacked(data: bytes, name: str) -> bytes:
@@ -53,7 +59,9 @@ def unpacked(data: bytes, name: str) -> bytes:
     with decoding(name, "an archive"):
         if data.startswith(ZIP):
             archive = zipfile.ZipFile(io.BytesIO(data))
-            members = [m for m in archive.namelist() if not re.search(r"^__MACOSX/|/$", m)]
+            members = [
+                m for m in archive.namelist() if not re.search(r"^__MACOSX/|/$|DS_Store$", m)
+            ]
             if "[Content_Types].xml" in members or "mimetype" in members:
                 return data  # A workbook.
             if len(members) != 1:

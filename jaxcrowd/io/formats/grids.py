@@ -48,6 +48,7 @@ def as_table(
     frame = grid.filter(keep)
     table = Table(frame, name, unit, positions=positions[keep], has_header=has_header)
     table.notices = notices
+    table.header = (header[:width], int(positions[filled[start]])) if has_header else None
     _refuse_extra_cells(table, width)
     columns = zip(unique_names(header[:width]), frame.iter_columns(), strict=False)
     table.frame = pl.DataFrame({title: names.narrowed(cells) for title, cells in columns})

@@ -24,6 +24,7 @@ class File(NamedTuple):
     data: bytes
     name: str
     encoding: str | None
+    unless_unicode: bool = False
 
 
 def is_path(source: object) -> bool:
@@ -89,8 +90,17 @@ def loaded(source: Source, name: str, encoding: str | None) -> Source:
     return File(binary.unpacked(data, name), name, encoding)
 
 
+def companion(source: Source, name: str, encoding: str | None) -> Source:
+    """As `loaded`, for gold or features in the annotations' `encoding`.
+
+    They often come from another program, so a file in Unicode stays so.
+    """
+    found = loaded(source, name, encoding)
+    return found._replace(unless_unicode=True) if isinstance(found, File) else found
+
+
 def _parse(file: File, sheet: str | None, flatten_fn: records.FlattenFn | None) -> Table:
-    data, name, encoding = file
+    data, name, encoding, unless_unicode = file
     if data.startswith((binary.ZIP, b"\xd0\xcf\x11\xe0")):
         from jaxcrowd.io.formats.workbooks import read_workbook
 
@@ -100,7 +110,7 @@ def _parse(file: File, sheet: str | None, flatten_fn: records.FlattenFn | None) 
     if data.startswith((b"PAR1", b"ARROW1")):
         return binary.read_columnar(data, name)
     notices: list[str] = []
-    data, encoding = text.as_utf8(data, name, encoding, notices)
+    data, encoding = text.as_utf8(data, name, encoding, notices, unless_unicode=unless_unicode)
     if re.fullmatch(rb"[\s,;]*", data):
         raise InputError(f"{name} is empty")
     if start := _JSON_START.match(data):

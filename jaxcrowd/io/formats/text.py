@@ -2,35 +2,45 @@
 
 import codecs
 import re
+from typing import Any
 
 from jaxcrowd.errors import InputError
 from jaxcrowd.io.notices import Caution
 
-_MARKED = ("utf-8-sig", "utf-16", "utf-32")  # chardet's names for text with a byte order mark.
 # What spreadsheets save. Among all its encodings, chardet takes some plain ASCII for UTF-7 or
 # ISO-2022, and more of the small tables for a rare code page.
 _CANDIDATES = (
-    *("ascii", "utf-8", *_MARKED, "utf-16-le", "utf-16-be", "utf-32-le", "utf-32-be"),
+    *("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-32"),
+    *("utf-16-le", "utf-16-be", "utf-32-le", "utf-32-be"),
     *(f"cp{page}" for page in (850, 866, 874, 932, 949, *range(1250, 1259))),
     *("mac-roman", "iso8859-2", "koi8-r", "euc-jp", "gb18030", "big5"),
 )
+# Prior odds for Western text, and for Windows on a tie. With few accents to go on, chardet's scores
+# nearly tie: its top choice misread 11 of 32 small cp1252 tables, and 3 with these odds.
+_ODDS = {"cp1252": 2.0, "mac-roman": 1.95}
 
 
-def as_utf8(data: bytes, name: str, encoding: str | None, notices: list[str]) -> tuple[bytes, str]:
-    """The text, and the encoding that it was read in.
-
-    One `--encoding` serves all the files of a job, so a file that states its own keeps it.
-    """
+def as_utf8(
+    data: bytes,
+    name: str,
+    encoding: str | None,
+    notices: list[str],
+    *,
+    unless_unicode: bool = False,
+) -> tuple[bytes, str]:
+    """The text, and the encoding that it was read in: `encoding`, or else chardet's choice."""
     import chardet
 
     # All of the file is examined, since its only accent may be on its last line.
-    window = 4 if encoding else len(data) + 1
-    guess = chardet.detect(
-        data, max_bytes=window, include_encodings=_CANDIDATES, compat_names=False
+    options: dict[str, Any] = {"include_encodings": _CANDIDATES, "max_bytes": len(data) + 1}
+    guesses = chardet.detect_all(data, ignore_threshold=True, compat_names=False, **options)
+    best = max(
+        guesses, key=lambda guess: guess["confidence"] * _ODDS.get(str(guess["encoding"]), 1)
     )
     # chardet names none for ASCII with control characters, or for a header like "BMI" (a bitmap).
-    detected = guess["encoding"] or "utf-8"
-    chosen = encoding if encoding and detected not in _MARKED else detected
+    detected = best["encoding"] or "utf-8"
+    is_unicode = str(best["encoding"]).startswith("utf")
+    chosen = detected if not encoding or (unless_unicode and is_unicode) else encoding
     try:
         text = data if chosen == "ascii" and not encoding else data.decode(chosen).encode()
     except UnicodeDecodeError as error:
@@ -40,10 +50,16 @@ def as_utf8(data: bytes, name: str, encoding: str | None, notices: list[str]) ->
             "encoding with --encoding"
         ) from error
     except (LookupError, ValueError) as error:
-        raise InputError(f"--encoding {chosen} is not a known text encoding") from error
+        raise InputError(
+            f"--encoding {chosen} is not a known text encoding, such as cp1252"
+        ) from error
     if not encoding and not chosen.startswith("utf") and text != data:
         notices.append(
             Caution(f"not UTF-8, so read as {chosen}; if names look wrong, pass --encoding")
+        )
+    if is_unicode and not codecs.lookup(chosen).name.startswith("utf"):
+        notices.append(
+            Caution(f"read as {chosen}, as --encoding says, but it looks like {detected}")
         )
     return _plain_lines(text, name), chosen
 

@@ -81,6 +81,8 @@ class Survey(Layout):
         if (schema := _resolved(table, given)) is None:
             return None
         who = list(schema.annotator) or columns.candidates(table, "annotator", schema.item)
+        if given.layout and not who:
+            who = _item_column(table, schema.spare, schema)  # The key of the rows.
         rest = [column for column in schema.spare if column not in who]
         if not given.layout:
             if not (items := _survey_items(table, schema, who, rest)):
@@ -91,7 +93,7 @@ class Survey(Layout):
             items = _answer_columns(table, rest, schema) or columns.unused(table, who)
         if not schema.item:
             table.notices.append(
-                f"read as a wide table: {listing(who)} names the annotators, and "
+                f"read as a survey: {listing(who)} names the annotators, and "
                 f"{count(len(items), 'column')} ({listing(items, limit=4)}) are items"
             )
             _name_the_rest(table, rest, items, "their values are not like the other columns'")
