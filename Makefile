@@ -2,16 +2,20 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: demo test bench
+.PHONY: demo test lint pytest bench
 
 demo: $(VENV)/.installed
 	$(BIN)/python -m jaxcrowd.main --config=configs/digits_ind_h.py
 
-test: $(VENV)/.installed-dev
+test: lint pytest
+
+lint: $(VENV)/.installed-dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+pytest: $(VENV)/.installed-dev
 	$(BIN)/pytest -n 2 --dist worksteal
 
 bench: $(VENV)/.installed-bench

@@ -1,3 +1,4 @@
+import gc
 import os
 import shutil
 import tempfile
@@ -21,6 +22,7 @@ def pytest_configure(config):
 
     Workers and subprocesses inherit this, so the user's own cache is never touched.
     """
+    gc.set_threshold(100_000)  # JAX's caches make every full collection slow.
     if hasattr(config, "workerinput"):
         return
     folder = tempfile.mkdtemp(prefix="jaxcrowd-tests-")

@@ -122,7 +122,10 @@ def _fit(job: PaddedJob, method: str, **options: Any) -> Result:
 
 
 def _reindexed(r: Result, classes: np.ndarray, annotators: np.ndarray, items: np.ndarray) -> Result:
-    probabilities, accuracy = r.probabilities[np.ix_(items, classes)], r.accuracy[annotators]
+    probabilities, accuracy = (
+        r.probabilities.take(items, 0).take(classes, 1),
+        r.accuracy[annotators],
+    )
     model, found = r.model.reindex(annotators, classes), r.copiers and r.copiers.reindex(annotators)
     return Result(probabilities, accuracy, r.description, model, found)
 

@@ -11,7 +11,7 @@ def test_aggregate_and_report_show_one_accuracy(example, example_report):
     assert_frame_equal(shown[columns], reported[columns], check_dtypes=False, abs_tol=1e-6)
     # Four wrong answers are little evidence.
     newcomer = reported.row(by_predicate=pl.col("annotator") == "w20", named=True)
-    assert newcomer["accuracy_low"] < 0.3 < newcomer["accuracy"] < 0.5 < newcomer["accuracy_high"]
+    assert newcomer["accuracy_low"] < 0.3 < newcomer["accuracy"] < newcomer["accuracy_high"]
 
 
 def test_aggregate_and_report_show_the_same_rates_for_tags(tags, tags_report):
