@@ -25,12 +25,13 @@ def leave_one_out_beliefs(subtask: Subtask, groups: Groups) -> tuple[np.ndarray,
     current = subtask.independent(groups)
     cost = max(len(current.item), 1) * subtask.num_classes
     for _ in range(np.clip(_WORK // cost, 1, _MAX_PASSES)):
-        model = AnnotatorModel.of(current)
-        posterior = _collapsed_posterior(current, model.confusion())
+        confusion = AnnotatorModel.of(current).confusion()
+        posterior = _collapsed_posterior(current, confusion)
         current = current._replace(probabilities=(current.probabilities + posterior) / 2)
     if (groups.group >= 0).any():  # A copier's counts include the answers that repeat another's.
-        model = AnnotatorModel.of(subtask._replace(probabilities=current.probabilities))
-    return (subtask.probabilities + posterior) / 2, model.confusion()
+        everyone = subtask._replace(probabilities=current.probabilities)
+        confusion = AnnotatorModel.of(everyone).confusion()
+    return (subtask.probabilities + posterior) / 2, confusion
 
 
 def _collapsed_posterior(subtask: Subtask, confusion: Confusion) -> np.ndarray:

@@ -8,11 +8,10 @@ import flax.linen as nn
 import polars as pl
 
 from jaxcrowd.api.predict import Classifier
-from jaxcrowd.api.result import warn
+from jaxcrowd.api.result import Origin, warn
 from jaxcrowd.autofit.selection import Validation, fit_ensemble
 from jaxcrowd.errors import InputError
 from jaxcrowd.features.model_inputs import read_task
-from jaxcrowd.io.formats import sources
 from jaxcrowd.io.formats.sources import Source
 from jaxcrowd.io.notices import Caution, count, listing
 from jaxcrowd.io.reading import ReadOptions
@@ -69,8 +68,7 @@ def fit(
     )
     remarks = _remarks(validation, job.classes, task.accuracy_name)
     warn(remarks)
-    inputs = [*sources.several(annotations), features, options.get("gold")]
-    paths = [source for source in inputs if sources.is_path(source)]
+    paths = Origin.of(annotations, features, options.get("gold")).paths
     return Classifier(Fitted(ensemble, job.classes, schema, validation), notices + remarks, paths)
 
 

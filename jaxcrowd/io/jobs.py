@@ -43,7 +43,6 @@ class Job(Generic[K]):
     Attributes:
         items: The name of each item code. An item may have no answers.
         item_column: What the input called its items, to find them in other tables.
-        encoding: The encoding that was named or guessed, which holds for gold and features too.
         item_data: The items' own columns, with a row for each item; or no columns at all.
         schemas: How each input was read.
     """
@@ -53,9 +52,13 @@ class Job(Generic[K]):
     questions: tuple[Question[K], ...]
     notices: list[str]
     item_column: str | None = None
-    encoding: str | None = None
     item_data: pl.DataFrame = dataclasses.field(default_factory=pl.DataFrame)
     schemas: tuple[Schema, ...] = ()
+
+    @property
+    def encoding(self) -> str | None:
+        """The encoding that was named or guessed, which holds for gold and features too."""
+        return self.schemas[0].encoding if self.schemas else None
 
     @property
     def question(self) -> Question[K]:

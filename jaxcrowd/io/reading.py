@@ -173,7 +173,6 @@ def job_of(source: Source, tables: Iterable[Table], given: Schema, gold: Source)
         (question,),
         notices,
         item_column=answers.item_columns[0] if len(answers.item_columns) == 1 else None,
-        encoding=schemas[0].encoding,
         item_data=_item_data(items, answers.own),
         schemas=tuple(schemas),
     )

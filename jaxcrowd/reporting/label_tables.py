@@ -29,8 +29,9 @@ def label_tables(estimate: Estimate) -> Labels:
     """Goes once through the job's subtasks."""
     doubtful, changed, classes = [], [], []
     num_labels = num_paired = 0
+    labelled = estimate.sources != NOTHING
     for k, subtask in enumerate(estimate.subtasks()):
-        rows = _decisions(subtask, k).filter(estimate.sources != NOTHING)
+        rows = _decisions(subtask, k).filter(labelled)
         doubtful.append(rows.filter(pl.col("confidence") < SURE))
         changed.append(rows.filter(pl.col("votes") < pl.col("top_votes")))
         terms = disagreement(
