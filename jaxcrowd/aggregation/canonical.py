@@ -4,7 +4,7 @@ import dataclasses
 
 import numpy as np
 
-from jaxcrowd.annotations import Annotations
+from jaxcrowd.annotations import Annotations, Array, MultiLabelAnnotations
 
 
 def canonical(
@@ -41,7 +41,19 @@ def canonical(
     return dataclasses.replace(a, item=item, annotator=annotator, label=label), gold, ranks
 
 
-def _totals(codes: np.ndarray, size: int, values: np.ndarray | np.uint8) -> np.ndarray:
+def canonical_items(a: MultiLabelAnnotations, features: np.ndarray | None) -> np.ndarray:
+    """The items of unpadded multi-label answers, in order of a hash as in `canonical`."""
+    entries, pairs = np.asarray(a.value > 0, np.uint64) + 1, np.ones(len(a.item), np.uint64)
+    for _ in range(2):
+        _mix(entries, _totals(a.label, a.num_classes, entries)[a.label] + pairs[a.pair])
+        _mix(pairs, _totals(a.pair, len(pairs), entries))
+        for codes, size in (a.annotator, a.num_annotators), (a.item, a.num_items):
+            _mix(pairs, _totals(codes, size, pairs)[codes])
+    ties = [] if features is None else [features.sum(1)]
+    return np.lexsort([*ties, _totals(a.item, a.num_items, pairs)])
+
+
+def _totals(codes: Array, size: int, values: np.ndarray | np.uint8) -> np.ndarray:
     """Unsigned sums wrap around, so they are exact in any order."""
     totals = np.zeros(size, values.dtype)
     np.add.at(totals, codes, values)

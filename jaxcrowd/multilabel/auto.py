@@ -6,6 +6,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
+from jaxcrowd.aggregation.canonical import canonical_items
 from jaxcrowd.annotations import Array
 from jaxcrowd.multilabel.answer_fit import fit_answers
 from jaxcrowd.multilabel.answer_model import weigh_answers
@@ -22,6 +23,7 @@ _CERTAIN = 30.0  # Log-odds of a gold label.
 _VOTE_LOG_ODDS = 1.0
 _LOGIT_SLOPE = 4.0  # The slope of the logit at a probability of one half.
 _NOTICEABLE = 0.05
+_MAX_FITTED_CELLS = 1 << 21  # The covariates' weights are fitted to a sample of this size.
 
 
 class _Auto(TagAggregator):
@@ -51,7 +53,12 @@ def _fit(problem: Problem) -> tuple[np.ndarray, np.ndarray]:
     if problem.features is not None:
         beliefs = np.asarray(_beliefs(base, evidence))[: a.num_items]
         from_features = pad_rows(feature_prediction(problem, beliefs, informed), rows)
-    probabilities, weights = _with_context(base, evidence, pad_rows(informed, rows), from_features)
+    sample = np.arange(rows)
+    if evidence.size > _MAX_FITTED_CELLS:
+        sample[: a.num_items] = canonical_items(a, problem.features)
+        sample = sample[:: -(-evidence.size // _MAX_FITTED_CELLS)]
+    informed = pad_rows(informed, rows)
+    probabilities, weights = _with_context(base, evidence, informed, sample, from_features)
     return np.array(probabilities)[: a.num_items], np.asarray(weights)
 
 
@@ -60,7 +67,9 @@ def feature_prediction(problem: Problem, beliefs: np.ndarray, informed: np.ndarr
     known = informed & problem.has_features
     if known.sum() < 2:
         return np.zeros(beliefs.shape, np.float32)
-    shift = out_of_fold(problem.require_features(), beliefs - beliefs[known].mean(axis=0), known)
+    features, centred = problem.require_features(), beliefs - beliefs[known].mean(axis=0)
+    order = canonical_items(problem.annotations, features)  # The kernel is tuned on a sample.
+    shift = out_of_fold(features[order], centred[order], known[order])[np.argsort(order)]
     return np.where(problem.has_features[:, None], shift, 0).astype(np.float32)
 
 
@@ -95,17 +104,21 @@ def _beliefs(prior: jax.Array, evidence: jax.Array) -> jax.Array:
 
 @jax.jit
 def _with_context(
-    base: jax.Array, evidence: jax.Array, informed: Array, from_features: Array | None
+    base: jax.Array,
+    evidence: jax.Array,
+    informed: Array,
+    sample: Array,
+    from_features: Array | None,
 ) -> tuple[jax.Array, jax.Array]:
     """Probabilities, and the weights of the covariates."""
     answered, covariates, alone = informed.astype(float), [], base
     if from_features is not None:
         covariates = [as_log_odds(from_features, base), _LOGIT_SLOPE * jnp.asarray(from_features)]
-        alone, _ = fit_prior(covariates, base, evidence, answered)
+        alone, _ = fit_prior(covariates, base, evidence, answered, sample)
     beliefs = _beliefs(alone, evidence)
     from_labels = from_other_labels(beliefs, _beliefs(base, evidence), answered)
     covariates += [as_log_odds(from_labels, base), _LOGIT_SLOPE * no_other_label(beliefs)]
-    prior, weights = fit_prior(covariates, base, evidence, answered)
+    prior, weights = fit_prior(covariates, base, evidence, answered, sample)
     # An item without answers has no other labels to go by.
     return _beliefs(jnp.where(informed[:, None], prior, alone), evidence), weights
 

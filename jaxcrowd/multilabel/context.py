@@ -14,7 +14,6 @@ from jaxcrowd.numerics.loop import iterate
 _MAX_PREDICTORS = 256
 _RIDGE = 3.0
 _WEIGHT_PRECISION = 0.25
-_MAX_FITTED_CELLS = 1 << 21
 
 
 def from_other_labels(beliefs: jax.Array, targets: jax.Array, answered: Array) -> jax.Array:
@@ -57,18 +56,17 @@ def as_log_odds(change: Array, base: jax.Array) -> jax.Array:
 
 
 def fit_prior(
-    covariates: list[jax.Array], base: jax.Array, evidence: jax.Array, answered: Array
+    covariates: list[jax.Array], base: jax.Array, evidence: jax.Array, answered: Array, rows: Array
 ) -> tuple[jax.Array, jax.Array]:
     """Prior log-odds `base + shift + sum_j w_j covariate_j`, with the shift of each class and
-    the `w_j >= 0` of maximum likelihood; so a useless covariate gets no weight.
+    the `w_j >= 0` of maximum likelihood on the items `rows`; so a useless covariate gets no weight.
 
     Returns:
         The `[items, classes]` log-odds, and the weights.
     """
     means = jnp.stack([_mean(covariate, answered) for covariate in covariates])
-    stride = -(-evidence.size // _MAX_FITTED_CELLS)
-    x = jnp.stack([covariate[::stride] for covariate in covariates]) - means[:, None]
-    seen = evidence[::stride]
+    x = jnp.stack([covariate[rows] for covariate in covariates]) - means[:, None]
+    seen = evidence[rows]
     State = tuple[jax.Array, jax.Array]
 
     def step(state: State) -> tuple[State, jax.Array, jax.Array]:

@@ -12,7 +12,9 @@ from hypothesis import strategies as st
 import jaxcrowd
 from jaxcrowd import Annotations, aggregation, multilabel
 from jaxcrowd.aggregation.canonical import canonical
+from jaxcrowd.multilabel import auto
 from jaxcrowd.multilabel.host import FEATURE_METHODS
+from jaxcrowd.numerics import kernel_ridge
 
 ITEMS, ANNOTATORS, CLASSES = 60, 7, 3
 pytestmark = pytest.mark.filterwarnings("ignore::jaxcrowd.CrowdWarning")
@@ -73,6 +75,29 @@ def test_multi_label_methods(method, seed, naming):
     features = truth + rng.normal(size=truth.shape) if method in FEATURE_METHODS else None
     options = {"value": value, "features": features, "multilabel": True}
     assert_invariant(rng, naming, codes, method=method, **options)
+
+
+@pytest.mark.parametrize("method", ["auto", "majority_vote"])
+@few
+@given(seed=seeds)
+def test_multi_label_jobs_that_are_sampled(method, seed):
+    rng = np.random.default_rng(seed)
+    truth = rng.normal(size=(ITEMS, 1)) + rng.normal(size=(ITEMS, CLASSES)) > 0.5
+    right = rng.random((ITEMS, CLASSES, ANNOTATORS)) < np.linspace(0.6, 0.9, ANNOTATORS)
+    tensor = np.where(right == truth[:, :, None], 1, -1) * (rng.random(right.shape) < 0.5)
+    tensor[:5] = 0
+    features = truth + rng.normal(size=truth.shape)
+    items, classes, annotators = map(rng.permutation, tensor.shape)
+
+    def run(tensor, features):
+        return multilabel.run(multilabel.from_tensor(tensor), method=method, features=features)
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(kernel_ridge, "_LANDMARKS", (10, 30))
+        patch.setattr(auto, "_MAX_FITTED_CELLS", 100)
+        plain = run(tensor, features).probabilities[np.ix_(items, classes)]
+        renamed = run(tensor[np.ix_(items, classes, annotators)], features[items]).probabilities
+    np.testing.assert_allclose(renamed, plain, atol=1e-3)
 
 
 @given(seed=seeds, num_items=st.integers(20, 80), answered=st.floats(0.3, 1))
