@@ -104,3 +104,25 @@ def test_gold_is_in_the_annotations_encoding_or_in_unicode(file, named, saved):
 def test_the_flag_wins_over_what_looks_like_unicode_with_a_warning(file):
     table = read_table(file("a,b\n1,é\n"), encoding="cp1252")
     assert table.frame["b"][0] == "Ã©" and "looks like utf-8" in table.notices[0]
+
+
+@pytest.mark.parametrize("title", ["durée", "año", "Höhe", "José"])
+def test_one_accent_above_many_numbers_is_western(file, title):
+    rows = "".join(f"t{n},{n / 7},{n % 3}\n" for n in range(200))
+    features = read_features(file(f"task,{title},y\n{rows}".encode("cp1252")))
+    assert features.columns == [title, "y"] and f"gives '{title}'" in features.notices[0]
+
+
+@pytest.mark.parametrize("named", ["utf-16", "utf-32-le", "cp1252"])
+@pytest.mark.parametrize("text", ["item,x\nt0,1\n", "BMI,item\n1,thé\n"])
+def test_plain_features_stay_plain_under_any_flag(file, named, text):
+    features = read_features(file(text.encode()), encoding=named)
+    assert features.items[0] in ("t0", "thé") and not features.notices
+
+
+def test_features_in_yet_another_encoding_are_pointed_out(file):
+    path = file("\n".join(["item,x", "положительный,1", "отрицательный,2"]).encode("cp1251"))
+    (notice,) = read_features(path, encoding="cp1252").notices
+    assert "read as cp1252, which gives 'ïîëîæèòåëüíûé'" in notice
+    with pytest.raises(InputError, match=r"line 2: not valid utf-8. Save the file as UTF-8$"):
+        read_features(path, encoding="utf-8")

@@ -5,19 +5,17 @@ import re
 from typing import Any
 
 from jaxcrowd.errors import InputError
-from jaxcrowd.io.notices import Caution
+from jaxcrowd.io.notices import Caution, quoted
 
 # What spreadsheets save. Among all its encodings, chardet takes some plain ASCII for UTF-7 or
-# ISO-2022, and more of the small tables for a rare code page.
+# ISO-2022, and any table of numbers with one accent for Thai.
 _CANDIDATES = (
     *("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-32"),
     *("utf-16-le", "utf-16-be", "utf-32-le", "utf-32-be"),
-    *(f"cp{page}" for page in (850, 866, 874, 932, 949, *range(1250, 1259))),
+    *(f"cp{page}" for page in (850, 866, 932, 949, *range(1250, 1259))),
     *("mac-roman", "iso8859-2", "koi8-r", "euc-jp", "gb18030", "big5"),
 )
-# Prior odds for Western text, and for Windows on a tie. With few accents to go on, chardet's scores
-# nearly tie: its top choice misread 11 of 32 small cp1252 tables, and 3 with these odds.
-_ODDS = {"cp1252": 2.0, "mac-roman": 1.95}
+_ODDS = {"cp1252": 2.001, "mac-roman": 2.0}  # Windows wins a tie.
 
 
 def as_utf8(
@@ -28,7 +26,11 @@ def as_utf8(
     *,
     unless_unicode: bool = False,
 ) -> tuple[bytes, str]:
-    """The text, and the encoding that it was read in: `encoding`, or else chardet's choice."""
+    """The text, and the encoding that it was read in: `encoding`, or else chardet's choice.
+
+    With few accents to go on chardet's scores nearly tie, so Western text gets prior odds. Of 83
+    generated cp1252 tables, its top choice misread 28, and 8 with the odds.
+    """
     import chardet
 
     # All of the file is examined, since its only accent may be on its last line.
@@ -39,29 +41,35 @@ def as_utf8(
     )
     # chardet names none for ASCII with control characters, or for a header like "BMI" (a bitmap).
     detected = best["encoding"] or "utf-8"
-    is_unicode = str(best["encoding"]).startswith("utf")
+    is_unicode = detected.startswith(("utf", "ascii"))
     chosen = detected if not encoding or (unless_unicode and is_unicode) else encoding
     try:
-        text = data if chosen == "ascii" and not encoding else data.decode(chosen).encode()
+        text = data if chosen == detected == "ascii" else data.decode(chosen).encode()
     except UnicodeDecodeError as error:
         line = error.object[: error.start].decode(chosen, "replace").count("\n") + 1
         raise InputError(
-            f"{name}, line {line}: not valid {chosen}. Save the file as UTF-8, or name its "
-            "encoding with --encoding"
+            f"{name}, line {line}: not valid {chosen}. Save the file as UTF-8"
+            + ("" if unless_unicode and encoding else ", or name its encoding with --encoding")
         ) from error
     except (LookupError, ValueError) as error:
         raise InputError(
             f"--encoding {chosen} is not a known text encoding, such as cp1252"
         ) from error
-    if not encoding and not chosen.startswith("utf") and text != data:
-        notices.append(
-            Caution(f"not UTF-8, so read as {chosen}; if names look wrong, pass --encoding")
-        )
-    if is_unicode and not codecs.lookup(chosen).name.startswith("utf"):
-        notices.append(
-            Caution(f"read as {chosen}, as --encoding says, but it looks like {detected}")
-        )
+    if text != data and not codecs.lookup(chosen).name.startswith("utf"):
+        read = f"read as {chosen}, which gives {_example(text)}"
+        if not encoding:
+            notices.append(Caution(f"not UTF-8, so {read}; if that is wrong, pass --encoding"))
+        elif str(best["encoding"]).startswith("utf"):
+            notices.append(Caution(f"{read}, as --encoding says; but it looks like {detected}"))
+        elif unless_unicode and chosen != detected:
+            notices.append(f"{read}; if that is wrong, save the file as UTF-8")
     return _plain_lines(text, name), chosen
+
+
+def _example(text: bytes) -> str:
+    """The first word that is not ASCII, by which a reader can judge the encoding."""
+    found = re.search(rb"[A-Za-z]{0,20}[\x80-\xff][A-Za-z\x80-\xff]*", text)
+    return quoted((found[0] if found else text[:20]).decode())
 
 
 def _plain_lines(text: bytes, name: str) -> bytes:
