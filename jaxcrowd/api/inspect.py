@@ -74,6 +74,8 @@ def inspect(annotations: sources.Source, **options: Unpack[reading.ReadOptions])
         shlex.join(command + as_flags(shared)),
     ]
     text = printable("\n\n".join(blocks))
+    if (gold := options.get("gold")) is not None:  # Gold in memory has no flag.
+        shared.setdefault("gold", gold)
     return Inspection(job.notices, answers, origin, job.schemas, shared, text)
 
 

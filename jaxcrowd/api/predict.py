@@ -89,7 +89,9 @@ def prediction(
     ensemble, classes, spec, _ = classifier._fitted
     own = kind_named(ensemble.kind)
     if kind is not None and kind_named(kind) is not own:
-        raise InputError(f"the model was fitted on {own.title} answers; leave out --kind {kind}")
+        raise InputError(
+            f"the model was fitted on {own.title} answers; leave out --kind and --multilabel"
+        )
     inputs = read_inputs(spec, features, encoding=encoding)
     values, source = ensemble.predict(inputs.values), np.where(inputs.empty, NOTHING, PREDICTED)
     table = own.predictions(inputs.items, classes, values, source, probabilities=probabilities)

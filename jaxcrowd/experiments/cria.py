@@ -64,7 +64,7 @@ def _check(config: ConfigDict) -> None:
     def require(rule: str, holds_fn: Callable[[Any], bool], *keys: str) -> None:
         for key in keys:
             values = config[key] if isinstance(config[key], tuple | list) else [config[key]]
-            if not values or not all(map(holds_fn, values)):
+            if not values or None in values or not all(map(holds_fn, values)):
                 raise InputError(f"config key {key!r} must {rule}, not {config[key]!r}")
 
     require("be at least 0", lambda x: x >= 0, "seed", "annotators_per_item", "cria.ridge")

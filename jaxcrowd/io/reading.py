@@ -146,10 +146,7 @@ def job_of(source: Source, tables: Iterable[Table], given: Schema, gold: Source)
     notices: list[str] = []
     schemas, parts, golds = [], [], []
     for table, owner in zip(tables, owners, strict=True):
-        # Columns are numbered only in a file without a header, so such flags say that it has none.
-        numbers = ",".join(given.used).split(",")
-        if all(n.isdecimal() and n not in table.frame.columns for n in numbers):
-            table = table.without_header()
+        table = _as_numbered(table, given)
         known = table.take(column) if column and column in table.frame.columns else None
         schema = propose(table, dataclasses.replace(given, owner=owner))
         layout = _layout(str(schema.layout))
@@ -185,6 +182,20 @@ def job_of(source: Source, tables: Iterable[Table], given: Schema, gold: Source)
         )
         rows = read_gold_answers(gold, like, classes, notices)
     return _with_gold(job, rows, answers.control, given)
+
+
+def _as_numbered(table: Table, given: Schema) -> Table:
+    """Columns are numbered only in a file without a header, so such flags say that it has none."""
+    numbers = {str(n + 1) for n in range(table.frame.width)} - set(table.frame.columns)
+    if not numbers.issuperset(",".join(given.used).split(",")):
+        return table
+    numbered = table.without_header()
+    if numbered is not table:
+        numbered.notices[-1] = Caution(
+            f"read {numbered.place(0)} ({listing(table.frame.columns, limit=3)}) as data, since "
+            "the flags number the columns; if it is a header, use its names in the flags"
+        )
+    return numbered
 
 
 def _combined(parts: Sequence[AnswerRows]) -> AnswerRows:

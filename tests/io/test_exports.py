@@ -43,6 +43,16 @@ def test_toloka(triples, file):
     assert read_job(path, gold={"u": "x", "w": "y"}).gold.tolist() == [0, -1, 1]
 
 
+def test_the_control_answers_of_one_check_box_are_not_taken_for_a_class(file):
+    path = file(
+        "INPUT:a\tOUTPUT:cat\tOUTPUT:dog\tGOLDEN:cat\tGOLDEN:dog\tASSIGNMENT:worker_id\n"
+        "u\ttrue\tfalse\ttrue\tfalse\tann\nu\tfalse\ttrue\ttrue\tfalse\tbo\n"
+    )
+    job = read_job(path, kind="tags", label="OUTPUT:cat,OUTPUT:dog")
+    assert job.classes.to_list() == ["cat", "dog"] and job.gold is None
+    assert any("ignored the control answers" in notice for notice in job.notices)
+
+
 def test_crowdflower(triples, file):
     path = file(
         "_unit_id,_golden,_tainted,_worker_id,tone,tone_gold,text\n"

@@ -378,6 +378,16 @@ def test_column_numbers_say_that_there_is_no_header(file, triples):
     assert triples(file(rows), **flags)[0] == ("aa", "zed", "fish")
     with pytest.raises(jaxcrowd.InputError, match="'1', which is not there"):
         triples(file("task,worker,label\n" + rows), **flags)
+    with pytest.warns(jaxcrowd.CrowdWarning, match=r"line 1 \('aa', 'zed', 'fish'\) as data"):
+        jaxcrowd.inspect(file(rows), **flags)
+    with pytest.raises(jaxcrowd.InputError, match="'aa', 'zed', 'fish'"):
+        triples(file(rows), item=0, annotator=1, label=2)
+
+
+def test_the_options_keep_gold_that_is_in_memory():
+    rows = [{"task": "t", "worker": name, "label": "cat"} for name in ("ann", "bo")]
+    found = jaxcrowd.inspect(rows, gold={"t": "cat"})
+    assert read_job(rows, **found.options).gold.tolist() == [0] and "--gold" not in repr(found)
 
 
 def test_a_named_survey_takes_the_key_of_its_rows_for_the_annotator(file, triples):

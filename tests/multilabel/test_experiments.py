@@ -90,6 +90,7 @@ def test_ties_with_the_best_are_marked_by_a_paired_test():
         ({"methods": "cria"}, "unknown method 'cria'"),
         ({"setting": "other"}, "'setting' must be"),
         ({"observed": (1.5,)}, "shares above 0"),
+        ({"observed": (0.5, None)}, "shares above 0"),
         ({"annotations": "absent.csv", "gold": "absent.csv"}, "cannot find absent.csv"),
     ],
 )

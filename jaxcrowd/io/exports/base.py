@@ -77,11 +77,16 @@ class Export(Layout):
             raise columns.absent(table, "annotator", schema.spare)
         if schema.value:
             schema = schema.kind.with_value_column(table, schema, is_label_given=True)
+        control = self.control_columns(table, schema.label[0])
+        if control and len(schema.label) > 1:
+            notice = "ignored the control answers, as the label has several columns; use --gold"
+            table.notices.append(Caution(notice))
+            control = []
         return dataclasses.replace(
             schema,
             annotator=annotator,
             status=tuple(c for title in self.status_columns for c in present(table, title)[:1]),
-            control=tuple(self.control_columns(table, schema.label[0])),
+            control=tuple(control),
             is_label_guessed=not given.label,
         )
 
