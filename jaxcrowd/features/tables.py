@@ -131,10 +131,10 @@ def match_columns(features: ItemFeatures, wanted: Sequence[str] | None, width: i
         return features
     position = {title: number for number, title in enumerate(features.columns)}
     if absent := [title for title in wanted if title not in position]:
-        raise InputError(
-            f"{features.name}: the model needs numbers in the columns {listing(absent)}, which "
-            "are missing here"
-        )
+        # A misread encoding, or a column taken for text, is the likely cause.
+        causes = [notice for notice in features.notices if isinstance(notice, Caution)]
+        needs = f"the model needs numbers in the columns {listing(absent)}, which are missing here"
+        raise InputError(". ".join([f"{features.name}: {needs}", *causes]))
     if extra := sorted(set(position) - set(wanted), key=position.__getitem__):
         features = features.changed(f"ignored {listing(extra)}, which the model does not use")
     values = features.values[:, [position[title] for title in wanted]]

@@ -7,7 +7,7 @@ from hypothesis import example, given
 from hypothesis import strategies as st
 
 from jaxcrowd import InputError
-from jaxcrowd.features.tables import read_features
+from jaxcrowd.features.tables import match_columns, read_features
 from jaxcrowd.io.formats.sources import read_table
 from jaxcrowd.io.formats.text import as_utf8
 from jaxcrowd.io.notices import Caution
@@ -126,3 +126,9 @@ def test_features_in_yet_another_encoding_are_pointed_out(file):
     assert "read as cp1252, which gives 'ïîëîæèòåëüíûé'" in notice
     with pytest.raises(InputError, match=r"line 2: not valid utf-8. Save the file as UTF-8$"):
         read_features(path, encoding="utf-8")
+
+
+def test_a_column_that_a_model_misses_comes_with_the_guessed_encoding(file):
+    features = read_features(file("item,durée\nt0,1\n".encode("cp1252")))
+    with pytest.raises(InputError, match=r"missing here.*not UTF-8.*pass --encoding"):
+        match_columns(features, ["größe"], 1)
