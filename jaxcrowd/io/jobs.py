@@ -79,7 +79,7 @@ class Job(Generic[K]):
     def classes(self) -> pl.Series:
         return self.question.classes
 
-    @property
+    @functools.cached_property
     def gold(self) -> np.ndarray | None:
         """A row for each item, in the kind's own coding of known and unknown."""
         known = self.question.known

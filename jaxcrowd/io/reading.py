@@ -189,13 +189,9 @@ def _as_numbered(table: Table, given: Schema) -> Table:
     numbers = {str(n + 1) for n in range(table.frame.width)} - set(table.frame.columns)
     if not numbers.issuperset(",".join(given.used).split(",")):
         return table
-    numbered = table.without_header()
-    if numbered is not table:
-        numbered.notices[-1] = Caution(
-            f"read {numbered.place(0)} ({listing(table.frame.columns, limit=3)}) as data, since "
-            "the flags number the columns; if it is a header, use its names in the flags"
-        )
-    return numbered
+    return table.without_header(
+        caution="since the flags number the columns; if it is a header, use its names in the flags"
+    )
 
 
 def _combined(parts: Sequence[AnswerRows]) -> AnswerRows:

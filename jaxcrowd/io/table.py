@@ -8,6 +8,7 @@ import polars as pl
 
 from jaxcrowd.errors import InputError
 from jaxcrowd.io import names, roles
+from jaxcrowd.io.notices import Caution, listing
 
 
 @dataclasses.dataclass
@@ -49,8 +50,11 @@ class Table:
         where = self.name if row is None else f"{self.name}, {self.place(row)}"
         return InputError(f"{where}: {message}")
 
-    def without_header(self) -> "Table":
-        """With the header taken back as the first row, unless it has a column's usual name."""
+    def without_header(self, *, caution: str | None = None) -> "Table":
+        """With the header taken back as the first row, unless it has a column's usual name.
+
+        `caution` says why that may be wrong, and makes the notice a warning.
+        """
         if (
             self.header is None
             or self.positions is None
@@ -58,6 +62,10 @@ class Table:
         ):
             return self
         cells, line = self.header
+        notice = f"read {self.unit} {line} as data, not as a header"
+        if caution:
+            shown = listing(self.frame.columns, limit=3)
+            notice = Caution(f"read {self.unit} {line} ({shown}) as data, {caution}")
         columns = (
             names.narrowed(names.concatenated([pl.Series([cell or None], dtype=pl.String), rest]))
             for cell, rest in zip(cells, self.frame, strict=True)
@@ -69,7 +77,7 @@ class Table:
             widths=None if self.widths is None else np.append(len(cells), self.widths),
             has_header=False,
             header=None,
-            notices=[*self.notices, f"read {self.unit} {line} as data, not as a header"],
+            notices=[*self.notices, notice],
         )
 
     def take(self, column: str) -> pl.Series:
