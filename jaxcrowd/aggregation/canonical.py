@@ -28,7 +28,7 @@ def canonical(
         _mix(hashes, _totals(codes, size, hashes)[codes])
     ranks, keys, stride = [], np.zeros(len(label), np.uint64), 1
     for codes, size in axes:
-        ties = [features.sum(1)] if codes is item and features is not None else []
+        ties = _tie_breakers(features if codes is item else None)
         ranks.append(np.argsort(np.lexsort([*ties, _totals(codes, size, hashes)])))
         keys += (ranks[-1] * stride).astype(np.uint64)[codes]
         stride *= size
@@ -41,7 +41,9 @@ def canonical(
     return dataclasses.replace(a, item=item, annotator=annotator, label=label), gold, ranks
 
 
-def canonical_items(a: MultiLabelAnnotations, features: np.ndarray | None) -> np.ndarray:
+def canonical_items(
+    a: MultiLabelAnnotations, gold: np.ndarray, features: np.ndarray | None
+) -> np.ndarray:
     """The items of unpadded multi-label answers, in order of a hash as in `canonical`."""
     entries, pairs = np.asarray(a.value > 0, np.uint64) + 1, np.ones(len(a.item), np.uint64)
     for _ in range(2):
@@ -49,8 +51,19 @@ def canonical_items(a: MultiLabelAnnotations, features: np.ndarray | None) -> np
         _mix(pairs, _totals(a.pair, len(pairs), entries))
         for codes, size in (a.annotator, a.num_annotators), (a.item, a.num_items):
             _mix(pairs, _totals(codes, size, pairs)[codes])
-    ties = [] if features is None else [features.sum(1)]
-    return np.lexsort([*ties, _totals(a.item, a.num_items, pairs)])
+    item, label = np.nonzero(gold)
+    known = _totals(a.label, a.num_classes, entries)[label]
+    _mix(known, (gold[item, label] > 0).astype(np.uint64) + 1)
+    hashes = _totals(a.item, a.num_items, pairs) + _totals(item, a.num_items, known)
+    return np.lexsort([*_tie_breakers(features), hashes])
+
+
+def _tie_breakers(features: np.ndarray | None) -> list[np.ndarray]:
+    """Keys for `lexsort`: a row's sum and, since one-hot rows all have the same, an uneven sum."""
+    if features is None:
+        return []
+    weights = np.sin(np.arange(features.shape[1]) + 1)
+    return [np.einsum("id,d->i", features, weights), features.sum(1)]
 
 
 def _totals(codes: Array, size: int, values: np.ndarray | np.uint8) -> np.ndarray:

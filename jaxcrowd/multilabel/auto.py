@@ -55,7 +55,7 @@ def _fit(problem: Problem) -> tuple[np.ndarray, np.ndarray]:
         from_features = pad_rows(feature_prediction(problem, beliefs, informed), rows)
     sample = np.arange(rows)
     if evidence.size > _MAX_FITTED_CELLS:
-        sample[: a.num_items] = canonical_items(a, problem.features)
+        sample[: a.num_items] = canonical_items(a, problem.gold, problem.features)
         sample = sample[:: -(-evidence.size // _MAX_FITTED_CELLS)]
     informed = pad_rows(informed, rows)
     probabilities, weights = _with_context(base, evidence, informed, sample, from_features)
@@ -68,7 +68,8 @@ def feature_prediction(problem: Problem, beliefs: np.ndarray, informed: np.ndarr
     if known.sum() < 2:
         return np.zeros(beliefs.shape, np.float32)
     features, centred = problem.require_features(), beliefs - beliefs[known].mean(axis=0)
-    order = canonical_items(problem.annotations, features)  # The kernel is tuned on a sample.
+    # The kernel is tuned on a sample.
+    order = canonical_items(problem.annotations, problem.gold, features)
     shift = out_of_fold(features[order], centred[order], known[order])[np.argsort(order)]
     return np.where(problem.has_features[:, None], shift, 0).astype(np.float32)
 

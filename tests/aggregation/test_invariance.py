@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 
 import jaxcrowd
 from jaxcrowd import Annotations, aggregation, multilabel
-from jaxcrowd.aggregation.canonical import canonical
+from jaxcrowd.aggregation.canonical import canonical, canonical_items
 from jaxcrowd.multilabel import auto
 from jaxcrowd.multilabel.host import FEATURE_METHODS
 from jaxcrowd.numerics import kernel_ridge
@@ -98,6 +98,24 @@ def test_multi_label_jobs_that_are_sampled(method, seed):
         plain = run(tensor, features).probabilities[np.ix_(items, classes)]
         renamed = run(tensor[np.ix_(items, classes, annotators)], features[items]).probabilities
     np.testing.assert_allclose(renamed, plain, atol=1e-3)
+
+
+@given(seed=seeds)
+def test_gold_and_one_hot_features_order_the_items_with_the_same_answers(seed):
+    rng = np.random.default_rng(seed)
+    features = np.eye(3, dtype=np.float32)[rng.integers(3, size=(ITEMS, 2))].reshape(ITEMS, -1)
+    matrix, gold = rng.integers(2, size=(ITEMS, 2)), rng.integers(-1, 2, size=ITEMS)
+    matrix[:10] = 0  # The classes and the annotators differ, so only items can tie.
+    matrix[10:45] = 0, 1
+
+    def in_order(items):
+        answers, known, rows = matrix[items], gold[items], features[items]
+        ranks = canonical(Annotations.from_matrix(answers), known, rows)[2]
+        tags = multilabel.from_tensor(2 * answers[:, None, :] - 1)
+        orders = np.argsort(ranks[2]), canonical_items(tags, known[:, None], rows)
+        return [np.column_stack([answers, known, rows])[order] for order in orders]
+
+    np.testing.assert_array_equal(in_order(np.arange(ITEMS)), in_order(rng.permutation(ITEMS)))
 
 
 @given(seed=seeds, num_items=st.integers(20, 80), answered=st.floats(0.3, 1))
