@@ -101,6 +101,20 @@ def test_gold_is_in_the_annotations_encoding_or_in_unicode(file, named, saved):
     assert job.classes.to_list() == ["긍정", "부정", "중립"] and job.gold[0] == 2
 
 
+@pytest.mark.parametrize("named", ["iso2022_jp", "utf-7", "hz"])
+def test_the_flag_holds_for_gold_in_seven_bits(file, named):
+    gold = file("item,label\nt0,犬\n".encode(named), "gold.csv")
+    job = read_job(file(answers("猫", "犬").encode(named)), gold=gold, encoding=named)
+    assert len(job.classes) == 2 and job.classes[int(job.gold[0])] == "犬"
+
+
+def test_an_end_of_file_mark_does_not_hide_the_encoding_of_a_short_file(file):
+    short = file("item,label\r\nt0,thé\r\n\x1a".encode("cp1252"), "gold.csv")
+    assert read_table(short).frame["label"].to_list() == ["thé"]
+    job = read_job(file(answers("café", "thé").encode("cp1252")), gold=short)
+    assert job.classes.to_list() == ["café", "thé"] and job.gold[0] == 1
+
+
 def test_the_flag_wins_over_what_looks_like_unicode_with_a_warning(file):
     table = read_table(file("a,b\n1,é\n"), encoding="cp1252")
     assert table.frame["b"][0] == "Ã©" and "looks like utf-8" in table.notices[0]

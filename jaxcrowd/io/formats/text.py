@@ -16,6 +16,7 @@ _CANDIDATES = (
     *("mac-roman", "iso8859-2", "koi8-r", "euc-jp", "gb18030", "big5"),
 )
 _ODDS = {"cp1252": 2.001, "mac-roman": 2.0}  # Windows wins a tie.
+_END_OF_FILE = b"\x1a"
 
 
 def as_utf8(
@@ -35,15 +36,19 @@ def as_utf8(
 
     # All of the file is examined, since its only accent may be on its last line.
     options: dict[str, Any] = {"include_encodings": _CANDIDATES, "max_bytes": len(data) + 1}
-    guesses = chardet.detect_all(data, ignore_threshold=True, compat_names=False, **options)
+    sample = data.removesuffix(_END_OF_FILE)
+    guesses = chardet.detect_all(sample, ignore_threshold=True, compat_names=False, **options)
     best = max(
         guesses, key=lambda guess: guess["confidence"] * _ODDS.get(str(guess["encoding"]), 1)
     )
     # chardet names none for ASCII with control characters, or for a header like "BMI" (a bitmap).
-    detected = best["encoding"] or "utf-8"
-    is_unicode = detected.startswith(("utf", "ascii"))
-    chosen = detected if not encoding or (unless_unicode and is_unicode) else encoding
+    detected = best["encoding"] or ("ascii" if data.isascii() else "utf-8")
+    chosen = encoding or detected
     try:
+        # What looks like ASCII may be ISO-2022, but it cannot be UTF-16.
+        is_plain = detected == "ascii" and "a".encode(chosen) != b"a"
+        if unless_unicode and (is_plain or detected.startswith("utf")):
+            chosen = detected
         text = data if chosen == detected == "ascii" else data.decode(chosen).encode()
     except UnicodeDecodeError as error:
         line = error.object[: error.start].decode(chosen, "replace").count("\n") + 1
@@ -82,6 +87,6 @@ def _plain_lines(text: bytes, name: str) -> bytes:
             f"{name}, line {line}: a NUL byte, so the file is damaged or is not text. Tables are "
             "read from CSV, TSV, JSON, JSON Lines, Parquet and xlsx"
         )
-    text = text.removeprefix(codecs.BOM_UTF8).removesuffix(b"\x1a")
+    text = text.removeprefix(codecs.BOM_UTF8).removesuffix(_END_OF_FILE)
     fenced = re.fullmatch(rb"(?s)\s*?```\w*(\n.*\n)```\s*", text)
     return fenced[1] if fenced else text
