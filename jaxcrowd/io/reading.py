@@ -186,9 +186,14 @@ def job_of(source: Source, tables: Iterable[Table], given: Schema, gold: Source)
 
 def _as_numbered(table: Table, given: Schema) -> Table:
     """Columns are numbered only in a file without a header, so such flags say that it has none."""
-    numbers = {str(n + 1) for n in range(table.frame.width)} - set(table.frame.columns)
-    if not numbers.issuperset(",".join(given.used).split(",")):
+    used, width = set(",".join(given.used).split(",")), table.frame.width
+    if not (table.header and all(map(str.isdigit, used)) and used.isdisjoint(table.frame.columns)):
         return table
+    if beyond := used - {str(n + 1) for n in range(width)}:
+        raise table.error(
+            f"there is no column {listing(sorted(beyond))}. Without a header the columns are 1 to "
+            f"{width}; with one, they are {listing(table.frame.columns)}"
+        )
     return table.without_header(
         caution="since the flags number the columns; if it is a header, use its names in the flags"
     )

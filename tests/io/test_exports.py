@@ -43,13 +43,24 @@ def test_toloka(triples, file):
     assert read_job(path, gold={"u": "x", "w": "y"}).gold.tolist() == [0, -1, 1]
 
 
-def test_the_control_answers_of_one_check_box_are_not_taken_for_a_class(file):
+@pytest.mark.parametrize("cat, dog", [("true", "false"), ("", "true"), ("", "")])
+def test_the_control_answers_of_one_check_box_are_not_taken_for_a_class(file, cat, dog):
     path = file(
         "INPUT:a\tOUTPUT:cat\tOUTPUT:dog\tGOLDEN:cat\tGOLDEN:dog\tASSIGNMENT:worker_id\n"
-        "u\ttrue\tfalse\ttrue\tfalse\tann\nu\tfalse\ttrue\ttrue\tfalse\tbo\n"
+        f"u\ttrue\tfalse\t{cat}\t{dog}\tann\nu\tfalse\ttrue\t{cat}\t{dog}\tbo\n"
     )
     job = read_job(path, kind="tags", label="OUTPUT:cat,OUTPUT:dog")
     assert job.classes.to_list() == ["cat", "dog"] and job.gold is None
+    assert any("ignored the control answers" in notice for notice in job.notices) == bool(dog)
+
+
+def test_a_control_answer_of_no_is_not_taken_for_yes(file):
+    path = file(
+        "INPUT:a\tOUTPUT:pet\tOUTPUT:yes\tGOLDEN:pet\tGOLDEN:yes\tASSIGNMENT:worker_id\n"
+        "u\tcat\tfalse\tcat\tfalse\tann\nv\tcat\ttrue\t\t\tann\nv\tdog\ttrue\t\t\tbo\n"
+    )
+    job = read_job(path, kind="tags", label="OUTPUT:pet", value="OUTPUT:yes")
+    assert job.gold is None
     assert any("ignored the control answers" in notice for notice in job.notices)
 
 

@@ -382,6 +382,8 @@ def test_column_numbers_say_that_there_is_no_header(file, triples):
         jaxcrowd.inspect(file(rows), **flags)
     with pytest.raises(jaxcrowd.InputError, match="'aa', 'zed', 'fish'"):
         triples(file(rows), item=0, annotator=1, label=2)
+    with pytest.raises(jaxcrowd.InputError, match=r"no column '4'.* 1 to 3"):
+        triples(file(rows), item=1, annotator=2, label=4)
 
 
 def test_the_options_keep_gold_that_is_in_memory():

@@ -77,18 +77,23 @@ class Export(Layout):
             raise columns.absent(table, "annotator", schema.spare)
         if schema.value:
             schema = schema.kind.with_value_column(table, schema, is_label_given=True)
-        control = self.control_columns(table, schema.label[0])
-        if control and len(schema.label) > 1:
-            notice = "ignored the control answers, as the label has several columns; use --gold"
-            table.notices.append(Caution(notice))
-            control = []
         return dataclasses.replace(
             schema,
             annotator=annotator,
             status=tuple(c for title in self.status_columns for c in present(table, title)[:1]),
-            control=tuple(control),
+            control=self._control(table, schema),
             is_label_guessed=not given.label,
         )
+
+    def _control(self, table: Table, schema: Schema) -> Names:
+        """The control columns, if one cell holds a whole answer."""
+        if len(schema.label) == 1 and not schema.value:
+            return tuple(self.control_columns(table, schema.label[0]))
+        found = filter(None, (self.control_columns(table, label) for label in schema.label))
+        if any(len(_control_rows(table, control)) for control in found):
+            notice = "ignored the control answers: in several columns, only --gold can give them"
+            table.notices.append(Caution(notice))
+        return ()
 
     def with_item_and_label(self, table: Table, given: Schema) -> Schema:
         schema = columns.resolved(table, given, self.item_prefix, self.label_prefix)
@@ -124,9 +129,7 @@ class Export(Layout):
             parts.append(part.frame.with_columns(answer))
             if schema.control:
                 control = keys.select("item", label=table.frame[schema.control[0]])
-                for flag in schema.control[1:]:
-                    control = control.filter(cells.says_yes(table.frame[flag]))
-                controls.append(control.drop_nulls())
+                controls.append(control[_control_rows(table, schema.control)].drop_nulls())
             spare = {title: slot.get(title, title) for title in schema.spare}
             own.append((keys["item"], {t: table.frame[c] for t, c in spare.items() if c in data}))
         labels = [column for real in slots for column in real.label]
@@ -157,6 +160,13 @@ class Export(Layout):
                 Caution(f"kept {count(len(odd), 'row')} of unknown status {words}")
             )
         return unwanted.to_numpy()
+
+
+def _control_rows(table: Table, control: Sequence[str]) -> np.ndarray:
+    holds = table.frame[control[0]].is_not_null().to_numpy()
+    for flag in control[1:]:
+        holds = holds & cells.says_yes(table.frame[flag])
+    return np.flatnonzero(holds)
 
 
 def in_slot(schema: Schema, slot: Mapping[str, str]) -> Schema:
