@@ -189,6 +189,8 @@ def _as_numbered(table: Table, given: Schema) -> Table:
     used, width = set(",".join(given.used).split(",")), table.frame.width
     if not (table.header and all(map(str.isdigit, used)) and used.isdisjoint(table.frame.columns)):
         return table
+    if any(_layout(name).recognises(table) for name in LAYOUTS):
+        return table  # In an export, `--label 1` is short for `Answer.1`.
     if beyond := used - {str(n + 1) for n in range(width)}:
         raise table.error(
             f"there is no column {listing(sorted(beyond))}. Without a header the columns are 1 to "

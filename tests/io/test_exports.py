@@ -64,6 +64,15 @@ def test_a_control_answer_of_no_is_not_taken_for_yes(file):
     assert any("ignored the control answers" in notice for notice in job.notices)
 
 
+@pytest.mark.parametrize("number", [1, 99])
+@pytest.mark.parametrize(
+    "header", ["HITId,WorkerId,Answer.{}", "INPUT:a,ASSIGNMENT:worker_id,OUTPUT:{}"]
+)
+def test_a_numbered_question_is_named_without_its_prefix(triples, file, header, number):
+    path = file(header.format(number) + "\nu,ann,cat\nv,ann,dog\n")
+    assert triples(path, label=number) == [("u", "ann", "cat"), ("v", "ann", "dog")]
+
+
 def test_crowdflower(triples, file):
     path = file(
         "_unit_id,_golden,_tainted,_worker_id,tone,tone_gold,text\n"

@@ -24,6 +24,10 @@ class Layout(abc.ABC):
     def read(self, table: Table, schema: Schema) -> AnswerRows:
         """Applies a complete schema, and guesses nothing."""
 
+    def recognises(self, table: Table) -> bool:
+        """Whether the header has names that only this layout uses."""
+        return False
+
     def gold_items(self, table: Table, schema: Schema) -> pl.Series:
         """For each row, the item that its cell in a column of gold is about."""
         return columns.joined(table, schema.item)
