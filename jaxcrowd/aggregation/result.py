@@ -42,6 +42,7 @@ class Result(NamedTuple):
         description: What was done, in sentences.
         model: The state to apply to, or update with, a later batch.
         copiers: What `auto` found in this batch; None from other methods.
+        warnings: Reasons to distrust the result, each with what would settle it.
     """
 
     probabilities: np.ndarray
@@ -49,3 +50,4 @@ class Result(NamedTuple):
     description: str
     model: Model
     copiers: Copiers | None = None
+    warnings: tuple[str, ...] = ()

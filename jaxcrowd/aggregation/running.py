@@ -66,7 +66,7 @@ def run(
     job = PaddedJob(answers, gold)
     history, learn = (None, True) if model is None else (model.arrays, update)
     if method == "auto":
-        result, log_prior = auto(job, features, present, history=history, learn=learn)
+        result, log_prior = auto(job, features, present, history=history, learn=learn, **options)
     else:
         log_prior = None if features is None else auto(job, features, present)[1]
         result = _fit(job, method, log_prior=log_prior, history=history, learn=learn, **options)
@@ -85,8 +85,8 @@ def _check(
 ) -> None:
     """Refuses bad arguments, and a job that is too large, before anything is allocated."""
     aggregator = aggregator_named(method)
-    if method == "auto" and options:
-        raise TypeError(f"auto takes no options, got {', '.join(options)}")
+    if method == "auto" and (unknown := sorted(set(options) - {"constants"})):
+        raise TypeError(f"auto takes no options but constants, got {', '.join(unknown)}")
     if a.num_classes < 1:
         raise InputError("there are no answers to aggregate")
     if gold is not None:
@@ -127,7 +127,7 @@ def _reindexed(r: Result, classes: np.ndarray, annotators: np.ndarray, items: np
         r.accuracy[annotators],
     )
     model, found = r.model.reindex(annotators, classes), r.copiers and r.copiers.reindex(annotators)
-    return Result(probabilities, accuracy, r.description, model, found)
+    return Result(probabilities, accuracy, r.description, model, found, r.warnings)
 
 
 def _vote_note(annotations: Annotations, probabilities: np.ndarray) -> str:

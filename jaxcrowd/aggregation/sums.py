@@ -88,6 +88,18 @@ def sum_to_cells(values: jax.Array, annotations: Annotations) -> jax.Array:
     return totals.reshape(*shape, -1)
 
 
+def sum_to_annotators(values: jax.Array, annotations: Annotations) -> jax.Array:
+    """`[M, W]`: the sum of `values[item]` over each annotator's answers."""
+    size = annotations.num_annotators
+    return route(values, lambda rows: (rows.item, rows.annotator), size, annotations)
+
+
+def sum_over_annotators(values: jax.Array, annotations: Annotations) -> jax.Array:
+    """`[I, W]`: the sum of `values[annotator]` over each item's answers."""
+    size = annotations.num_items
+    return route(values, lambda rows: (rows.annotator, rows.item), size, annotations)
+
+
 def route(
     table: jax.Array,
     ends_fn: Callable[[Annotations], tuple[ArrayLike, ArrayLike]],

@@ -1,0 +1,159 @@
+"""The pure part of `auto`: four models, tempered and averaged. The manual has the formulas."""
+
+from typing import NamedTuple
+
+import jax
+import jax.numpy as jnp
+from jax.typing import ArrayLike
+
+from jaxcrowd.aggregation import members, sums, weighing
+from jaxcrowd.aggregation.aggregator import Aggregator
+from jaxcrowd.aggregation.consensus import Statistics, clamp, combine, shares
+from jaxcrowd.aggregation.dawid_skene import matrix_entries
+from jaxcrowd.aggregation.members import Batch
+from jaxcrowd.annotations import Annotations
+from jaxcrowd.constants import CONSTANTS, Constants
+
+# Each learned member's prefix among the statistics, and whether it is `local` and has `matrices`.
+_LEARNED = {"equal": (False, False), "local": (True, False), "matrix": (True, True)}
+
+
+class Average(NamedTuple):
+    """A fit. An item's own gold label and features are in neither of its probabilities.
+
+    Attributes:
+        probabilities: `[I, K]`, the weighted mean of `members`.
+        members: `[4, I, K]`: the vote, one coin with equal and with local priors, Dawid-Skene.
+        weights: `[4]`.
+        kappa: The agreement beyond chance.
+        z: Standard errors by which agreement exceeds what annotators' habits explain.
+        correlation: Of errors within items.
+        statistics: Sums over these answers and the `history` passed in.
+    """
+
+    probabilities: jax.Array
+    members: jax.Array
+    weights: jax.Array
+    kappa: jax.Array
+    z: jax.Array
+    correlation: jax.Array
+    statistics: Statistics
+
+
+def average(
+    annotations: Annotations,
+    *,
+    gold: jax.Array | None = None,
+    log_prior: jax.Array | None = None,
+    history: Statistics | None = None,
+    learn: bool = True,
+    matrices: bool = True,
+    typical_gold: ArrayLike = False,
+    constants: Constants = CONSTANTS,
+) -> Average:
+    """`annotations`, `gold`, `history` and `learn` are those of `dawid_skene`.
+
+    Args:
+        log_prior: `[I, K]`, what features add to each item's log prior; zeros without any.
+        matrices: Static. Without it Dawid-Skene gets no weight, and no `[M, K, K]` array exists.
+        typical_gold: Whether the gold may steer the start of EM, and so turn an inverted crowd.
+    """
+    a, votes = annotations, sums.votes(annotations)
+    sizes = votes.sum(1)
+    checked = sizes > 1
+    if gold is not None:
+        checked |= (sizes > 0) & (gold >= 0)
+    if log_prior is not None:
+        checked |= (sizes > 0) & log_prior.any(1)
+    counts = {
+        "given": sums.per_label(checked[a.item] * 1.0, a),
+        "compared": (sizes > 1) @ votes,
+        "disagreement": weighing.disagreement(votes).sum(),
+    }
+    statistics = combine(counts, history, learn)
+    given, tilt = statistics["given"], jnp.zeros(()) if log_prior is None else log_prior
+    batch = Batch(a, sizes, checked * 1.0, given.sum(1), gold, tilt, learn)
+    variety = weighing.variety(given)
+
+    kappa = weighing.kappa(statistics["disagreement"], statistics["compared"], constants)
+    fits, start = [members.vote(batch, kappa)], _start(batch, variety, typical_gold, constants)
+    for name, (local, detailed) in list(_LEARNED.items())[: 2 + matrices]:
+        earlier = _part(history, name)
+        fit = members.learned(batch, start, earlier, constants, local=local, matrices=detailed)
+        statistics |= {f"{name}_{key}": value for key, value in fit.statistics.items()}
+        fits.append(fit)
+    fits += fits[-1:] * (not matrices)
+
+    checks = {
+        "fits": jnp.stack([fit.fit for fit in fits]) @ variety,
+        "habit_fits": weighing.habit_fits(counts["given"], given) @ variety,
+        "covariance": weighing.covariance(batch, votes, given),
+        "residuals": weighing.residuals(batch, votes, fits[-1]),
+    }
+    statistics |= combine(checks, history, learn)
+    gains = (statistics["fits"] - statistics["habit_fits"].max()).at[-1].multiply(matrices)
+    z = weighing.z_score(statistics["covariance"])
+    rho = weighing.correlation(statistics["residuals"], constants)
+    weights = weighing.weights(gains, given, z, rho, constants)
+    # The design effect: correlated answers are worth fewer independent ones.
+    temperature = 1 + constants.tempering * (rho + constants.correlation) * jnp.maximum(
+        sizes - 1, 0
+    )
+    each = jnp.stack([jax.nn.softmax(fit.scores / temperature[:, None]) for fit in fits])
+    mean = (weights[:, None, None] * each).sum(0)
+    return Average(mean, each, weights, kappa, z, rho, statistics)
+
+
+def _start(
+    batch: Batch, variety: jax.Array, typical_gold: ArrayLike, constants: Constants
+) -> jax.Array:
+    """The vote, in which an annotator who always says the same counts for nothing."""
+    a, accuracy = batch.annotations, jnp.ones_like(variety)
+    if batch.gold is not None:
+        known = batch.gold[a.item]
+        right, answers = (sums.per_annotator(x * 1.0, a) for x in (known == a.label, known >= 0))
+        on_gold = members.shrunk_accuracy(right, answers, a.num_classes, constants)
+        accuracy = jnp.where(typical_gold, on_gold, accuracy)
+    wrong = (1 - accuracy) / max(a.num_classes - 1, 1)
+    pooled = sums.votes(a, (variety * (accuracy - wrong))[a.annotator])
+    pooled += sums.sum_over_annotators((variety * wrong)[:, None], a)
+    return clamp(shares(jnp.maximum(pooled, 0)), batch.gold)
+
+
+def gold_only(
+    annotations: Annotations,
+    *,
+    gold: jax.Array | None = None,
+    log_prior: None = None,
+    history: Statistics | None = None,
+    learn: bool = True,
+    constants: Constants = CONSTANTS,
+) -> tuple[jax.Array, Statistics]:
+    """`[I, K]` probabilities from `members.from_gold`, with n answers worth the root of n."""
+    sizes = sums.per_item(1.0, annotations)
+    scores, counts = members.from_gold(annotations, gold, _part(history, "gold"), learn, constants)
+    tempered = scores / jnp.sqrt(jnp.maximum(sizes, 1))[:, None]
+    return jax.nn.softmax(tempered), {"gold_counts": counts["counts"]}
+
+
+def _part(history: Statistics | None, prefix: str) -> Statistics | None:
+    return history and {name.removeprefix(f"{prefix}_"): history[name] for name in history}
+
+
+def affords_matrices(annotations: Annotations) -> bool:
+    """The limit is lower than `dawid_skene`'s, as a saved model holds two sets of them."""
+    return matrix_entries(annotations) <= 4_000_000
+
+
+AXES = {
+    "given": "mk",
+    "compared": "k",
+    "equal_right": "m",
+    "local_right": "m",
+    "local_met": "mk",
+    "matrix_counts": "mkk",
+    "gold_counts": "mkk",
+    **dict.fromkeys(("disagreement", "fits", "habit_fits", "covariance", "residuals"), ""),
+}
+AVERAGE = Aggregator("auto", average, AXES, static=("matrices",))
+GOLD_ONLY = Aggregator("auto", gold_only, AXES)

@@ -1,0 +1,108 @@
+"""How much each of `auto`'s models has earned, from sums that add up over batches.
+
+An annotator's habit is their share of each label. Agreement that habits explain, as between two
+who always say yes, says nothing about the items, so every figure here is measured from habits.
+"""
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+
+from jaxcrowd.aggregation import sums
+from jaxcrowd.aggregation.consensus import TINY, shares
+from jaxcrowd.aggregation.members import Batch, Member
+from jaxcrowd.constants import Constants
+
+# Pseudo-counts that shrink a habit to the crowd's, from hardly to wholly. The best one is used.
+HABIT_PRIORS = np.array([0.5, 5, 50, 1e9])
+
+
+def habits(given: jax.Array) -> jax.Array:
+    """`[M, K]`, from counts of the same shape."""
+    return shares(given + HABIT_PRIORS[0] / given.shape[1])
+
+
+def variety(given: jax.Array) -> jax.Array:
+    """`[M]`: from 0 for an annotator who always says the same, to 1 for even use of the labels."""
+    size = given.shape[1]
+    return jnp.maximum(1 - (habits(given) ** 2).sum(1), 1e-7) * size / max(size - 1, 1)
+
+
+def disagreement(votes: jax.Array) -> jax.Array:
+    """`[I]`: summed over an item's answers, the share of the others that differ."""
+    sizes = votes.sum(1)
+    return (sizes**2 - (votes**2).sum(1)) / jnp.maximum(sizes - 1, 1)
+
+
+def kappa(observed: jax.Array, labels: jax.Array, constants: Constants) -> jax.Array:
+    """Agreement beyond chance, shrunk to that of annotators who know half the items.
+
+    `observed` sums `disagreement`, and `labels [K]` counts the answers behind it.
+    """
+    expected = labels.sum() * (1 - (shares(labels) ** 2).sum())
+    prior = constants.crowd_prior
+    return (jnp.maximum(expected - observed, 0) + prior / 4) / (expected + prior)
+
+
+def habit_fits(batch_given: jax.Array, given: jax.Array) -> jax.Array:
+    """`[len(HABIT_PRIORS), M]`: the log-probability of each answer under habit, leave-one-out."""
+    prior = jnp.asarray(HABIT_PRIORS)[:, None, None]
+    chance = jnp.maximum(given - 1, 0) + prior * shares(given.sum(0) + 1)
+    chance /= jnp.maximum(given.sum(1, keepdims=True) - 1, 0) + prior
+    return (batch_given * jnp.log(chance)).sum(2)
+
+
+def covariance(batch: Batch, votes: jax.Array, given: jax.Array) -> jax.Array:
+    """The covariance of answers on one item, and its variance if they ignored the items."""
+    a, habit = batch.annotations, habits(given)
+    purity = (habit**2).sum(1)
+    spread = jnp.stack([purity, 1 - purity, (1 - purity) ** 2], axis=1)
+    pure, first, second = sums.sum_over_annotators(spread, a).T
+    own = batch.sizes + pure - 2 * sums.per_item(sums.at_label(habit, a.annotator, a), a)
+    pairs = ((votes - sums.sum_over_annotators(habit, a)) ** 2).sum(1) - own
+    weight = (batch.sizes > 1) / jnp.maximum(batch.sizes - 1, 1)
+    # The inverse of the degrees of freedom of one answer: 1 / (K - 1) with even classes.
+    p = shares(given.sum(0) + 1)
+    square = (p**2).sum()
+    freedom = (square - 2 * (p**3).sum() + square**2) / jnp.maximum((1 - square) ** 2, TINY)
+    return jnp.stack([weight @ pairs, 2 * freedom * weight**2 @ (first**2 - second)])
+
+
+def residuals(batch: Batch, votes: jax.Array, member: Member) -> jax.Array:
+    """The covariance and the variance of being right, within items that are not gold."""
+    a, recall = batch.annotations, member.recall
+    own = votes - 2 * sums.votes(a, sums.at_label(recall, a.annotator, a))
+    own += sums.sum_over_annotators(recall**2, a)
+    pairs = (votes - sums.sum_over_annotators(recall, a)) ** 2 - own
+    counted = (batch.sizes > 1) * (1.0 if batch.gold is None else batch.gold < 0)
+    pairs, own = ((member.probabilities * each).sum(1) for each in (pairs, own))
+    return jnp.stack([counted / jnp.maximum(batch.sizes - 1, 1) @ pairs, counted @ own])
+
+
+def correlation(residual_sums: jax.Array, constants: Constants) -> jax.Array:
+    """From `residuals`, the intraclass correlation; at least 0."""
+    return jnp.maximum(residual_sums[0], 0) / (residual_sums[1] + constants.crowd_prior)
+
+
+def z_score(covariance_sums: jax.Array) -> jax.Array:
+    """From `covariance`: standard errors by which agreement exceeds what habits explain."""
+    return covariance_sums[0] / jnp.sqrt(jnp.maximum(covariance_sums[1], 0) + 1)
+
+
+def weights(
+    gains: jax.Array, given: jax.Array, z: jax.Array, rho: jax.Array, constants: Constants
+) -> jax.Array:
+    """Of the vote, the two coins and Dawid-Skene, from their `gains` in fit over habits.
+
+    Until agreement is significant, a model pays for its parameters, as EM finds structure in
+    noise; the vote has a head start. Where errors correlate (`rho`), a better fit may only
+    describe hard items, so the weights move towards equal.
+    """
+    size, answers = given.shape[1], given.sum(1)
+    freedom = jnp.array([0, 1, 1, size * (size - 1.0)])[:, None]
+    parameters = (freedom * answers / jnp.maximum(answers + freedom, 1)) @ variety(given)
+    doubt = 1 - jnp.clip(z / constants.significance, 0, 1) ** 2
+    earned = jnp.maximum(gains - 2 * doubt * parameters, 0)
+    earned = earned.at[0].max(constants.significance**2)
+    power = constants.sharpness / (1 + rho / constants.correlation)
+    return shares((earned / earned.max()) ** power)

@@ -1,0 +1,35 @@
+"""Every tuned constant of the default label model.
+
+`benchmarks/aggregation_constants.py` cross-validates them.
+"""
+
+from typing import NamedTuple
+
+
+class Constants(NamedTuple):
+    """A pytree, so that other values need no new compilation.
+
+    Attributes:
+        annotator_prior: Pseudo-answers that shrink an annotator's accuracy to the crowd's, and
+            each column of their confusion matrix to that accuracy.
+        crowd_prior: Pseudo-answers that shrink the crowd's skill to one half, and the mix of
+            classes that an annotator meets to the job's.
+        significance: Standard errors from which a difference is taken for real.
+        sharpness: The power of its gain that a model's weight follows when errors are independent.
+        correlation: The correlation of errors within items that is assumed beyond the measured.
+        tempering: How far the correlation left in a fit's residuals understates the true one.
+        gold_prior: The prior standard deviation of each weight that gold sets.
+        gold_floor: The probability spread over all classes before gold weighs a model's log.
+    """
+
+    annotator_prior: float = 4.0
+    crowd_prior: float = 20.0
+    significance: float = 3.0
+    sharpness: float = 3.0
+    correlation: float = 0.01
+    tempering: float = 4.0
+    gold_prior: float = 0.4
+    gold_floor: float = 0.04
+
+
+CONSTANTS = Constants()

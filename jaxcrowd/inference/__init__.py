@@ -1,0 +1,1 @@
+"""What gold labels teach."""

@@ -1,0 +1,125 @@
+"""Whether the gold items look like a random sample of the job, judged from the votes alone."""
+
+import enum
+from typing import NamedTuple
+
+import jax
+import jax.numpy as jnp
+from jax.scipy.special import betaln
+
+from jaxcrowd.constants import CONSTANTS, Constants
+
+# Cohen's small effect, in standard deviations. With much gold, less would be significant.
+_NEGLIGIBLE = 0.2
+_MIXTURE_STEPS = 50
+
+
+class Sampling(enum.IntEnum):
+    """How the gold items seem to have been chosen. The first that applies is taken."""
+
+    CORRECTIONS = 0  # Where the vote is wrong.
+    ONE_CLASS = 1
+    RANDOM = 2
+    BY_CLASS = 3  # At random within each class.
+    BY_ANSWERS = 4  # By what was answered, as disputed or easy items are.
+    BY_SIZE = 5  # They have more answers, as control items do, or fewer.
+
+
+class GoldSample(NamedTuple):
+    """A `Sampling`, and `[I]` weights that make the gold items stand for the job; 0 elsewhere."""
+
+    sampling: jax.Array
+    weights: jax.Array
+
+
+def examine(
+    votes: jax.Array, gold: jax.Array, doubt: jax.Array, constants: Constants = CONSTANTS
+) -> GoldSample:
+    """Compares the gold items with all in label shares, agreement and number of answers.
+
+    Args:
+        votes: `[I, K]`, the number of answers that give each label.
+        gold: `[I]`, the known class or -1.
+        doubt: `[I]`, the chance that the vote is wrong.
+    """
+    sizes, num_classes = votes.sum(1), votes.shape[1]
+    answered, compared = (sizes > 0) * 1.0, (sizes > 1) * 1.0
+    known = answered * (gold >= 0)
+    labels = votes / jnp.maximum(sizes, 1)[:, None]
+    agreement = (votes * (votes - 1)).sum(1) / jnp.maximum(sizes * (sizes - 1), 1)
+    limit = constants.significance
+
+    def tests(weights: jax.Array) -> tuple[jax.Array, jax.Array]:
+        """Whether the answers, and their number, are typical."""
+        # The largest of many z-scores is higher by chance.
+        many = jnp.sqrt(limit**2 + 2 * jnp.log(max(num_classes - 1, 1)))
+        same = ~differs(labels, answered, weights, many).any()
+        same &= ~differs(agreement[:, None], compared, weights, limit)[0]
+        return same, ~differs(jnp.log1p(sizes)[:, None], answered, weights, limit)[0]
+
+    truth = jax.nn.one_hot(gold, num_classes) * known[:, None]
+    by_class = truth @ class_weights(labels, truth, answered)
+    (plain, plain_size), (weighted, weighted_size) = tests(known), tests(by_class)
+    cases = [
+        are_corrections(votes, truth, doubt, constants),
+        (truth.sum(0) > 0).sum() < 2,
+        plain & plain_size,
+        weighted & weighted_size,
+        ~plain & ~weighted,
+    ]
+    sampling = jnp.argmax(jnp.array([*cases, True]))
+    return GoldSample(sampling, jnp.where(sampling == Sampling.BY_CLASS, by_class, known))
+
+
+def differs(
+    values: jax.Array, among: jax.Array, weights: jax.Array, limit: jax.Array | float
+) -> jax.Array:
+    """`[W]`: whether the weighted mean of `values [I, W]` is far from that of the items `among`."""
+
+    def moments(weights: jax.Array) -> tuple[jax.Array, jax.Array, jax.Array]:
+        share = weights / jnp.maximum(weights.sum(), 1e-9)
+        mean = share @ values
+        return mean, share @ (values - mean) ** 2, share @ share
+
+    (mean, variance, _), (own, own_variance, inverse_size) = (
+        moments(among),
+        moments(among * weights),
+    )
+    # The larger variance, or one gold item of a rare class would be an outlier.
+    deviation = jnp.sqrt(jnp.maximum(variance, own_variance))
+    bound = deviation * jnp.maximum(limit * jnp.sqrt(inverse_size), _NEGLIGIBLE)
+    return (inverse_size > 0) & (jnp.abs(own - mean) > bound + 1e-4)
+
+
+def class_weights(labels: jax.Array, truth: jax.Array, answered: jax.Array) -> jax.Array:
+    """`[K]`: each class's share of the job over its share of the gold.
+
+    The job's shares are those that explain its labels, by EM, if each class is answered as its
+    gold items are (label shift).
+    """
+    counts = truth.sum(0)
+    given = labels.T @ truth / jnp.maximum(counts, 1)
+    seen, start = answered @ labels, counts / jnp.maximum(counts.sum(), 1)
+
+    def step(_: int, mix: jax.Array) -> jax.Array:
+        new = mix * (seen / jnp.maximum(given @ mix, 1e-9) @ given)
+        return new / jnp.maximum(new.sum(), 1e-9)
+
+    return jax.lax.fori_loop(0, _MIXTURE_STEPS, step, start) / jnp.maximum(start, 1e-9)
+
+
+def are_corrections(
+    votes: jax.Array, truth: jax.Array, doubt: jax.Array, constants: Constants
+) -> jax.Array:
+    """Whether the gold items are likelier the vote's mistakes than a sample of a bad crowd.
+
+    Corrections nearly all contradict the vote, and fall on items in proportion to their `doubt`.
+    """
+    top, answered = votes.max(1, keepdims=True), votes.any(1)
+    decided = (votes == top).sum(1) == 1
+    wrong, right = ((truth * hit).sum(1) * decided for hit in (votes < top, votes == top))
+    usual = (decided & answered) @ doubt / jnp.maximum((decided & answered).sum(), 1)
+    located = wrong @ jnp.log((doubt + 1e-6) / (usual + 1e-6))
+    misses, hits, prior = wrong.sum(), right.sum(), constants.crowd_prior
+    rate = jnp.log(prior) + betaln(misses + prior, hits + 1) - betaln(misses + 1, hits + 1)
+    return (misses > hits) & (located + rate > 0)

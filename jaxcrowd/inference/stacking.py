@@ -1,0 +1,96 @@
+"""Stacking: a softmax regression, fitted to gold, on models' predictions and annotators' votes."""
+
+from typing import NamedTuple
+
+import jax
+import jax.numpy as jnp
+from jax.flatten_util import ravel_pytree
+from jax.scipy.sparse.linalg import cg
+
+from jaxcrowd.annotations import Annotations
+from jaxcrowd.constants import CONSTANTS, Constants
+from jaxcrowd.numerics import iterate
+
+
+class Stack(NamedTuple):
+    """A number for each model `[J]`, class `[K]` and annotator `[M]`. Zeros change nothing."""
+
+    models: jax.Array
+    classes: jax.Array
+    annotators: jax.Array
+
+
+def logits(
+    stack: Stack, predictions: jax.Array, annotations: Annotations, floor: float
+) -> jax.Array:
+    """`[I, K]`, from the models' probabilities `[J, I, K]`.
+
+    The first model is the one to improve on, and its weight sets the confidence. The weight of
+    another moves the result from the first towards that one.
+    """
+    covariates, item, label = _covariates(predictions, floor), annotations.item, annotations.label
+    scores = covariates[0] + (stack.models[:, None, None] * covariates).sum(0) + stack.classes
+    return scores.at[item, label].add(stack.annotators[annotations.annotator] * _scale(annotations))
+
+
+def fit(
+    predictions: jax.Array,
+    annotations: Annotations,
+    gold: jax.Array,
+    weights: jax.Array,
+    earlier: tuple[Stack, Stack],
+    constants: Constants = CONSTANTS,
+) -> tuple[Stack, Stack]:
+    """The weights of highest posterior density, and the precision that gold has given each.
+
+    Args:
+        predictions: `[J, I, K]`, none of which has seen its own item's `gold [I]`.
+        weights: `[I]`, how much each item counts; 0 on padding.
+        earlier: What this returned for the earlier batches, or zeros. It is the prior.
+    """
+    (centre, unravel), (learned, _) = map(ravel_pytree, earlier)
+    precision, truth = (
+        learned + constants.gold_prior**-2,
+        jax.nn.one_hot(gold, annotations.num_classes),
+    )
+
+    def scores(flat: jax.Array) -> jax.Array:
+        return logits(unravel(flat), predictions, annotations, constants.gold_floor)
+
+    def loss(flat: jax.Array) -> jax.Array:
+        surprise = -(truth * jax.nn.log_softmax(scores(flat))).sum(1)
+        return weights @ surprise + precision @ (flat - centre) ** 2 / 2
+
+    def curvature(flat: jax.Array) -> jax.Array:
+        """The diagonal of the likelihood's Hessian."""
+        p, x = jax.nn.softmax(scores(flat)), _covariates(predictions, constants.gold_floor)
+        spread = weights[:, None] * p * (1 - p)
+        models = (p * (x - (p * x).sum(2, keepdims=True)) ** 2).sum(2) @ weights
+        votes = spread[annotations.item, annotations.label] * _scale(annotations) ** 2
+        annotators = jnp.zeros(annotations.num_annotators).at[annotations.annotator].add(votes)
+        return jnp.concatenate([models, spread.sum(0), annotators])
+
+    def newton_step(flat: jax.Array) -> tuple[jax.Array, jax.Array, jax.Array]:
+        gradient, hessian_fn = jax.linearize(jax.grad(loss), flat)
+        diagonal = precision + curvature(flat)
+        move = cg(hessian_fn, -gradient, maxiter=50, M=lambda v: v / diagonal)[0]
+        trials = flat + 0.5 ** jnp.arange(8)[:, None] * move
+        losses = jax.lax.map(loss, trials)
+        # Near the optimum the losses differ by rounding alone, so a tie goes to the longest step.
+        new = trials[jnp.argmax(losses <= losses.min() * (1 + 1e-5))]
+        return new, losses.min(), jnp.abs(new - flat).max()
+
+    best = iterate(newton_step, centre, max_iterations=30, tolerance=1e-4).value
+    return unravel(best), unravel(learned + curvature(best))
+
+
+def _covariates(predictions: jax.Array, floor: float) -> jax.Array:
+    logs = jnp.log(predictions + floor / predictions.shape[2])
+    return logs.at[1:].add(-logs[0])
+
+
+def _scale(a: Annotations) -> jax.Array:
+    """`[N]`: the worth of each vote, so that an item's add up to those of ten; 0 on padding."""
+    real = (a.label >= 0) * 1.0
+    sizes = jnp.zeros(a.num_items).at[a.item].add(real)
+    return real / jnp.sqrt(jnp.maximum(sizes / 10, 1))[a.item]
