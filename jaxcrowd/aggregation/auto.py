@@ -6,12 +6,13 @@ from collections.abc import Callable
 
 import numpy as np
 
-from jaxcrowd.aggregation import checks, copiers
+from jaxcrowd.aggregation import checks
 from jaxcrowd.aggregation.evidence import FeaturePrior, log_softmax
 from jaxcrowd.aggregation.hierarchical import HIERARCHICAL, HierarchicalFit, affords_matrices
 from jaxcrowd.aggregation.padded_job import PaddedJob
 from jaxcrowd.aggregation.result import Model, Result
 from jaxcrowd.annotations import Annotations
+from jaxcrowd.dependence import copiers
 from jaxcrowd.dependence.groups import Groups, link, numbered
 
 _FOLDS = 5
@@ -34,7 +35,7 @@ def auto(
     learn: bool = True,
 ) -> tuple[Result, np.ndarray | None]:
     """The result, and the log prior from the features; that is None if they do not help."""
-    found = copiers.search(job) if learn else None
+    found = copiers.search(job.annotations) if learn else None
     group, standing = _groups(found, history)
     label = Groups(group, standing).count_once(job.annotations)
     counted = dataclasses.replace(job.annotations, label=label)

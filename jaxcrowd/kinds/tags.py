@@ -7,9 +7,8 @@ import numpy as np
 import polars as pl
 
 from jaxcrowd import multilabel
-from jaxcrowd.aggregation.copiers import find_copiers
+from jaxcrowd.aggregation.copiers import find_tag_copiers
 from jaxcrowd.dependence.groups import Groups
-from jaxcrowd.dependence.label_sets import as_label_sets
 from jaxcrowd.io.answers.tags import TagReader
 from jaxcrowd.io.jobs import Job
 from jaxcrowd.io.notices import count
@@ -113,7 +112,7 @@ class Tags(TagReader, Kind):
         return tag_subtasks(job.annotations, estimate.result.probabilities, job.gold)
 
     def find_groups(self, estimate: Estimate) -> Groups:
-        found = find_copiers(as_label_sets(estimate.job.annotations))
+        found = find_tag_copiers(estimate.job.annotations)
         return Groups(found.group, found.standing)
 
     def asks_by_label(self, annotations: Any) -> bool:

@@ -1,0 +1,135 @@
+"""The search for annotators who copy one another.
+
+It uses no label model, because a large group of copiers captures any model that is fitted to it.
+"""
+
+from typing import NamedTuple, Self
+
+import jax
+import numpy as np
+import rustworkx
+
+from jaxcrowd.annotations import Annotations
+from jaxcrowd.dependence import statistics
+from jaxcrowd.dependence.groups import Groups, link, numbered
+from jaxcrowd.dependence.overlap import AnnotatorPairs, Overlap
+from jaxcrowd.dependence.panels import Panels
+from jaxcrowd.dependence.thresholds import Thresholds
+
+_LEVELS = np.linspace(0.95, 0, 20)
+_moments = jax.jit(jax.vmap(statistics.moments))
+_log_bayes_factors = jax.jit(jax.vmap(statistics.log_bayes_factor))
+
+
+class Copiers(NamedTuple):
+    """Groups of annotators who are not independent. A source cannot be told from its copier.
+
+    Attributes:
+        group: `[M]`, counted from 0, or -1 for an annotator in no group.
+        standing: `[M]`, how often a member agrees with annotators outside the group; else 0.
+        pairs: `[P, 2]`, the closest pairs within groups.
+        shared: `[P]`, the items that both answered.
+        agreement: `[P]`, the share of those on which they agree.
+        expected: `[P]`, about what that share would be were they independent.
+    """
+
+    group: np.ndarray
+    standing: np.ndarray
+    pairs: np.ndarray
+    shared: np.ndarray
+    agreement: np.ndarray
+    expected: np.ndarray
+
+    def reindex(self, annotators: np.ndarray) -> Self:
+        """For a job whose annotator j is this one's `annotators[j]`, a permutation."""
+        groups = Groups(self.group[annotators], self.standing[annotators])
+        _, first, slot = np.unique(groups.voice, return_index=True, return_inverse=True)
+        pairs = np.sort(np.argsort(annotators)[self.pairs], axis=1)
+        columns = (column[np.lexsort(pairs.T[::-1])] for column in (pairs, *self[3:]))
+        return type(self)(numbered(first[slot]), groups.standing, *columns)
+
+
+def search(annotations: Annotations, thresholds: Thresholds = Thresholds()) -> Copiers:  # noqa: B008
+    """Finds the groups, in memory that follows the number of answers.
+
+    Large jobs are sampled by code, so pass them in canonical order.
+    """
+    overlap = Overlap(annotations)
+    pairs = overlap.closest_pairs(thresholds.min_copy_rate, thresholds.min_shared)
+    leader = np.arange(overlap.num_annotators)
+    if len(pairs.kappa):
+        leader = _leaders(overlap, _spanning_forest(pairs), thresholds)
+    return _describe(overlap, leader, pairs)
+
+
+def _leaders(overlap: Overlap, edges: AnnotatorPairs, thresholds: Thresholds) -> np.ndarray:
+    """`[M]`: the lowest annotator of each annotator's group.
+
+    Copiers vouch for one another, so a pair is also tested against those outside its cluster, as
+    single linkage grows it. The tightest groups are found first, and count once from then on.
+    """
+    panels = Panels(overlap)
+    leader = cluster = np.arange(overlap.num_annotators)
+    counted = overlap.label >= 0
+    for level in _LEVELS:
+        close = edges.take(edges.kappa >= level)
+        new = close.take(cluster[close.first] != cluster[close.second])
+        cluster = link(cluster, new.first, new.second)
+        grown = np.isin(cluster, cluster[new.first]) & (np.bincount(cluster)[cluster] > 2)
+        for tested, scope in (new, leader), (close.take(grown[close.first]), cluster):
+            tested = tested.take(leader[tested.first] != leader[tested.second])
+            found = _copying(panels, tested, scope, counted, thresholds)
+            if len(found.kappa):
+                leader = link(leader, found.first, found.second)
+                counted = _counted(overlap, leader)
+    return leader
+
+
+def _copying(
+    panels: Panels, pairs: AnnotatorPairs, cluster: np.ndarray, counted: np.ndarray, t: Thresholds
+) -> AnnotatorPairs:
+    """The pairs that pass both tests. The cheap one comes first."""
+    if len(pairs.kappa):
+        moments = panels.apply(_moments, pairs.ends, cluster, counted)
+        pairs = pairs.take(statistics.seems_copied(moments, t.min_copy_rate, t.half_trust))
+    if len(pairs.kappa):
+        evidence = panels.apply(_log_bayes_factors, pairs.ends, cluster, counted)
+        pairs = pairs.take(evidence > np.log(pairs.tried) + t.margin)
+    return pairs
+
+
+def _spanning_forest(pairs: AnnotatorPairs) -> AnnotatorPairs:
+    """The closest pairs that join the same clusters as all of them do, at every level."""
+    order = np.argsort(-pairs.kappa, kind="stable")
+    graph = rustworkx.PyGraph()
+    ranked = enumerate(pairs.ends[order].tolist())
+    graph.extend_from_weighted_edge_list([(a, b, rank) for rank, (a, b) in ranked])
+    return pairs.take(order[[rank for *_, rank in rustworkx.minimum_spanning_edges(graph, float)]])
+
+
+def _counted(overlap: Overlap, leader: np.ndarray) -> np.ndarray:
+    return Groups.of(numbered(leader)).counts(overlap.item, overlap.annotator, overlap.label)
+
+
+def _standing(overlap: Overlap, group: np.ndarray) -> np.ndarray:
+    standing = np.zeros(len(group), np.float32)
+    for member in np.flatnonzero(group >= 0).tolist():
+        own, others = overlap.meetings(member)
+        outside = group[overlap.annotator[others]] != group[member]
+        agreed = np.sum(outside & (overlap.label[own] == overlap.label[others]))
+        standing[member] = agreed / (outside.sum() + 1)
+    return standing
+
+
+def _describe(overlap: Overlap, leader: np.ndarray, pairs: AnnotatorPairs) -> Copiers:
+    members = pairs.ends[leader[pairs.first] == leader[pairs.second]]
+    shared, (agreement, expected) = np.zeros(len(members), int), np.zeros((2, len(members)))
+    for index, pair in enumerate(members):
+        rows = overlap.either(*pair)[1]
+        first, second = overlap.label[rows[(rows >= 0).all(1)]].T
+        shared[index], agreement[index] = len(first), np.mean(first == second)
+    if len(members):
+        m = Panels(overlap).apply(_moments, members, leader, _counted(overlap, leader))
+        expected[:] = m.chance + (1 - m.chance) * m.explained
+    group = numbered(leader)
+    return Copiers(group, _standing(overlap, group), members, shared, agreement, expected)

@@ -1,0 +1,65 @@
+"""The answers that bear on a pair of annotators, gathered into arrays of one shape."""
+
+from collections.abc import Callable
+from typing import Any
+
+import jax
+import numpy as np
+
+from jaxcrowd.dependence.overlap import Overlap, scramble
+from jaxcrowd.dependence.statistics import Panel
+from jaxcrowd.numerics.padding import bucket
+
+# Memory budgets: pairs a call, items a pair, others an item, and the answers those are drawn from.
+_BATCH, _MAX_ITEMS, _OTHERS, _WINDOW = 4, 1024, 8, 64
+
+
+class Panels:
+    """The panels of one job. All have the same shape, so each statistic is compiled once."""
+
+    def __init__(self, overlap: Overlap) -> None:
+        self._overlap = overlap
+        self._size = min(bucket(2 * int(overlap.num_answers.max())), _MAX_ITEMS)
+        num_classes = overlap.num_classes
+        answered = overlap.label >= 0
+        cell = overlap.annotator[answered] * num_classes + overlap.label[answered]
+        counts = np.bincount(cell, minlength=overlap.num_annotators * num_classes)
+        habit = counts.reshape(-1, num_classes) / np.maximum(overlap.num_answers, 1)[:, None]
+        self._habit = habit.astype(np.float32)
+
+    def apply(
+        self,
+        statistic_fn: Callable[[Panel], Any],
+        pairs: np.ndarray,
+        cluster: np.ndarray,
+        counted: np.ndarray,
+    ) -> Any:
+        """A batched statistic of `pairs [P, 2]`, where P > 0.
+
+        The rest are the `counted [N]` answers from outside the `cluster [M]` of either member.
+        """
+        results = []
+        for start in range(0, len(pairs), _BATCH):
+            rows = np.full((_BATCH, self._size, 2 + _OTHERS), -1)
+            for seats, pair in zip(rows, pairs[start : start + _BATCH], strict=False):
+                self._fill(seats, pair, cluster, counted)
+            label = np.where(rows >= 0, self._overlap.label[rows], -1).astype(np.int32)
+            habit = self._habit.take(self._overlap.annotator[rows], axis=0)
+            results.append(jax.device_get(statistic_fn(Panel(label, habit))))
+        return jax.tree.map(lambda *parts: np.concatenate(parts)[: len(pairs)], *results)
+
+    def _fill(
+        self, seats: np.ndarray, pair: np.ndarray, cluster: np.ndarray, counted: np.ndarray
+    ) -> None:
+        overlap = self._overlap
+        items, own = overlap.either(*pair)
+        # Shared items first; a scrambled order samples the whole job.
+        chosen = np.lexsort((scramble(items), (own < 0).any(1)))[: len(seats)]
+        seats[: len(chosen), :2] = own[chosen]
+        rows = overlap.window(items[chosen], _WINDOW)
+        theirs = cluster[overlap.annotator[rows]]
+        usable = (rows >= 0) & counted[rows]
+        usable &= (theirs != cluster[pair[0]]) & (theirs != cluster[pair[1]])
+        rank = usable.cumsum(1)
+        item, column = np.nonzero(usable & (rank <= _OTHERS))
+        seats[item, 1 + rank[item, column]] = rows[item, column]

@@ -1,0 +1,126 @@
+"""How much one pair of annotators seems to copy, and how strong the evidence is.
+
+Skill and copying both make a pair agree. Only the rest of the crowd tells them apart: skilled
+annotators agree with it too. Each function takes one pair; `jax.vmap` gives many.
+"""
+
+from typing import NamedTuple
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+
+from jaxcrowd.annotations import Array
+
+# Integration grids, each with a uniform prior. Skills are densest near 0 and 1.
+PAIR_SKILLS = np.sin(np.pi / 2 * (np.arange(20) + 0.5) / 20) ** 2
+REST_SKILLS = np.sin(np.pi / 2 * np.arange(12) / 11.5) ** 2
+HARD_SHARES = np.array([0, 0.1, 0.3])
+COPY_RATES = np.array([0.6, 0.8, 0.9, 0.995])
+_TINY = 1e-6
+
+
+class Panel(NamedTuple):
+    """The answers on some items: the pair's in seats 0 and 1, and the rest's in the others.
+
+    Attributes:
+        label: `[items, seats]`, -1 for an empty seat.
+        habit: `[items, seats, K]`, the share of each class in all that annotator's answers.
+    """
+
+    label: Array
+    habit: Array
+
+
+class Moments(NamedTuple):
+    """Agreement beyond chance on the items that the pair shares, from 0 (none) to 1.
+
+    Attributes:
+        within: W, Cohen's kappa of the pair.
+        rest: R, the correlation between two others.
+        explained: S = B1 B2 / R, where B is a member's correlation with the others. Independent
+            annotators have W = S (a tetrad constraint).
+        chance: The share of equal answers at a kappa of 0.
+    """
+
+    within: Array
+    rest: Array
+    explained: Array
+    chance: Array
+
+
+def moments(panel: Panel) -> Moments:
+    """Answers are centred on their annotator's habit, so one who never varies weighs nothing."""
+    present = (panel.label >= 0) & (panel.label[:, :2] >= 0).all(1, keepdims=True)
+    answers = jax.nn.one_hot(panel.label, panel.habit.shape[-1]) * present[..., None]
+    first, second = answers[:, 0], answers[:, 1]
+    chance = _ratio(first.sum(0) @ second.sum(0), first.sum() ** 2)
+    within = _ratio(_ratio((first * second).sum(), first.sum()) - chance, 1 - chance)
+
+    centred = answers - panel.habit * present[..., None]
+    spread = jnp.sqrt(jnp.maximum(1 - (panel.habit**2).sum(-1), 0)) * present
+    others, their_spread = centred[:, 2:].sum(1), spread[:, 2:].sum(1)
+    between = _ratio((centred[:, :2] * others[:, None]).sum((0, 2)), their_spread @ spread[:, :2])
+    rest = _ratio(
+        (others**2).sum() - (centred[:, 2:] ** 2).sum(),
+        (their_spread**2 - (spread[:, 2:] ** 2).sum(1)).sum(),
+    )
+    return Moments(within, rest, jnp.clip(_ratio(between.prod(), rest), 0, 1), chance)
+
+
+def seems_copied(m: Moments, min_copy_rate: float, half_trust: float) -> Array:
+    """Whether 1 - W <= (1 - rate) (1 - S) R^2 / (R^2 + half_trust^2), and W > R > 0.
+
+    W > S says that the pair or the rest is a bloc, but not which. We take the tighter side.
+    """
+    trust = m.rest**2 / (m.rest**2 + half_trust**2 + _TINY)
+    allowed = (1 - min_copy_rate) * (1 - m.explained) * trust
+    return (1 - m.within <= allowed + _TINY) & (m.within > m.rest) & (m.rest > 0)
+
+
+def log_bayes_factor(panel: Panel) -> jax.Array:
+    """Copying against independence, with both skills and the share of hard items integrated out.
+
+    An annotator knows the truth with probability `skill`, and otherwise guesses so as to keep
+    their label shares. On a hard item everybody guesses. A copier repeats the other's answer at
+    some rate. Items that only one of the pair answered tell how skilled they are.
+    """
+    answers = jax.nn.one_hot(panel.label, panel.habit.shape[-1])
+    first, second, votes = answers[:, 0], answers[:, 1], answers[:, 2:].sum(1)
+    shares, rest_shares = _shares((first + second).sum(0)), _shares(votes.sum(0))
+
+    # `[rest skills, items, K]`: the chance of the votes and of each truth.
+    skill = jnp.asarray(REST_SKILLS, float)[:, None]
+    guess = jnp.maximum(rest_shares - skill * shares, (1 - skill) * rest_shares / 10)
+    guess *= (1 - skill) / guess.sum(1, keepdims=True)
+    easy = (votes * jnp.log(guess / rest_shares)[:, None]).sum(-1, keepdims=True)
+    easy = shares * jnp.exp(easy + votes * jnp.log1p(skill / guess)[:, None])
+    # Likelihoods are relative to guessing, so that of a hard item is 1.
+    lift = jnp.stack([first, second]) / shares
+    lift += 1 - jnp.stack([first, second]).sum(-1, keepdims=True)
+    neither, both = easy.sum(-1), (easy * lift[0] * lift[1]).sum(-1)
+    one = (easy * lift.mean(0)).sum(-1)
+
+    # `[hard shares, pair skills, rest skills, items]`
+    skill = jnp.asarray(PAIR_SKILLS, float)[:, None, None]
+    hard = jnp.asarray(HARD_SHARES, float)[:, None, None, None]
+    apart = (1 - skill) ** 2 * neither + 2 * skill * (1 - skill) * one + skill**2 * both
+    apart = hard + (1 - hard) * apart
+    source = hard + (1 - hard) * ((1 - skill) * neither + skill * one)
+    copied = jnp.where(present_both(panel), source * (lift[0] * second).sum(-1), apart)
+    rate = jnp.asarray(np.append(0, COPY_RATES), float)[:, None, None, None, None]
+    fits = jnp.log((1 - rate) * apart + rate * copied).sum(-1)
+    return jax.nn.logsumexp(fits[1:]) - np.log(len(COPY_RATES)) - jax.nn.logsumexp(fits[0])
+
+
+def present_both(panel: Panel) -> Array:
+    return (panel.label[:, :2] >= 0).all(1)
+
+
+def _shares(counts: jax.Array) -> jax.Array:
+    counts += 1 / len(counts)
+    return counts / counts.sum()
+
+
+def _ratio(top: Array, bottom: Array) -> jax.Array:
+    return jnp.where(bottom > _TINY, top / jnp.maximum(bottom, _TINY), 0)
