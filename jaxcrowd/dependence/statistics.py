@@ -93,7 +93,7 @@ def log_bayes_factor(panel: Panel) -> jax.Array:
     skill = jnp.asarray(REST_SKILLS, float)[:, None]
     guess = jnp.maximum(rest_shares - skill * shares, (1 - skill) * rest_shares / 10)
     guess *= (1 - skill) / guess.sum(1, keepdims=True)
-    easy = (votes * jnp.log(guess / rest_shares)[:, None]).sum(-1, keepdims=True)
+    easy = jnp.einsum("nk,rk->rn", votes, jnp.log(guess / rest_shares))[..., None]
     easy = shares * jnp.exp(easy + votes * jnp.log1p(skill / guess)[:, None])
     # Likelihoods are relative to guessing, so that of a hard item is 1.
     lift = jnp.stack([first, second]) / shares
