@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from jaxcrowd.aggregation.canonical import canonical
+from jaxcrowd.aggregation.canonical import canonical, canonical_items
 from jaxcrowd.annotations import Annotations, MultiLabelAnnotations
 from jaxcrowd.dependence.copiers import Copiers, search
-from jaxcrowd.dependence.label_sets import as_label_sets
+from jaxcrowd.dependence.tag_cells import as_cells
 
 __all__ = ["Copiers", "find_copiers", "find_tag_copiers"]
 
@@ -17,5 +17,6 @@ def find_copiers(annotations: Annotations, *, gold: np.ndarray | None = None) ->
 
 
 def find_tag_copiers(a: MultiLabelAnnotations) -> Copiers:
-    """Finds the groups in unpadded multi-label answers."""
-    return find_copiers(as_label_sets(a))
+    """Finds the groups in unpadded tags. The pairs' figures are of two yes-or-no cells an item."""
+    order = canonical_items(a, np.zeros((0, 0)), None)
+    return find_copiers(as_cells(a, np.argsort(order)))

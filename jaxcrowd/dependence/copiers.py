@@ -55,7 +55,7 @@ def search(annotations: Annotations, thresholds: Thresholds = Thresholds()) -> C
     Large jobs are sampled by code, so pass them in canonical order.
     """
     overlap = Overlap(annotations)
-    pairs = overlap.closest_pairs(thresholds.min_copy_rate, thresholds.min_shared)
+    pairs = overlap.closest_pairs(thresholds.min_kappa, thresholds.min_shared)
     leader = np.arange(overlap.num_annotators)
     if len(pairs.kappa):
         leader = _leaders(overlap, _spanning_forest(pairs), thresholds)
@@ -71,40 +71,52 @@ def _leaders(overlap: Overlap, edges: AnnotatorPairs, thresholds: Thresholds) ->
     panels = Panels(overlap)
     leader = cluster = np.arange(overlap.num_annotators)
     counted = overlap.label >= 0
+
+    def suspect(pairs: AnnotatorPairs, scope: np.ndarray) -> np.ndarray:
+        if not len(pairs.kappa):
+            return np.zeros(0, bool)
+        moments = panels.apply(_moments, pairs.ends, scope, counted)
+        return np.asarray(statistics.seems_copied(moments, thresholds))
+
+    def tight(links: AnnotatorPairs, tried: AnnotatorPairs) -> AnnotatorPairs:
+        """Drops each cluster with a loose link: it may be just the better part of the crowd."""
+        loose = cluster[tried.first[~suspect(tried, cluster)]]
+        return links.take(~np.isin(cluster[links.first], loose))
+
+    def join(pairs: AnnotatorPairs, scope: np.ndarray) -> None:
+        nonlocal leader, counted
+        if len(pairs.kappa):
+            evidence = panels.apply(_log_bayes_factors, pairs.ends, scope, counted)
+            pairs = pairs.take(evidence > np.log(pairs.tried) + thresholds.margin)
+        if len(pairs.kappa):
+            leader = link(leader, pairs.first, pairs.second)
+            counted = _counted(overlap, leader)
+
     for level in _LEVELS:
         close = edges.take(edges.kappa >= level)
         new = close.take(cluster[close.first] != cluster[close.second])
         cluster = link(cluster, new.first, new.second)
-        grown = np.isin(cluster, cluster[new.first]) & (np.bincount(cluster)[cluster] > 2)
-        for tested, scope in (new, leader), (close.take(grown[close.first]), cluster):
-            tested = tested.take(leader[tested.first] != leader[tested.second])
-            found = _copying(panels, tested, scope, counted, thresholds)
-            if len(found.kappa):
-                leader = link(leader, found.first, found.second)
-                counted = _counted(overlap, leader)
+        join(new.take(suspect(new, leader)), leader)
+
+        home = cluster[close.first]
+        grown = np.isin(home, cluster[new.first]) & (np.bincount(cluster)[home] > 2)
+        links = close.take(grown & (leader[close.first] != leader[close.second]))
+        # The weakest link settles most clusters, so it is tried first.
+        weakest = -1 - np.unique(cluster[links.first][::-1], return_index=True)[1]
+        links = tight(links, links.take(weakest))
+        join(tight(links, links), cluster)
     return leader
 
 
-def _copying(
-    panels: Panels, pairs: AnnotatorPairs, cluster: np.ndarray, counted: np.ndarray, t: Thresholds
-) -> AnnotatorPairs:
-    """The pairs that pass both tests. The cheap one comes first."""
-    if len(pairs.kappa):
-        moments = panels.apply(_moments, pairs.ends, cluster, counted)
-        pairs = pairs.take(statistics.seems_copied(moments, t.min_copy_rate, t.half_trust))
-    if len(pairs.kappa):
-        evidence = panels.apply(_log_bayes_factors, pairs.ends, cluster, counted)
-        pairs = pairs.take(evidence > np.log(pairs.tried) + t.margin)
-    return pairs
-
-
 def _spanning_forest(pairs: AnnotatorPairs) -> AnnotatorPairs:
-    """The closest pairs that join the same clusters as all of them do, at every level."""
+    """The fewest pairs that join the same clusters at every level, closest first."""
     order = np.argsort(-pairs.kappa, kind="stable")
     graph = rustworkx.PyGraph()
     ranked = enumerate(pairs.ends[order].tolist())
     graph.extend_from_weighted_edge_list([(a, b, rank) for rank, (a, b) in ranked])
-    return pairs.take(order[[rank for *_, rank in rustworkx.minimum_spanning_edges(graph, float)]])
+    return pairs.take(
+        order[sorted(rank for *_, rank in rustworkx.minimum_spanning_edges(graph, float))]
+    )
 
 
 def _counted(overlap: Overlap, leader: np.ndarray) -> np.ndarray:

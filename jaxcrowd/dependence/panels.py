@@ -60,6 +60,22 @@ class Panels:
         theirs = cluster[overlap.annotator[rows]]
         usable = (rows >= 0) & counted[rows]
         usable &= (theirs != cluster[pair[0]]) & (theirs != cluster[pair[1]])
-        rank = usable.cumsum(1)
-        item, column = np.nonzero(usable & (rank <= _OTHERS))
-        seats[item, 1 + rank[item, column]] = rows[item, column]
+        rows = np.where(usable, rows, -1)
+        if rows.shape[1] > _OTHERS:
+            order = np.argsort(-self._likeness(own[chosen], rows), axis=1, kind="stable")
+            rows = np.take_along_axis(rows, order[:, :_OTHERS], axis=1)
+        seats[: len(rows), 2 : 2 + rows.shape[1]] = rows
+
+    def _likeness(self, own: np.ndarray, rows: np.ndarray) -> np.ndarray:
+        """For each of `rows`, how far beyond chance its annotator agrees with the pair.
+
+        Where seats are short they go to the most alike, who can best show that the pair is skilled.
+        """
+        overlap = self._overlap
+        item, column = np.nonzero(rows >= 0)
+        theirs, label = rows[item, column], overlap.label[own.max(1)][item]
+        who = overlap.annotator[theirs]
+        excess = (overlap.label[theirs] == label) - self._habit[who, label]
+        likeness = np.full(rows.shape, -np.inf)
+        likeness[item, column] = np.bincount(who, excess)[who] / np.bincount(who)[who]
+        return likeness

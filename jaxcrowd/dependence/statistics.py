@@ -11,6 +11,7 @@ import jax.numpy as jnp
 import numpy as np
 
 from jaxcrowd.annotations import Array
+from jaxcrowd.dependence.thresholds import Thresholds
 
 # Integration grids, each with a uniform prior. Skills are densest near 0 and 1.
 PAIR_SKILLS = np.sin(np.pi / 2 * (np.arange(20) + 0.5) / 20) ** 2
@@ -68,14 +69,15 @@ def moments(panel: Panel) -> Moments:
     return Moments(within, rest, jnp.clip(_ratio(between.prod(), rest), 0, 1), chance)
 
 
-def seems_copied(m: Moments, min_copy_rate: float, half_trust: float) -> Array:
-    """Whether 1 - W <= (1 - rate) (1 - S) R^2 / (R^2 + half_trust^2), and W > R > 0.
+def seems_copied(m: Moments, thresholds: Thresholds) -> Array:
+    """Whether the copy rate (W - S) / (1 - S) is high enough, and W > R > 0.
 
     W > S says that the pair or the rest is a bloc, but not which. We take the tighter side.
     """
-    trust = m.rest**2 / (m.rest**2 + half_trust**2 + _TINY)
-    allowed = (1 - min_copy_rate) * (1 - m.explained) * trust
-    return (1 - m.within <= allowed + _TINY) & (m.within > m.rest) & (m.rest > 0)
+    trust = m.rest * (m.explained <= m.rest)
+    rate = thresholds.high_rate + trust * (thresholds.low_rate - thresholds.high_rate)
+    high = m.within + _TINY >= m.explained + rate * (1 - m.explained)
+    return high & (m.within > m.rest) & (m.rest > 0)
 
 
 def log_bayes_factor(panel: Panel) -> jax.Array:
@@ -110,6 +112,7 @@ def log_bayes_factor(panel: Panel) -> jax.Array:
     copied = jnp.where(present_both(panel), source * (lift[0] * second).sum(-1), apart)
     rate = jnp.asarray(np.append(0, COPY_RATES), float)[:, None, None, None, None]
     fits = jnp.log((1 - rate) * apart + rate * copied).sum(-1)
+    fits += jnp.log(skill * (1 - skill))[..., 0] / 2  # The grid's spacing.
     return jax.nn.logsumexp(fits[1:]) - np.log(len(COPY_RATES)) - jax.nn.logsumexp(fits[0])
 
 

@@ -8,14 +8,20 @@ class Thresholds(NamedTuple):
 
     Attributes:
         min_shared: Items that both must have answered.
-        min_copy_rate: The share of answers that one must seem to take from the other. Shared
-            biases and hard items mimic lower rates.
-        half_trust: The correlation within the rest of the crowd at which it is half trusted to
-            measure the pair's skill. A weak rest misses what good annotators get right.
+        high_rate: The share of answers that one must seem to take from the other, if the pair is
+            more skilled than the rest of the crowd or the rest hardly agrees. What a good pair
+            gets right on hard items looks copied to those who get it wrong.
+        low_rate: For any other pair, that share falls linearly to this one as the correlation
+            within the rest rises to 1.
         margin: The log Bayes factor needed beyond the log of the number of partners tried.
     """
 
     min_shared: int = 12
-    min_copy_rate: float = 0.4
-    half_trust: float = 0.25
+    high_rate: float = 0.8
+    low_rate: float = 0.15
     margin: float = 3.0
+
+    @property
+    def min_kappa(self) -> float:
+        """No pair with a lower kappa can pass, as it must exceed both that rate and the rest's."""
+        return self.high_rate / (1 + self.high_rate - self.low_rate)
