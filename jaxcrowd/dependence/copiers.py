@@ -3,6 +3,7 @@
 It uses no label model, because a large group of copiers captures any model that is fitted to it.
 """
 
+import functools
 from typing import NamedTuple, Self
 
 import jax
@@ -16,9 +17,15 @@ from jaxcrowd.dependence.overlap import AnnotatorPairs, Overlap
 from jaxcrowd.dependence.panels import Panels
 from jaxcrowd.dependence.thresholds import Thresholds
 
-_LEVELS = np.linspace(0.95, 0, 20)
+# Kappas. A ring needs W > R and W >= 1 - R, so nothing much below a half can pass.
+_LEVELS = np.linspace(0.95, 0.45, 11)
 _moments = jax.jit(jax.vmap(statistics.moments))
 _log_bayes_factors = jax.jit(jax.vmap(statistics.log_bayes_factor))
+
+
+@jax.jit
+def _seem_copied(panels: statistics.Panel, in_ring: jax.Array, thresholds: Thresholds) -> jax.Array:
+    return statistics.seems_copied(_moments(panels), in_ring, thresholds)
 
 
 class Copiers(NamedTuple):
@@ -55,7 +62,7 @@ def search(annotations: Annotations, thresholds: Thresholds = Thresholds()) -> C
     Large jobs are sampled by code, so pass them in canonical order.
     """
     overlap = Overlap(annotations)
-    pairs = overlap.closest_pairs(thresholds.min_kappa, thresholds.min_shared)
+    pairs = overlap.closest_pairs(_LEVELS[-1], thresholds.min_shared)
     leader = np.arange(overlap.num_annotators)
     if len(pairs.kappa):
         leader = _leaders(overlap, _spanning_forest(pairs), thresholds)
@@ -72,15 +79,15 @@ def _leaders(overlap: Overlap, edges: AnnotatorPairs, thresholds: Thresholds) ->
     leader = cluster = np.arange(overlap.num_annotators)
     counted = overlap.label >= 0
 
-    def suspect(pairs: AnnotatorPairs, scope: np.ndarray) -> np.ndarray:
+    def suspect(pairs: AnnotatorPairs, *, in_ring: bool) -> np.ndarray:
         if not len(pairs.kappa):
             return np.zeros(0, bool)
-        moments = panels.apply(_moments, pairs.ends, scope, counted)
-        return np.asarray(statistics.seems_copied(moments, thresholds))
+        seems_fn = functools.partial(_seem_copied, in_ring=in_ring, thresholds=thresholds)
+        return panels.apply(seems_fn, pairs.ends, cluster if in_ring else leader, counted)
 
     def tight(links: AnnotatorPairs, tried: AnnotatorPairs) -> AnnotatorPairs:
         """Drops each cluster with a loose link: it may be just the better part of the crowd."""
-        loose = cluster[tried.first[~suspect(tried, cluster)]]
+        loose = cluster[tried.first[~suspect(tried, in_ring=True)]]
         return links.take(~np.isin(cluster[links.first], loose))
 
     def join(pairs: AnnotatorPairs, scope: np.ndarray) -> None:
@@ -96,7 +103,7 @@ def _leaders(overlap: Overlap, edges: AnnotatorPairs, thresholds: Thresholds) ->
         close = edges.take(edges.kappa >= level)
         new = close.take(cluster[close.first] != cluster[close.second])
         cluster = link(cluster, new.first, new.second)
-        join(new.take(suspect(new, leader)), leader)
+        join(new.take(suspect(new, in_ring=False)), leader)
 
         home = cluster[close.first]
         grown = np.isin(home, cluster[new.first]) & (np.bincount(cluster)[home] > 2)

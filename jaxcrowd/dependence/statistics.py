@@ -69,13 +69,14 @@ def moments(panel: Panel) -> Moments:
     return Moments(within, rest, jnp.clip(_ratio(between.prod(), rest), 0, 1), chance)
 
 
-def seems_copied(m: Moments, thresholds: Thresholds) -> Array:
+def seems_copied(m: Moments, in_ring: Array, thresholds: Thresholds) -> jax.Array:
     """Whether the copy rate (W - S) / (1 - S) is high enough, and W > R > 0.
 
     W > S says that the pair or the rest is a bloc, but not which. We take the tighter side.
+    A ring of three or more does more harm than a pair, so there a rate of 1 - R is enough too.
     """
-    trust = m.rest * (m.explained <= m.rest)
-    rate = thresholds.high_rate + trust * (thresholds.low_rate - thresholds.high_rate)
+    rate = jnp.minimum(thresholds.min_rate, 1 - in_ring * m.rest)
+    rate = jnp.where(m.explained > m.rest, thresholds.min_skilled_rate, rate)
     high = m.within + _TINY >= m.explained + rate * (1 - m.explained)
     return high & (m.within > m.rest) & (m.rest > 0)
 

@@ -8,20 +8,14 @@ class Thresholds(NamedTuple):
 
     Attributes:
         min_shared: Items that both must have answered.
-        high_rate: The share of answers that one must seem to take from the other, if the pair is
-            more skilled than the rest of the crowd or the rest hardly agrees. What a good pair
-            gets right on hard items looks copied to those who get it wrong.
-        low_rate: For any other pair, that share falls linearly to this one as the correlation
-            within the rest rises to 1.
+        min_rate: The share of answers that one must seem to take from the other. Shared biases
+            mimic lower rates.
+        min_skilled_rate: The same, for a pair more skilled than the rest of the crowd. What such
+            a pair gets right on hard items looks copied to those who get it wrong.
         margin: The log Bayes factor needed beyond the log of the number of partners tried.
     """
 
     min_shared: int = 12
-    high_rate: float = 0.8
-    low_rate: float = 0.15
+    min_rate: float = 0.62
+    min_skilled_rate: float = 0.8
     margin: float = 3.0
-
-    @property
-    def min_kappa(self) -> float:
-        """No pair with a lower kappa can pass, as it must exceed both that rate and the rest's."""
-        return self.high_rate / (1 + self.high_rate - self.low_rate)
