@@ -8,17 +8,18 @@ import numpy as np
 
 from jaxcrowd.aggregation import explanation, teaching
 from jaxcrowd.aggregation.average import AVERAGE, Average, affords_matrices
-from jaxcrowd.aggregation.copiers import Copiers
 from jaxcrowd.aggregation.evidence import FeaturePrior, log_softmax
 from jaxcrowd.aggregation.members import shrunk_accuracy
 from jaxcrowd.aggregation.padded_job import PaddedJob
 from jaxcrowd.aggregation.result import Model, Result
 from jaxcrowd.annotations import Annotations
 from jaxcrowd.constants import CONSTANTS, Constants
+from jaxcrowd.dependence.copiers import Copiers, search
 from jaxcrowd.dependence.groups import Groups, link, numbered
 from jaxcrowd.numerics.padding import pad_rows
 
 _FEATURE_ROUNDS = 8
+_FITTED = set(AVERAGE.axes) - {"gold_counts"}
 # Saved beside the average's statistics. `record` has each annotator's right and checked answers.
 _AXES = {"group": "m", "standing": "m", "classes": "k", "record": "m", **teaching.STACK_AXES}
 AUTO = dataclasses.replace(AVERAGE, axes=AVERAGE.axes | _AXES, seeded=True)
@@ -35,7 +36,7 @@ def auto(
 ) -> tuple[Result, np.ndarray | None]:
     """The result, and the log prior from the features; that is None if they do not help."""
     earlier, everyone, gold = history or {}, job.annotations, job.gold
-    found = SEARCH(everyone) if learn else None
+    found = search(everyone) if learn else None
     groups = _groups(found, history)
     if (groups.group >= 0).any():
         job = PaddedJob(dataclasses.replace(everyone, label=groups.count_once(everyone)), gold)
@@ -86,16 +87,6 @@ def auto(
     description, warnings = explanation.description(facts), explanation.warnings(facts, constants)
     model = Model("auto", arrays)
     return Result(probabilities, accuracy, description, model, found, warnings), log_prior
-
-
-def SEARCH(a):
-    z = np.zeros(0)
-    return Copiers(
-        np.full(a.num_annotators, -1), np.zeros(a.num_annotators), np.zeros((0, 2), int), z, z, z
-    )
-
-
-_FITTED = set(AVERAGE.axes) - {"gold_counts"}
 
 
 def _groups(found: Copiers | None, history: dict[str, np.ndarray] | None) -> Groups:

@@ -2,7 +2,6 @@
 
 import numpy as np
 
-from jaxcrowd.aggregation import checks
 from jaxcrowd.numerics.kernel_ridge import LAPLACIAN, Smoother
 
 _SCALES = np.geomspace(0.5, 40, 24)
@@ -33,7 +32,8 @@ class FeaturePrior:
         known = targets[self._present][self._labelled]
         scores = self._smoother.predict(targets[self._present]) - known.mean(0)
         rows = np.flatnonzero(self._labelled)
-        rows = rows[np.argsort(checks.scramble(rows))[: _MAX_VALUES // targets.shape[1]]]
+        # The job is in canonical order, so the sample does not depend on names.
+        rows = np.random.default_rng(0).permutation(rows)[: _MAX_VALUES // targets.shape[1]]
         likelihood = np.exp(log_softmax(evidence[self._present][rows]))
 
         def trial(scale: float) -> tuple[float, float, np.ndarray]:

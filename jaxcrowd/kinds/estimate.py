@@ -10,6 +10,7 @@ import polars as pl
 
 from jaxcrowd.dependence.groups import Groups
 from jaxcrowd.io.jobs import Job
+from jaxcrowd.io.notices import Caution
 from jaxcrowd.quality.annotator_model import AnnotatorModel
 from jaxcrowd.quality.subtasks import Subtask
 
@@ -50,7 +51,8 @@ class Estimate:
 
     @property
     def notices(self) -> list[str]:
-        return [*self.job.notices, self.result.description.rstrip(".")]
+        cautions = map(Caution, getattr(self.result, "warnings", ()))
+        return [*self.job.notices, self.result.description.rstrip("."), *cautions]
 
     @functools.cached_property
     def sources(self) -> np.ndarray:

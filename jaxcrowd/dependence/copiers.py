@@ -1,0 +1,154 @@
+"""The search for annotators who copy one another.
+
+It uses no label model, because a large group of copiers captures any model that is fitted to it.
+"""
+
+import functools
+from typing import NamedTuple, Self
+
+import jax
+import numpy as np
+import rustworkx
+
+from jaxcrowd.annotations import Annotations
+from jaxcrowd.dependence import statistics
+from jaxcrowd.dependence.groups import Groups, link, numbered
+from jaxcrowd.dependence.overlap import AnnotatorPairs, Overlap
+from jaxcrowd.dependence.panels import Panels
+from jaxcrowd.dependence.thresholds import Thresholds
+
+# Kappas. A ring needs W > R and W >= 1 - R, so nothing much below a half can pass.
+_LEVELS = np.linspace(0.95, 0.45, 11)
+_moments = jax.jit(jax.vmap(statistics.moments))
+_log_bayes_factors = jax.jit(jax.vmap(statistics.log_bayes_factor))
+
+
+@jax.jit
+def _seem_copied(panels: statistics.Panel, in_ring: jax.Array, thresholds: Thresholds) -> jax.Array:
+    return statistics.seems_copied(_moments(panels), in_ring, thresholds)
+
+
+class Copiers(NamedTuple):
+    """Groups of annotators who are not independent. A source cannot be told from its copier.
+
+    Attributes:
+        group: `[M]`, counted from 0, or -1 for an annotator in no group.
+        standing: `[M]`, how often a member agrees with annotators outside the group; else 0.
+        pairs: `[P, 2]`, the closest pairs within groups.
+        shared: `[P]`, the items that both answered.
+        agreement: `[P]`, the share of those on which they agree.
+        expected: `[P]`, about what that share would be were they independent.
+    """
+
+    group: np.ndarray
+    standing: np.ndarray
+    pairs: np.ndarray
+    shared: np.ndarray
+    agreement: np.ndarray
+    expected: np.ndarray
+
+    def reindex(self, annotators: np.ndarray) -> Self:
+        """For a job whose annotator j is this one's `annotators[j]`, a permutation."""
+        groups = Groups(self.group[annotators], self.standing[annotators])
+        _, first, slot = np.unique(groups.voice, return_index=True, return_inverse=True)
+        pairs = np.sort(np.argsort(annotators)[self.pairs], axis=1)
+        columns = (column[np.lexsort(pairs.T[::-1])] for column in (pairs, *self[3:]))
+        return type(self)(numbered(first[slot]), groups.standing, *columns)
+
+
+def search(annotations: Annotations, thresholds: Thresholds = Thresholds()) -> Copiers:  # noqa: B008
+    """Finds the groups, in memory that follows the number of answers.
+
+    Large jobs are sampled by code, so pass them in canonical order.
+    """
+    overlap = Overlap(annotations)
+    pairs = overlap.closest_pairs(_LEVELS[-1], thresholds.min_shared)
+    leader = np.arange(overlap.num_annotators)
+    if len(pairs.kappa):
+        leader = _leaders(overlap, _spanning_forest(pairs), thresholds)
+    return _describe(overlap, leader, pairs)
+
+
+def _leaders(overlap: Overlap, edges: AnnotatorPairs, thresholds: Thresholds) -> np.ndarray:
+    """`[M]`: the lowest annotator of each annotator's group.
+
+    Copiers vouch for one another, so a pair is also tested against those outside its cluster, as
+    single linkage grows it. The tightest groups are found first, and count once from then on.
+    """
+    panels = Panels(overlap)
+    leader = cluster = np.arange(overlap.num_annotators)
+    counted = overlap.label >= 0
+
+    def suspect(pairs: AnnotatorPairs, *, in_ring: bool) -> np.ndarray:
+        if not len(pairs.kappa):
+            return np.zeros(0, bool)
+        seems_fn = functools.partial(_seem_copied, in_ring=in_ring, thresholds=thresholds)
+        return panels.apply(seems_fn, pairs.ends, cluster if in_ring else leader, counted)
+
+    def tight(links: AnnotatorPairs, tried: AnnotatorPairs) -> AnnotatorPairs:
+        """Drops each cluster with a loose link: it may be just the better part of the crowd."""
+        loose = cluster[tried.first[~suspect(tried, in_ring=True)]]
+        return links.take(~np.isin(cluster[links.first], loose))
+
+    def join(pairs: AnnotatorPairs, scope: np.ndarray) -> None:
+        nonlocal leader, counted
+        if len(pairs.kappa):
+            evidence = panels.apply(_log_bayes_factors, pairs.ends, scope, counted)
+            pairs = pairs.take(evidence > np.log(pairs.tried) + thresholds.margin)
+        if len(pairs.kappa):
+            leader = link(leader, pairs.first, pairs.second)
+            counted = _counted(overlap, leader)
+
+    for level in _LEVELS:
+        close = edges.take(edges.kappa >= level)
+        new = close.take(cluster[close.first] != cluster[close.second])
+        cluster = link(cluster, new.first, new.second)
+        join(new.take(suspect(new, in_ring=False)), leader)
+
+        home = cluster[close.first]
+        grown = np.isin(home, cluster[new.first]) & (np.bincount(cluster)[home] > 2)
+        links = close.take(grown & (leader[close.first] != leader[close.second]))
+        # The weakest link settles most clusters, so it is tried first.
+        weakest = -1 - np.unique(cluster[links.first][::-1], return_index=True)[1]
+        links = tight(links, links.take(weakest))
+        join(tight(links, links), cluster)
+    return leader
+
+
+def _spanning_forest(pairs: AnnotatorPairs) -> AnnotatorPairs:
+    """The fewest pairs that join the same clusters at every level, closest first."""
+    order = np.argsort(-pairs.kappa, kind="stable")
+    graph = rustworkx.PyGraph()
+    ranked = enumerate(pairs.ends[order].tolist())
+    graph.extend_from_weighted_edge_list([(a, b, rank) for rank, (a, b) in ranked])
+    return pairs.take(
+        order[sorted(rank for *_, rank in rustworkx.minimum_spanning_edges(graph, float))]
+    )
+
+
+def _counted(overlap: Overlap, leader: np.ndarray) -> np.ndarray:
+    return Groups.of(numbered(leader)).counts(overlap.item, overlap.annotator, overlap.label)
+
+
+def _standing(overlap: Overlap, group: np.ndarray) -> np.ndarray:
+    standing = np.zeros(len(group), np.float32)
+    for member in np.flatnonzero(group >= 0).tolist():
+        own, others = overlap.meetings(member)
+        outside = group[overlap.annotator[others]] != group[member]
+        agreed = np.sum(outside & (overlap.label[own] == overlap.label[others]))
+        standing[member] = agreed / (outside.sum() + 1)
+    return standing
+
+
+def _describe(overlap: Overlap, leader: np.ndarray, pairs: AnnotatorPairs) -> Copiers:
+    members = pairs.ends[leader[pairs.first] == leader[pairs.second]]
+    shared, (agreement, expected) = np.zeros(len(members), int), np.zeros((2, len(members)))
+    for index, pair in enumerate(members):
+        rows = overlap.either(*pair)[1]
+        first, second = overlap.label[rows[(rows >= 0).all(1)]].T
+        shared[index], agreement[index] = len(first), np.mean(first == second)
+    if len(members):
+        m = Panels(overlap).apply(_moments, members, leader, _counted(overlap, leader))
+        expected[:] = m.chance + (1 - m.chance) * m.explained
+    group = numbered(leader)
+    return Copiers(group, _standing(overlap, group), members, shared, agreement, expected)
