@@ -11,11 +11,13 @@ from jaxcrowd.multilabel.consensus import MultiLabelConsensus
 from jaxcrowd.multilabel.features import feature_space
 from jaxcrowd.multilabel.host import METHODS, run
 from jaxcrowd.multilabel.layouts import from_tensor, to_tensor
+from jaxcrowd.multilabel.state import TagModel
 
 __all__ = [
     "METHODS",
     "Completion",
     "MultiLabelConsensus",
+    "TagModel",
     "cria",
     "feature_space",
     "from_tensor",

@@ -1,7 +1,6 @@
 """Fitting the model of `answer_model` by EM, with a Newton step for each kind of effect."""
 
 from functools import partial
-from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -11,6 +10,7 @@ from jax.ops import segment_sum
 from jaxcrowd.annotations import Array
 from jaxcrowd.multilabel import answer_model
 from jaxcrowd.multilabel.answer_model import DESIGN, NUM_LEVELS, AnswerModel, log_rates
+from jaxcrowd.multilabel.answer_sums import AnswerSums, added, exposures, factored
 from jaxcrowd.multilabel.cells import Cells
 from jaxcrowd.numerics.loop import Solution, iterate
 
@@ -29,40 +29,50 @@ _ANNOTATORS, _LINKS, _VARIANCE_WEIGHT = 1, 3, 4.0
 _TOLERANCE = 2e-3  # On the root mean square change of the answers' log rates.
 
 
-class _Expected(NamedTuple):
-    """Sums over cells under the posterior.
-
-    Attributes:
-        log_likelihood: Of the answers.
-        distances: `[level]`, how many cells have a level that far from their truth.
-        counts: `[no or yes, level, links]`, of the entries.
-        exposure: For lists of ticks, the total rate `[level, ...]` of each annotator and class.
-    """
-
-    log_likelihood: jax.Array
-    distances: jax.Array
-    counts: jax.Array
-    exposure: tuple[jax.Array, jax.Array] | None
-
-
 def fit_answers(
-    cells: Cells, yes_rate: Array, prior: Array, *, num_annotators: int
-) -> Solution[AnswerModel]:
-    """Fits the annotators. The objective is the log-likelihood.
+    cells: Cells,
+    yes_rate: Array,
+    prior: Array,
+    *,
+    num_annotators: int,
+    history: AnswerSums | None = None,
+    learn: bool = True,
+) -> Solution[tuple[AnswerModel, AnswerSums]]:
+    """Fits the annotators, and gives the sums that they were fitted to.
+
+    The objective is the log-likelihood of these answers. With a `history` this is incremental EM
+    (Neal and Hinton, 1998): earlier batches keep the posterior that they had.
 
     Args:
         cells: The answers.
         yes_rate: `[classes]`, the share of yeses.
         prior: `[items, classes]`, the chance of presence before the answers; 0 or 1 for gold.
         num_annotators: Static.
+        history: The sums of earlier batches, over the links of `cells`.
+        learn: Static. If false, the annotators are fitted to `history` alone.
     """
+    State = tuple[AnswerModel, AnswerSums]
+    known = None
+    if history is not None:
+        known = segment_sum(history.num_answers, cells.link_annotator, num_annotators) > 0
+        if history.annotator_exposure is not None:
+            known |= history.annotator_exposure[0] > 0
 
-    def step(model: AnswerModel) -> tuple[AnswerModel, jax.Array, jax.Array]:
-        expected = _expect(model, cells, jnp.asarray(prior))
-        new = _maximise(model, cells, expected)
-        weight, moved = expected.counts.sum(axis=0), log_rates(new, cells) - log_rates(model, cells)
+    def totals(model: AnswerModel) -> tuple[AnswerSums, jax.Array]:
+        if not learn:
+            assert history is not None
+            return history, jnp.zeros(())
+        batch, log_likelihood = _expect(model, cells, jnp.asarray(prior))
+        return batch if history is None else added(batch, history, model), log_likelihood
+
+    def step(state: State) -> tuple[State, jax.Array, jax.Array]:
+        model, _ = state
+        sums, log_likelihood = totals(model)
+        new = _maximise(model, cells, sums, known)
+        weight = sums.counts[1] + jnp.maximum(sums.counts[0], 0)
+        moved = log_rates(new, cells) - log_rates(model, cells)
         change = jnp.sqrt(jnp.sum(weight * moved**2) / jnp.maximum(weight.sum(), 1))
-        return new, expected.log_likelihood, change
+        return (new, sums), log_likelihood, change
 
     sizes = (1, num_annotators, len(yes_rate), len(cells.link_class))
     model = AnswerModel(
@@ -71,7 +81,8 @@ def fit_answers(
         variance=jnp.asarray(_VARIANCE),
         emission=jnp.asarray([_PRIOR_EMISSION, _PRIOR_EMISSION[::-1]]),
     )
-    return iterate(step, model, max_iterations=100, tolerance=_TOLERANCE)
+    nothing = jax.tree.map(jnp.zeros_like, jax.eval_shape(totals, model)[0])
+    return iterate(step, (model, nothing), max_iterations=100, tolerance=_TOLERANCE)
 
 
 def _posterior(
@@ -88,14 +99,14 @@ def _posterior(
     return chance * weights * scale, log_likelihood, absent + present[::-1]
 
 
-def _expect(model: AnswerModel, cells: Cells, prior: jax.Array) -> _Expected:
+def _expect(model: AnswerModel, cells: Cells, prior: jax.Array) -> tuple[AnswerSums, jax.Array]:
     likelihood, all_noes = answer_model.cell_likelihood(model, cells, len(prior))
     cell_prior, real = prior[cells.cell_item, cells.cell_class], cells.cell_item < len(prior)
     listed = _posterior(likelihood, cell_prior, jnp.asarray(real), model.emission)
     counts = segment_sum(listed[0].T[cells.entry_cell], cells.entry_slot, 2 * len(cells.link_class))
     counts = jnp.moveaxis(counts.reshape(-1, 2, NUM_LEVELS), 0, -1)
     if cells.pair_item is None:
-        return _Expected(listed[1], listed[2], counts, None)
+        return AnswerSums(listed[2], counts), listed[1]
 
     # Every cell is taken as if nobody had ticked it; the ticked ones start with the difference.
     annotators, items, classes = answer_model.rate_factors(model, cells, len(prior))
@@ -127,28 +138,35 @@ def _expect(model: AnswerModel, cells: Cells, prior: jax.Array) -> _Expected:
     assert cells.pair_annotator is not None
     of_annotators = segment_sum(of_items[cells.pair_item], cells.pair_annotator, len(annotators.T))
     exposure = annotators * of_annotators.T, classes * of_classes
-    return _Expected(log_likelihood, distances, counts, exposure)
+    counts = jnp.stack([-counts[1], counts[1]])
+    return AnswerSums(distances, counts, *factored(exposure, model)), log_likelihood
 
 
-def _maximise(model: AnswerModel, cells: Cells, expected: _Expected) -> AnswerModel:
-    (noes, yeses), log_rate = expected.counts, log_rates(model, cells)
+def _maximise(
+    model: AnswerModel, cells: Cells, sums: AnswerSums, known: jax.Array | None
+) -> AnswerModel:
+    """`known` marks the annotators of earlier batches, whose mean is the prior of the others."""
+    (noes, yeses), log_rate = sums.counts, log_rates(model, cells)
     links = jnp.arange(len(cells.link_class))
     groups = (jnp.zeros_like(links), cells.link_annotator, cells.link_class, links)
     effects, variance = list(model.effects), jnp.asarray(model.variance)
-    exposures = [jnp.zeros((NUM_LEVELS, 1))] * len(groups)
-    if expected.exposure is not None:
-        # The exposure counts the ticks as noes too. Links get no effect: their noes are unlisted.
-        noes = -yeses
-        exposures = [expected.exposure[1].sum(axis=1, keepdims=True), *expected.exposure]
+    of_kinds = [jnp.zeros((NUM_LEVELS, 1))] * len(groups)
+    if sums.annotator_exposure is not None or cells.pair_item is not None:
+        # Links get no effect: their noes are unlisted.
+        of_annotators, of_classes = exposures(sums, model)
+        of_kinds = [of_classes.sum(axis=1, keepdims=True), of_annotators, of_classes]
     growth = jnp.ones((NUM_LEVELS, 1))
-    for kind, exposure in enumerate(exposures):
+    for kind, exposure in enumerate(of_kinds):
         by_group = partial(segment_sum, segment_ids=groups[kind], num_segments=len(effects[kind]))
         rate, exposure = answer_model.clipped_rate(log_rate), exposure * growth
         yes_slope = rate / jnp.expm1(rate)
         against = jnp.maximum(by_group((noes * rate).T) + exposure.T, 0)
         slope = by_group((yeses * yes_slope).T) - against
         curvature = by_group((yeses * yes_slope * jnp.maximum(yes_slope + rate - 1, 0)).T) + against
-        step, covariance = _newton(effects[kind], slope, curvature, variance[kind])
+        centred = effects[kind]
+        if kind == _ANNOTATORS and known is not None:
+            centred -= ~known[:, None] * (known @ centred / jnp.maximum(known.sum(), 1))
+        step, covariance = _newton(centred, slope, curvature, variance[kind])
         effects[kind], moved = effects[kind] + step, (step @ DESIGN).T
         log_rate = log_rate + moved[:, groups[kind]]
         # The next kind's exposure has grown with this step; the mean growth stands in for it.
@@ -159,7 +177,7 @@ def _maximise(model: AnswerModel, cells: Cells, expected: _Expected) -> AnswerMo
             moments = effects[kind][:, :, None] * effects[kind][:, None] + covariance
             total = jnp.tensordot(seen, moments, 1) + _VARIANCE_WEIGHT * _VARIANCE[kind]
             variance = variance.at[kind].set(total / (seen.sum() + _VARIANCE_WEIGHT))
-    distances = expected.distances + _PRIOR_COUNT * _PRIOR_EMISSION
+    distances = sums.distances + _PRIOR_COUNT * _PRIOR_EMISSION
     emission = jnp.asarray(_EMISSIONS)[jnp.argmax(jnp.log(_EMISSIONS) @ distances)]
     emission = jnp.stack([emission, emission[::-1]])
     return AnswerModel(model.centre, tuple(effects), variance, emission)

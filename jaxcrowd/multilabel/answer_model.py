@@ -57,16 +57,20 @@ def clipped_rate(log_rate: jax.Array) -> jax.Array:
     return jnp.exp(jnp.clip(log_rate, -30, 4))
 
 
+def effect_factors(model: AnswerModel) -> tuple[jax.Array, jax.Array]:
+    """`[level, ...]`: each annotator's and each class's factor of the rate."""
+    overall, annotators, classes, _ = model.effects
+    return jnp.exp(annotators @ DESIGN).T, jnp.exp((model.centre + overall + classes) @ DESIGN).T
+
+
 def rate_factors(
     model: AnswerModel, cells: Cells, num_items: int
 ) -> tuple[jax.Array, jax.Array, jax.Array]:
     """For lists of ticks, `[level, ...]`: each annotator's factor of the rate, the sum of those
     for each item, and each class's factor."""
     assert cells.pair_item is not None
-    overall, annotators, classes, _ = model.effects
-    own = jnp.exp(annotators @ DESIGN)
-    items = segment_sum(own[cells.pair_annotator], cells.pair_item, num_items)
-    return own.T, items.T, jnp.exp((model.centre + overall + classes) @ DESIGN).T
+    own, classes = effect_factors(model)
+    return own, segment_sum(own.T[cells.pair_annotator], cells.pair_item, num_items).T, classes
 
 
 def cell_likelihood(
@@ -101,12 +105,13 @@ def block_size(num_items: int, num_classes: int) -> int:
 
 
 def weigh_answers(
-    model: AnswerModel, cells: Cells, yes_rate: Array, num_items: int
+    model: AnswerModel, cells: Cells, yes_rate: Array, answers: Array, num_items: int
 ) -> tuple[jax.Array, jax.Array]:
-    """`[classes]` prior log-odds of presence, and `[items, classes]` log-likelihood ratios."""
+    """`[classes]` prior log-odds of presence, and `[items, classes]` log-likelihood ratios.
+
+    `answers` is `[links]`, the number of entries that the model was fitted to.
+    """
     num_classes = len(yes_rate)
-    link = cells.entry_slot // 2
-    answers = segment_sum(jnp.ones(len(link)), link, len(cells.link_class))
     yeses = -jnp.expm1(-clipped_rate(log_rates(model, cells))) * answers
     total = jnp.maximum(segment_sum(answers, cells.link_class, num_classes), 1)
     share = segment_sum(yeses.T, cells.link_class, num_classes).T / total

@@ -1,5 +1,6 @@
 """The default multi-label method: annotator reliability, then features and label correlations."""
 
+import dataclasses
 from functools import partial
 
 import jax
@@ -7,13 +8,20 @@ import jax.numpy as jnp
 import numpy as np
 
 from jaxcrowd.aggregation.canonical import canonical_items
+from jaxcrowd.aggregation.copiers import find_copiers
 from jaxcrowd.annotations import Array
+from jaxcrowd.dependence.groups import Groups
+from jaxcrowd.dependence.label_sets import as_label_sets
+from jaxcrowd.multilabel import context, copies
 from jaxcrowd.multilabel.answer_fit import fit_answers
-from jaxcrowd.multilabel.answer_model import weigh_answers
+from jaxcrowd.multilabel.answer_model import AnswerModel, weigh_answers
+from jaxcrowd.multilabel.answer_sums import AnswerSums, LinkedSums
 from jaxcrowd.multilabel.cells import Cells, index_cells
-from jaxcrowd.multilabel.context import as_log_odds, fit_prior, from_other_labels, no_other_label
+from jaxcrowd.multilabel.chance import Agreement, measure_agreement
+from jaxcrowd.multilabel.context import Correlations, PriorFit
+from jaxcrowd.multilabel.history import History
 from jaxcrowd.multilabel.layouts import vote_counts
-from jaxcrowd.multilabel.problem import Problem, TagAggregator
+from jaxcrowd.multilabel.problem import Problem, TagAggregator, TagFit
 from jaxcrowd.numerics.kernel_ridge import out_of_fold
 from jaxcrowd.numerics.padding import bucket, pad_rows
 
@@ -27,28 +35,116 @@ _MAX_FITTED_CELLS = 1 << 21  # The covariates' weights are fitted to a sample of
 
 
 class _Auto(TagAggregator):
-    def fit(self, problem: Problem) -> tuple[np.ndarray, str]:
-        """Describes the covariates that got a weight; the last two are the other labels'."""
-        probabilities, weights = self.model_fn(problem)
-        text, useful = self.title, weights > _NOTICEABLE
-        if useful[-2:].any():
-            text += " and how labels go together"
-        if len(useful) > 2:
-            text += "; the features helped" if useful[:-2].any() else "; the features did not help"
-        return probabilities, text
+    def fit(self, problem: Problem) -> TagFit:
+        fit = self.model_fn(problem)
+        return fit._replace(description=self.title + fit.description)
 
 
-def _fit(problem: Problem) -> tuple[np.ndarray, np.ndarray]:
-    """Probabilities `[items, classes]`, and the weights of the covariates."""
+def _fit(problem: Problem) -> TagFit:
     problem.require_result_room()
+    history = None if problem.history is None else History.of(problem.history)
+    problem, groups = _with_copiers_once(problem, history)
     a = problem.annotations
     rows = -(-bucket(a.num_items * a.num_classes) // a.num_classes)
     rows = min(rows, bucket(a.num_items))
-    cells = index_cells(a, num_items=rows, num_annotators=bucket(a.num_annotators))
-    yes_rate, vote = _tally(problem, rows)
-    gold = pad_rows(problem.gold, rows)
-    base, evidence = _answer_evidence(cells, yes_rate, vote, gold, bucket(a.num_annotators))
-    informed = problem.answered | gold[: a.num_items].any(axis=1)
+    votes, yes_rate, vote = _tally(problem, history)
+    agreement, judged = _agreement(problem, yes_rate, history)
+    base, evidence, answers = _weigh(problem, yes_rate, pad_rows(vote, rows), history)
+    probabilities, correlations, prior = _add_context(problem, base, evidence, history)
+    if (trust := judged.trust) < 1:
+        probabilities *= trust
+        probabilities += (1 - trust) * yes_rate
+    num_counted = np.bincount(a.annotator, minlength=a.num_annotators)
+    num_counted += 0 if history is None else history.num_counted
+    state = History(votes, groups, num_counted, agreement, answers, correlations, prior.last(2))
+    description = _describe(np.asarray(prior.weights), groups)
+    warnings = (judged.warning(),) if trust < 1 else ()
+    return TagFit(probabilities, description, state.arrays(), groups, warnings)
+
+
+def _describe(weights: np.ndarray, groups: Groups) -> str:
+    """Names the covariates that got a weight, of which the last two are the other labels'."""
+    text, useful = "", weights > _NOTICEABLE
+    if useful[-2:].any():
+        text += " and how labels go together"
+    if len(useful) > 2:
+        text += "; the features helped" if useful[:-2].any() else "; the features did not help"
+    if num_groups := len(np.unique(groups.group[groups.group >= 0])):
+        text += (
+            f". {np.sum(groups.group >= 0):,} annotators in {num_groups:,} "
+            f"group{'s' * (num_groups > 1)} copy one another or share their errors; a group counts "
+            "once an item"
+        )
+    return text
+
+
+def _with_copiers_once(problem: Problem, history: History | None) -> tuple[Problem, Groups]:
+    found = find_copiers(as_label_sets(problem.annotations))
+    groups = Groups(found.group, found.standing)
+    if history is not None:
+        groups = copies.joined(history.groups, groups)
+    a = copies.count_once(problem.annotations, groups)
+    if history is not None:
+        stand_in = copies.stand_ins(groups, history.num_counted)
+        a = dataclasses.replace(a, annotator=stand_in[a.annotator])
+    return problem._replace(annotations=a), groups
+
+
+def _tally(problem: Problem, history: History | None) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Each class's yeses and answers, its share of yeses, and each cell's vote: 1, -1 or 0."""
+    yeses, answers = vote_counts(problem.annotations)
+    total = np.broadcast_to(answers.sum(axis=0, dtype=float), yeses.shape[1])
+    votes = np.stack([yeses.sum(axis=0, dtype=float), total])
+    if history is not None:
+        votes = history.votes + problem.learn * votes
+    said, total = votes
+    pooled = (said.sum() + 0.5) / (total.sum() + 1)
+    yes_rate = np.clip((said + 2 * pooled) / (total + 2), 1e-7, 1 - 1e-4).astype(np.float32)
+    # A split vote leans to yes: people overlook labels more often than they invent them.
+    vote = np.where(yeses >= answers / 2, np.int8(1), np.int8(-1))
+    # Earlier batches identify the classes, and a lone answer must not confirm itself against them.
+    return votes, yes_rate, vote * (answers > (0 if history is None else 1))
+
+
+def _agreement(
+    problem: Problem, yes_rate: np.ndarray, history: History | None
+) -> tuple[Agreement, Agreement]:
+    """The sums of all batches, and those by which to judge this one."""
+    batch = measure_agreement(problem.annotations, yes_rate, problem.gold)
+    if history is None:
+        return batch, batch
+    total = jax.tree.map(np.add, history.agreement, batch)
+    # A good record does not vouch for a batch that shows the crowd to have stopped agreeing.
+    return total, batch if batch.trust < 1 and history.agreement.is_above_chance else total
+
+
+def _weigh(
+    problem: Problem, yes_rate: np.ndarray, vote: np.ndarray, history: History | None
+) -> tuple[jax.Array, jax.Array, LinkedSums]:
+    """The result of `_answer_evidence`, with as many rows as `vote`, and the sums to keep."""
+    a, size = problem.annotations, bucket(problem.annotations.num_annotators)
+    earlier = None if history is None else history.answers
+    cells = index_cells(
+        a,
+        num_items=len(vote),
+        num_annotators=size,
+        earlier_links=None if earlier is None else earlier.keys(a.num_classes),
+        keep_implied=earlier is not None and earlier.sums.annotator_exposure is not None,
+    )
+    padded = None if earlier is None else earlier.padded(len(cells.link_class), size)
+    gold = pad_rows(problem.gold, len(vote))
+    base, evidence, model, sums = _answer_evidence(
+        cells, yes_rate, vote, gold, padded, num_annotators=size, learn=problem.learn
+    )
+    return base, evidence, LinkedSums.of(sums, model, cells, a)
+
+
+def _add_context(
+    problem: Problem, base: jax.Array, evidence: jax.Array, history: History | None
+) -> tuple[np.ndarray, Correlations, PriorFit]:
+    """The result of `_with_context`, without padding."""
+    a, rows = problem.annotations, len(evidence)
+    informed = problem.answered | problem.gold.any(axis=1)
     from_features = None
     if problem.features is not None:
         beliefs = np.asarray(_beliefs(base, evidence))[: a.num_items]
@@ -57,9 +153,13 @@ def _fit(problem: Problem) -> tuple[np.ndarray, np.ndarray]:
     if evidence.size > _MAX_FITTED_CELLS:
         sample[: a.num_items] = canonical_items(a, problem.gold, problem.features)
         sample = sample[:: -(-evidence.size // _MAX_FITTED_CELLS)]
-    informed = pad_rows(informed, rows)
-    probabilities, weights = _with_context(base, evidence, informed, sample, from_features)
-    return np.array(probabilities)[: a.num_items], np.asarray(weights)
+    earlier = (None, None) if history is None else (history.correlations, history.prior)
+    # What features say is not saved, so their weights are always fitted to the batch.
+    learn = problem.learn or from_features is not None
+    probabilities, correlations, prior = _with_context(
+        base, evidence, pad_rows(informed, rows), sample, from_features, *earlier, learn=learn
+    )
+    return np.array(probabilities)[: a.num_items], correlations, prior
 
 
 def feature_prediction(problem: Problem, beliefs: np.ndarray, informed: np.ndarray) -> np.ndarray:
@@ -74,28 +174,25 @@ def feature_prediction(problem: Problem, beliefs: np.ndarray, informed: np.ndarr
     return np.where(problem.has_features[:, None], shift, 0).astype(np.float32)
 
 
-def _tally(problem: Problem, rows: int) -> tuple[np.ndarray, np.ndarray]:
-    """Each class's share of yeses, and each cell's vote: 1, -1, or 0 if unanswered."""
-    yeses, answers = vote_counts(problem.annotations)
-    total = np.broadcast_to(answers.sum(axis=0, dtype=float), yeses.shape[1])
-    said = yeses.sum(axis=0, dtype=float)
-    pooled = (said.sum() + 0.5) / (total.sum() + 1)
-    yes_rate = np.clip((said + 2 * pooled) / (total + 2), 1e-7, 1 - 1e-4).astype(np.float32)
-    # A split vote leans to yes: people overlook labels more often than they invent them.
-    vote = np.where(yeses >= answers / 2, np.int8(1), np.int8(-1)) * (answers > 0)
-    return yes_rate, pad_rows(vote, rows)
-
-
-@partial(jax.jit, static_argnames="num_annotators")
+@partial(jax.jit, static_argnames=("num_annotators", "learn"))
 def _answer_evidence(
-    cells: Cells, yes_rate: Array, vote: Array, gold: Array, num_annotators: int
-) -> tuple[jax.Array, jax.Array]:
-    """Each class's prior log-odds, and what its own answers or gold say of each cell."""
+    cells: Cells,
+    yes_rate: Array,
+    vote: Array,
+    gold: Array,
+    history: AnswerSums | None,
+    *,
+    num_annotators: int,
+    learn: bool,
+) -> tuple[jax.Array, jax.Array, AnswerModel, AnswerSums]:
+    """Each class's prior log-odds, what its own answers or gold say of each cell, and the fit."""
     prior = jax.nn.sigmoid(jax.scipy.special.logit(yes_rate) + _VOTE_LOG_ODDS * vote)
     prior = jnp.where(gold != 0, gold > 0, prior)
-    model = fit_answers(cells, yes_rate, prior, num_annotators=num_annotators).value
-    base, evidence = weigh_answers(model, cells, yes_rate, len(vote))
-    return base, jnp.where(gold != 0, _CERTAIN * gold, evidence)
+    model, sums = fit_answers(
+        cells, yes_rate, prior, num_annotators=num_annotators, history=history, learn=learn
+    ).value
+    base, evidence = weigh_answers(model, cells, yes_rate, sums.num_answers, len(vote))
+    return base, jnp.where(gold != 0, _CERTAIN * gold, evidence), model, sums
 
 
 @jax.jit
@@ -103,25 +200,40 @@ def _beliefs(prior: jax.Array, evidence: jax.Array) -> jax.Array:
     return jax.nn.sigmoid(prior + evidence)
 
 
-@jax.jit
+@partial(jax.jit, static_argnames="learn")
 def _with_context(
     base: jax.Array,
     evidence: jax.Array,
     informed: Array,
     sample: Array,
     from_features: Array | None,
-) -> tuple[jax.Array, jax.Array]:
-    """Probabilities, and the weights of the covariates."""
-    answered, covariates, alone = informed.astype(float), [], base
+    correlations: Correlations | None,
+    fit: PriorFit | None,
+    *,
+    learn: bool,
+) -> tuple[jax.Array, Correlations, PriorFit]:
+    """Probabilities, and the two states: as they were, or with this batch if it is to `learn`."""
+    answered, covariates, alone = informed.astype(float) * learn, [], base
     if from_features is not None:
-        covariates = [as_log_odds(from_features, base), _LOGIT_SLOPE * jnp.asarray(from_features)]
-        alone, _ = fit_prior(covariates, base, evidence, answered, sample)
-    beliefs = _beliefs(alone, evidence)
-    from_labels = from_other_labels(beliefs, _beliefs(base, evidence), answered)
-    covariates += [as_log_odds(from_labels, base), _LOGIT_SLOPE * no_other_label(beliefs)]
-    prior, weights = fit_prior(covariates, base, evidence, answered, sample)
+        covariates = [
+            context.as_log_odds(from_features, base),
+            _LOGIT_SLOPE * jnp.asarray(from_features),
+        ]
+        of_features = context.fit_prior(covariates, base, evidence, answered, sample)
+        alone = context.prior_log_odds(covariates, base, of_features)
+    beliefs, targets = _beliefs(alone, evidence), _beliefs(base, evidence)
+    correlations = context.correlate(beliefs, targets, answered, correlations)
+    from_labels = context.from_other_labels(beliefs, targets, answered, correlations)
+    covariates += [
+        context.as_log_odds(from_labels, base),
+        _LOGIT_SLOPE * context.no_other_label(beliefs),
+    ]
+    if learn or fit is None:
+        fit = context.fit_prior(covariates, base, evidence, answered, sample, fit)
+    # A class that the fit has never met has no mean to measure its covariates from.
+    prior = jnp.where(fit.num_items[-1] > 0, context.prior_log_odds(covariates, base, fit), base)
     # An item without answers has no other labels to go by.
-    return _beliefs(jnp.where(informed[:, None], prior, alone), evidence), weights
+    return _beliefs(jnp.where(informed[:, None], prior, alone), evidence), correlations, fit
 
 
 AUTO = _Auto("auto weighed each annotator's reliability", _fit, uses_features=True)

@@ -40,16 +40,29 @@ class Cells(NamedTuple):
 
 
 def index_cells(
-    annotations: MultiLabelAnnotations, *, num_items: int, num_annotators: int
+    annotations: MultiLabelAnnotations,
+    *,
+    num_items: int,
+    num_annotators: int,
+    earlier_links: np.ndarray | None = None,
+    keep_implied: bool = False,
 ) -> Cells:
-    """Indexes unpadded answers, for arrays of `num_items` and `num_annotators` rows."""
+    """Indexes unpadded answers, for arrays of `num_items` and `num_annotators` rows.
+
+    `earlier_links`, each `annotator * classes + class`, are links with or without an entry here,
+    and come first. With `keep_implied`, noes are never made explicit.
+    """
     a, width = annotations, np.int64(annotations.num_classes)
-    if a.untagged_is_no and len(a.item) * width <= MAX_EXPLICIT_ENTRIES:
+    if a.untagged_is_no and not keep_implied and len(a.item) * width <= MAX_EXPLICIT_ENTRIES:
         value = to_rows(a).ravel()
         pair, label = np.indices((len(a.item), a.num_classes), np.int32).reshape(2, -1)
         a = dataclasses.replace(a, pair=pair, label=label, value=value, untagged_is_no=False)
     cells, entry_cell = np.unique(a.item[a.pair] * width + a.label, return_inverse=True)
     links, entry_link = np.unique(a.annotator[a.pair] * width + a.label, return_inverse=True)
+    if earlier_links is not None:
+        joined = np.append(earlier_links, np.setdiff1d(links, earlier_links))
+        order = np.argsort(joined)
+        links, entry_link = joined, order[np.searchsorted(joined[order], links)][entry_link]
     return Cells(
         entry_cell=_padded(entry_cell, bucket(len(cells))),
         entry_slot=_padded(2 * entry_link + (a.value > 0), 2 * bucket(len(links))),

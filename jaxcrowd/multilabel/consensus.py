@@ -5,6 +5,8 @@ import dataclasses
 import numpy as np
 
 from jaxcrowd.annotations import MultiLabelAnnotations
+from jaxcrowd.dependence.groups import Groups
+from jaxcrowd.multilabel.state import TagModel
 
 
 @dataclasses.dataclass(frozen=True)
@@ -16,14 +18,21 @@ class MultiLabelConsensus:
             meant to be calibrated; CRIA's are its vote, moved from -1..1 to 0..1.
         predicted: `[items]`, whether the item has no answers and is labelled from its features.
         counts: `[annotator, given, true]`, the expected numbers of answers under
-            `probabilities`; index 0 is no or absent, and 1 is yes or present.
+            `probabilities`; index 0 is no or absent, and 1 is yes or present. With a saved
+            model, they are those of all the batches that it learned from.
         description: What was fitted, in words.
+        model: The state to apply to, or update with, a later batch; None if the method has none.
+        groups: The copiers whom `auto` counted once; None from other methods.
+        warnings: Reasons to doubt the result, as sentences without the full stop.
     """
 
     probabilities: np.ndarray
     predicted: np.ndarray
     counts: np.ndarray
     description: str
+    model: TagModel | None = None
+    groups: Groups | None = None
+    warnings: tuple[str, ...] = ()
 
     @property
     def present(self) -> np.ndarray:

@@ -8,6 +8,7 @@ import jax
 import numpy as np
 
 from jaxcrowd.annotations import Annotations, Array, MultiLabelAnnotations
+from jaxcrowd.dependence.groups import Groups
 from jaxcrowd.errors import InputError
 from jaxcrowd.multilabel.layouts import to_rows, to_tensor, unpadded
 from jaxcrowd.numerics.padding import bucket, pad_rows
@@ -51,6 +52,8 @@ class Problem(NamedTuple):
         gold: `[items, classes]`, 1, -1, or 0 for unknown.
         features: `[items, features]`, standardised; zeros for an item without.
         has_features: `[items]`.
+        history: The arrays of a `TagModel` of earlier batches.
+        learn: Whether these answers teach the model, or `history` is only applied to them.
     """
 
     method: str
@@ -59,6 +62,8 @@ class Problem(NamedTuple):
     gold: np.ndarray
     features: np.ndarray | None
     has_features: np.ndarray
+    history: dict[str, np.ndarray] | None = None
+    learn: bool = True
 
     def require_room(self, **sizes: int) -> None:
         """Refuses, before it is allocated, a dense array whose named sizes are too large."""
@@ -102,6 +107,16 @@ class Problem(NamedTuple):
         return to_tensor(a)
 
 
+class TagFit(NamedTuple):
+    """What a method made of a `Problem`: fields of `MultiLabelConsensus`, and its own state."""
+
+    probabilities: np.ndarray
+    description: str
+    arrays: dict[str, np.ndarray] | None = None
+    groups: Groups | None = None
+    warnings: tuple[str, ...] = ()
+
+
 @dataclasses.dataclass(frozen=True)
 class TagAggregator:
     """An entry of `registry.TAG_METHODS`.
@@ -116,10 +131,9 @@ class TagAggregator:
     model_fn: Callable[[Problem], Any]
     uses_features: bool = False
 
-    def fit(self, problem: Problem) -> tuple[np.ndarray, str]:
-        """The probabilities, and a description."""
+    def fit(self, problem: Problem) -> TagFit:
         padded = np.asarray(self.model_fn(problem))
-        return np.clip(padded[: problem.annotations.num_items], 0, 1), self.title
+        return TagFit(np.clip(padded[: problem.annotations.num_items], 0, 1), self.title)
 
 
 def pose(
@@ -128,12 +142,14 @@ def pose(
     gold: np.ndarray | None,
     features: np.ndarray | None,
     has_features: np.ndarray | None,
+    *,
+    is_later: bool = False,
 ) -> Problem:
-    """Checks the arguments of `run`."""
+    """Checks the arguments of `run`. In a batch that `is_later`, a model knows about absence."""
     a = unpadded(annotations)
     if not len(a.item) or not a.num_classes or not (a.untagged_is_no or len(a.value)):
         raise InputError("there are no answers about any label")
-    if not a.untagged_is_no and (a.value > 0).all():
+    if not a.untagged_is_no and not is_later and (a.value > 0).all():
         raise InputError(
             "every answer is a yes and a label left out counts as unknown, so nothing can be "
             "learned about absence; if annotators saw all the labels, pass --untagged no "
