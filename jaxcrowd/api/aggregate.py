@@ -13,8 +13,9 @@ from jaxcrowd.api.result import Origin, VerbResult, warn
 from jaxcrowd.errors import InputError
 from jaxcrowd.io.formats.sources import Source
 from jaxcrowd.io.notices import count
-from jaxcrowd.io.reading import ReadOptions
-from jaxcrowd.kinds import check_method, kind_of, read_job
+from jaxcrowd.io.reading import ReadOptions, read
+from jaxcrowd.kinds import check_method, check_model, kind_of
+from jaxcrowd.kinds.base import Kind
 from jaxcrowd.kinds.estimate import PREDICTED, Estimate, Evidence
 from jaxcrowd.store.label_models import LabelModel, load_label_model
 
@@ -24,7 +25,8 @@ class Aggregation(VerbResult):
     """What `aggregate` found. Its `table` is the one that the command writes.
 
     Attributes:
-        model: The fitted label model, for `aggregate(later, model=...)`; None if multi-label.
+        model: The fitted label model, for `aggregate(later, model=...)`; None if the method
+            has none.
     """
 
     model: LabelModel | None
@@ -92,12 +94,13 @@ def aggregate(
     """
     kind = kind_of(options)
     if model is not None:
-        kind.check_saved_model("--model")
-    earlier = _earlier_model(model, method, update)
+        kind.check_saved_model("--model", method)
+    earlier = _earlier_model(kind, model, method, update)
     method = method or (earlier.state.method if earlier else "auto")
     check_method(kind, method)
 
-    job, evidence = with_evidence(read_job(annotations, **options), features)
+    job = read(annotations, kind, options, model_classes=earlier.classes if earlier else None)
+    job, evidence = with_evidence(job, features)
     if features is not None:
         job, order = job.with_sorted_items()
         evidence = Evidence(*(np.asarray(part)[order] for part in evidence))
@@ -116,17 +119,19 @@ def aggregate(
         )
     warn(notices)
     origin = Origin.of(annotations, features, options.get("gold"), model)
-    return Aggregation(notices, table, origin, kind.label_model(estimate), estimate)
+    kept = earlier if earlier and not update else kind.label_model(estimate)
+    return Aggregation(notices, table, origin, kept, estimate)
 
 
 def _earlier_model(
-    model: LabelModel | str | os.PathLike[str] | None, method: str | None, update: bool
+    kind: Kind, model: LabelModel | str | os.PathLike[str] | None, method: str | None, update: bool
 ) -> LabelModel | None:
     if model is None:
         if update:
             raise InputError("--update needs a model to update; name it with --model")
         return None
     earlier = model if isinstance(model, LabelModel) else load_label_model(model)
+    check_model(kind, earlier)
     if method not in (None, earlier.state.method):
         raise InputError(
             f"the model was fitted with {earlier.state.method}, not {method}; leave out --method"

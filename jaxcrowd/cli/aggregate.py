@@ -65,7 +65,7 @@ def _check_targets(args: argparse.Namespace) -> None:
     check_target(args.out, [*inputs, args.model], table=True)
     if args.save_model is None:
         return
-    kind_of(flags.read_options(args)).check_saved_model("--save-model")
+    kind_of(flags.read_options(args)).check_saved_model("--save-model", args.method)
     if is_standard_output(args.save_model) or (
         args.out and os.path.realpath(args.out) == os.path.realpath(args.save_model)
     ):

@@ -61,9 +61,11 @@ class ReadOptions(TypedDict, total=False):
     encoding: str | None
 
 
-def read(source: Source, kind: K, options: ReadOptions) -> Job[K]:
+def read(
+    source: Source, kind: K, options: ReadOptions, *, model_classes: pl.Series | None = None
+) -> Job[K]:
     """Reads a path, a frame or a matrix, or a list of paths or frames."""
-    given = given_schema(kind, options)
+    given = dataclasses.replace(given_schema(kind, options), model_classes=model_classes)
     return job_of(source, read_tables(source, given), given, options.get("gold"))
 
 

@@ -6,6 +6,8 @@ import shlex
 from collections.abc import Collection, Mapping
 from typing import TYPE_CHECKING, Any
 
+import polars as pl
+
 from jaxcrowd.io.answers.classes import Spelling
 
 if TYPE_CHECKING:
@@ -32,6 +34,7 @@ class Schema:
         status: An export's columns that say which rows are left out.
         control: An export's column of known answers, and perhaps one that says where it holds.
         is_label_guessed: Whether the label was chosen for the user among an export's columns.
+        model_classes: Those of a saved label model, if these answers are a later batch.
     """
 
     kind: "AnswerReader"
@@ -51,6 +54,7 @@ class Schema:
     status: Names = ()
     control: Names = ()
     is_label_guessed: bool = dataclasses.field(default=False, compare=False)
+    model_classes: pl.Series | None = dataclasses.field(default=None, compare=False)
 
     @property
     def used(self) -> list[str]:

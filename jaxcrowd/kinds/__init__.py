@@ -12,6 +12,7 @@ from jaxcrowd.io.notices import listing
 from jaxcrowd.io.reading import ReadOptions, read
 from jaxcrowd.kinds.base import Kind
 from jaxcrowd.registry import KINDS
+from jaxcrowd.store.label_models import LabelModel
 
 
 @functools.cache
@@ -46,6 +47,16 @@ def check_offered(
 
 def check_method(kind: Kind, method: str) -> None:
     check_offered(kind, "method", method, lambda each: each.methods)
+
+
+def check_model(kind: Kind, model: LabelModel) -> None:
+    """Refuses a saved model of another kind."""
+    if model.kind != kind.name:
+        other = kind_named(model.kind)
+        raise InputError(
+            f"the model is for {other.title} answers, but these are read as {kind.title}; read "
+            f"them with --kind {other.name}, or leave out --model"
+        )
 
 
 def read_job(source: Source, **options: Unpack[ReadOptions]) -> Job[Kind]:

@@ -1,6 +1,7 @@
 """What a kind of answer provides. docs/architecture.md says how to add one."""
 
 import abc
+import dataclasses
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any, ClassVar
 
@@ -9,11 +10,13 @@ import polars as pl
 
 from jaxcrowd.dependence.groups import Groups
 from jaxcrowd.errors import InputError
+from jaxcrowd.io.answers.classes import Spelling
 from jaxcrowd.io.answers.reader import AnswerReader
 from jaxcrowd.io.jobs import Job
 from jaxcrowd.kinds.estimate import Estimate, Evidence
 from jaxcrowd.quality.subtasks import Subtask
 from jaxcrowd.registry import KINDS
+from jaxcrowd.store.label_models import LabelModel, aligned
 
 
 class ReportSections(abc.ABC):
@@ -105,19 +108,36 @@ class Kind(AnswerReader, abc.ABC):
         """Notices about `table`."""
         return []
 
-    # Saved label models. A kind that has them overrides all three.
+    # Saved label models. For `saved_methods`, `run` takes `model` and `update`, and its result has
+    # a `model`.
 
-    def check_saved_model(self, flag: str) -> None:
-        raise InputError(f"{self.title} answers have no saved label models; leave out {flag}")
+    @property
+    def saved_methods(self) -> tuple[str, ...]:
+        return ()
 
-    def label_model(self, estimate: Estimate) -> Any:
-        return None
+    def check_saved_model(self, flag: str, method: str | None = None) -> None:
+        """Refuses `flag` for a kind, or a method, that has no saved label models."""
+        if not self.saved_methods:
+            raise InputError(f"{self.title} answers have no saved label models; leave out {flag}")
+        if method in self.methods and method not in self.saved_methods:
+            raise InputError(
+                f"the {self.title} method {method} has no saved label model; leave out {flag}, or "
+                f"use --method {' or '.join(self.saved_methods)}"
+            )
+
+    def label_model(self, estimate: Estimate) -> LabelModel | None:
+        if estimate.method not in self.saved_methods:
+            return None
+        job = estimate.job
+        return LabelModel(estimate.result.model, job.annotators, job.classes, self.name)
 
     def estimate_later(
-        self, job: Job, evidence: Evidence, model: Any, *, update: bool, exact_labels: bool
+        self, job: Job, evidence: Evidence, model: LabelModel, *, update: bool, exact_labels: bool
     ) -> Estimate:
         """Applies a saved `model` to a later batch, which with `update` also teaches it."""
-        raise NotImplementedError
+        job, state = aligned(job, model, Spelling(exact_labels))
+        estimate = self.estimate(job, state.method, evidence, model=state, update=update)
+        return dataclasses.replace(estimate, has_history=True)
 
     # What `report` and `suggest` need.
 

@@ -1,6 +1,5 @@
 """The kind `choice`: an answer is one of several classes."""
 
-import dataclasses
 from collections.abc import Iterator
 from typing import Any, ClassVar
 
@@ -12,13 +11,11 @@ from jaxcrowd.aggregation.copiers import find_copiers
 from jaxcrowd.dependence.groups import Groups
 from jaxcrowd.io import names
 from jaxcrowd.io.answers.choices import ChoiceReader
-from jaxcrowd.io.answers.classes import Spelling
 from jaxcrowd.io.jobs import Job
 from jaxcrowd.io.notices import count
 from jaxcrowd.kinds.base import Kind, ReportSections
 from jaxcrowd.kinds.estimate import NOTHING, SOURCES, Estimate, Evidence, rounded
 from jaxcrowd.quality.subtasks import Subtask, choice_subtasks, top_classes
-from jaxcrowd.store.label_models import LabelModel, aligned
 
 
 class ChoiceSections(ReportSections):
@@ -74,18 +71,9 @@ class Choice(ChoiceReader, Kind):
         found = estimate.result.copiers or find_copiers(job.annotations, gold=job.gold)
         return Groups(found.group, found.standing)
 
-    def check_saved_model(self, flag: str) -> None:
-        pass
-
-    def label_model(self, estimate: Estimate) -> LabelModel:
-        return LabelModel(estimate.result.model, estimate.job.annotators, estimate.job.classes)
-
-    def estimate_later(
-        self, job: Job, evidence: Evidence, model: LabelModel, *, update: bool, exact_labels: bool
-    ) -> Estimate:
-        job, state = aligned(job, model, Spelling(exact_labels))
-        estimate = self.estimate(job, state.method, evidence, model=state, update=update)
-        return dataclasses.replace(estimate, has_history=True)
+    @property
+    def saved_methods(self) -> tuple[str, ...]:
+        return self.methods
 
     def task_type(self) -> Any:
         from jaxcrowd.autofit.task import ChoiceTask

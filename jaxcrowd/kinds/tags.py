@@ -16,6 +16,7 @@ from jaxcrowd.io.notices import count
 from jaxcrowd.kinds.base import Kind, ReportSections
 from jaxcrowd.kinds.estimate import NOTHING, SOURCES, Estimate, Evidence, rounded
 from jaxcrowd.multilabel.problem import pose
+from jaxcrowd.multilabel.state import SAVED_METHODS
 from jaxcrowd.quality.confusion import swapped_tags
 from jaxcrowd.quality.subtasks import Subtask, tag_subtasks
 
@@ -105,6 +106,9 @@ class Tags(TagReader, Kind):
         return [remark] * (tied > 0)
 
     def annotator_figures(self, estimate: Estimate) -> dict[str, np.ndarray]:
+        if estimate.has_history:  # Only the saved model has seen the earlier batches.
+            result = estimate.result
+            return {"sensitivity": result.sensitivity, "specificity": result.specificity}
         model = estimate.annotators
         return {"sensitivity": model.recall(YES), "specificity": model.recall(NO)}
 
@@ -113,8 +117,14 @@ class Tags(TagReader, Kind):
         return tag_subtasks(job.annotations, estimate.result.probabilities, job.gold)
 
     def find_groups(self, estimate: Estimate) -> Groups:
+        if estimate.result.groups is not None:
+            return estimate.result.groups
         found = find_copiers(as_label_sets(estimate.job.annotations))
         return Groups(found.group, found.standing)
+
+    @property
+    def saved_methods(self) -> tuple[str, ...]:
+        return SAVED_METHODS
 
     def asks_by_label(self, annotations: Any) -> bool:
         return not annotations.untagged_is_no

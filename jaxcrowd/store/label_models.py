@@ -3,28 +3,36 @@
 import dataclasses
 import os
 import zlib
+from collections.abc import Callable, Collection
 
 import numpy as np
 import polars as pl
 
-from jaxcrowd.aggregation import METHODS, Model
+from jaxcrowd.aggregation import Model
 from jaxcrowd.errors import InputError
 from jaxcrowd.io import names
-from jaxcrowd.io.answers.classes import Spelling
+from jaxcrowd.io.answers.classes import Spelling, find_in_model
 from jaxcrowd.io.jobs import Job
 from jaxcrowd.io.notices import Caution, count, listing
+from jaxcrowd.multilabel.state import SAVED_METHODS, TagModel
+from jaxcrowd.registry import CHOICE_METHODS
 from jaxcrowd.store import container
 
-_CONTENT, _VERSION = "label model", 1
+_CONTENT, _VERSION = "label model", 2
 
 
 @dataclasses.dataclass(frozen=True, repr=False)
 class LabelModel:
-    """What `aggregate` learned about a crowd, to apply to a later batch or update with it."""
+    """What `aggregate` learned about a crowd, to apply to a later batch or update with it.
 
-    state: Model
+    Attributes:
+        kind: The kind of answer that it takes, as `--kind` names it.
+    """
+
+    state: Model | TagModel
     annotators: pl.Series
     classes: pl.Series
+    kind: str = "choice"
 
     def __repr__(self) -> str:
         sizes = (
@@ -35,6 +43,7 @@ class LabelModel:
 
     def save(self, path: str | os.PathLike[str]) -> None:
         info = {
+            "kind": self.kind,
             "method": self.state.method,
             "annotators": self.annotators.to_list(),
             "classes": self.classes.to_list(),
@@ -52,29 +61,43 @@ def _checksum(arrays: dict[str, np.ndarray]) -> int:
     return total
 
 
+def _choice_state(stored: container.Stored) -> Model:
+    return Model(stored.info["method"], stored.arrays)
+
+
+def _tag_state(stored: container.Stored) -> TagModel:
+    state, info = TagModel(stored.info["method"], stored.arrays), stored.info
+    state.check(num_annotators=len(info["annotators"]), num_classes=len(info["classes"]))
+    return state
+
+
+# For each kind, the methods that a file may name, and its state from the file.
+_READERS: dict[str, tuple[Collection[str], Callable[[container.Stored], Model | TagModel]]] = {
+    "choice": (CHOICE_METHODS, _choice_state),
+    "tags": (SAVED_METHODS, _tag_state),
+}
+
+
 def load_label_model(path: str | os.PathLike[str]) -> LabelModel:
     stored = container.load(path, content=_CONTENT, version=_VERSION)
     try:
         if stored.info["checksum"] != _checksum(stored.arrays):
             raise ValueError("wrong checksum")
+        kind = "choice" if stored.version == 1 else stored.info["kind"]
         method = stored.info["method"]
         annotators, classes = (pl.Series(stored.info[role]) for role in ("annotators", "classes"))
+        if kind in _READERS and method in _READERS[kind][0]:
+            return LabelModel(_READERS[kind][1](stored), annotators, classes, kind)
     except (KeyError, TypeError, ValueError) as error:
         raise InputError(f"{path} is damaged ({error}); save the model again") from error
-    if method not in METHODS:
-        raise InputError(f"{path} uses the unknown method {method!r}: upgrade jaxcrowd")
-    return LabelModel(Model(method, stored.arrays), annotators, classes)
+    unknown = f"method {method!r}" if kind in _READERS else f"kind {kind!r}"
+    raise InputError(f"{path} uses the unknown {unknown}: upgrade jaxcrowd")
 
 
-def aligned(job: Job, model: LabelModel, spelling: Spelling) -> tuple[Job, Model]:
+def aligned(job: Job, model: LabelModel, spelling: Spelling) -> tuple[Job, Model | TagModel]:
     """The job with the model's other annotators and classes added, and the state in its order."""
     annotator = names.lookup(model.annotators, job.annotators)
-    label = spelling.find(model.classes, job.classes)
-    if (label < 0).all():
-        raise InputError(
-            f"the model knows the classes {listing(model.classes)}, but these answers have "
-            f"{listing(job.classes)}; it was fitted on another task"
-        )
+    label = find_in_model(model.classes, job.classes, spelling)
     notices: list[str] = []
     if (label < 0).any():
         notices.append(

@@ -147,6 +147,17 @@ def too_many_classes(classes: pl.Series, name: str) -> InputError:
     )
 
 
+def find_in_model(known: pl.Series, found: pl.Series, spelling: Spelling) -> np.ndarray:
+    """The position of each class `found` among those that a saved model knows, or -1."""
+    code = spelling.find(known, found)
+    if len(found) and (code < 0).all():
+        raise InputError(
+            f"the model knows the classes {listing(known)}, but these answers have "
+            f"{listing(found)}; it was fitted on another task"
+        )
+    return code
+
+
 def with_gold_classes(
     found: pl.Series, own: pl.Series, spelling: Spelling, notices: list[str], *, strict: bool
 ) -> tuple[np.ndarray, pl.Series]:

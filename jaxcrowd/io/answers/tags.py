@@ -128,19 +128,30 @@ class TagReader(AnswerReader):
         last = kept[names.last_of_each(pair[kept] * len(entries.classes) + entries.label[kept])]
         if len(last) < len(kept) and not entries.listed:
             notices.append(repeats_notice(len(kept) - len(last), "an item and class"))
-        if not len(last):
+        is_later = schema.model_classes is not None
+        if not len(last) and not (is_later and untagged_is_no and len(pairs)):
             raise InputError(f"{name}: there are no labels: every answer is empty or left out")
         label, found = entries.label[last], entries.classes
         if answers.form != "ticks":
             label, found = names.compacted(label, found)
         _refuse_free_text(label, found, name)
-        _say_untagged(untagged_is_no, (entries.value[last] < 0).any(), name, notices)
+        _say_untagged(untagged_is_no, is_later or (entries.value[last] < 0).any(), name, notices)
+        classes.doubt_gap_words(found, spelling, notices)
+        if schema.model_classes is not None:
+            # Added before the gold is read, whose lists say no to these classes too.
+            unused = _unused(schema.model_classes, found, spelling)
+            if len(unused) and answers.form == "ticks" and untagged_is_no:
+                notices.append(
+                    Caution(
+                        f"the model's classes {listing(unused)} have no column, and count as no"
+                    )
+                )
+            found = names.concatenated([found, unused])
 
         item, annotator = (part.astype(np.int32) for part in np.divmod(pairs, len(keys.annotators)))
         annotator, annotators = names.compacted(annotator, keys.annotators)
         arrays = item, annotator, pair[last].astype(np.int32), label, entries.value[last]
         sizes = len(keys.items), len(annotators), len(found)
-        classes.doubt_gap_words(found, spelling, notices)
         annotations = MultiLabelAnnotations(*arrays, *sizes, untagged_is_no)
         return EncodedAnswers(annotations, keys.items, annotators, found)
 
@@ -161,6 +172,11 @@ class TagReader(AnswerReader):
     def spelled(self, annotations: MultiLabelAnnotations, found: pl.Series, answer: int) -> object:
         ticked = (annotations.pair == answer) & (annotations.value > 0)
         return found.gather(np.asarray(annotations.label[ticked])).to_list()
+
+
+def _unused(known: pl.Series, found: pl.Series, spelling: Spelling) -> pl.Series:
+    code = classes.find_in_model(known, found, spelling)
+    return known.gather(np.setdiff1d(np.arange(len(known)), code))
 
 
 def _refuse_unnamed_values(table: Table, schema: Schema) -> None:
@@ -257,8 +273,8 @@ def _refuse_free_text(label: np.ndarray, found: pl.Series, name: str) -> None:
         raise classes.too_many_classes(found, name)
 
 
-def _say_untagged(untagged_is_no: bool, has_noes: bool, name: str, notices: list[str]) -> None:
-    if not untagged_is_no and not has_noes:
+def _say_untagged(untagged_is_no: bool, knows_noes: bool, name: str, notices: list[str]) -> None:
+    if not untagged_is_no and not knows_noes:
         raise InputError(
             f"{name}: every entry is a yes, and a label left out counts as unknown, so nothing can "
             "be learned about absence. If annotators saw the labels that they left out, pass "
