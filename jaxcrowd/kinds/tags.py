@@ -7,9 +7,8 @@ import numpy as np
 import polars as pl
 
 from jaxcrowd import multilabel
-from jaxcrowd.aggregation.copiers import find_copiers
+from jaxcrowd.aggregation.copiers import find_tag_copiers
 from jaxcrowd.dependence.groups import Groups
-from jaxcrowd.dependence.label_sets import as_label_sets
 from jaxcrowd.io.answers.tags import TagReader
 from jaxcrowd.io.jobs import Job
 from jaxcrowd.io.notices import count
@@ -119,7 +118,7 @@ class Tags(TagReader, Kind):
     def find_groups(self, estimate: Estimate) -> Groups:
         if estimate.result.groups is not None:
             return estimate.result.groups
-        found = find_copiers(as_label_sets(estimate.job.annotations))
+        found = find_tag_copiers(estimate.job.annotations)
         return Groups(found.group, found.standing)
 
     @property
