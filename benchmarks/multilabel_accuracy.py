@@ -1,9 +1,12 @@
 """The multi-label default against the vote and CRIA, without knowing how many labels items have.
 
-python -m benchmarks.multilabel_accuracy [--parts scene,real,ticks] [--repeats 20] [--seed 0]
+python -m benchmarks.multilabel_accuracy [--parts scene,real,ticks,copiers,batches]
+    [--repeats 20] [--seed 0]
 """
 
 import argparse
+from collections import defaultdict
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -157,8 +160,86 @@ def ticks(rng: np.random.Generator, repeats: int) -> str:
     )
 
 
+def taggers(
+    rng: np.random.Generator, accuracy: Sequence[float], *, num_items: int = 400
+) -> tuple[np.ndarray, np.ndarray]:
+    """Answers `[items, 6, annotators]` and the truth, in which classes go together in pairs."""
+    strength = np.repeat(rng.normal(size=(num_items, 3)), 2, axis=1)
+    truth = strength + 0.4 * rng.normal(size=strength.shape) > 0.55
+    right = rng.random((*truth.shape, len(accuracy))) < accuracy
+    return np.where(right == truth[:, :, None], 1, -1), truth
+
+
+def with_copies(
+    rng: np.random.Generator, answers: np.ndarray, num_copies: int, changed: float = 0.0
+) -> np.ndarray:
+    """Copies of the last annotator, each with a share of the entries `changed`."""
+    flips = np.where(rng.random((*answers.shape[:2], num_copies)) < changed, -1, 1)
+    return np.concatenate([answers, answers[:, :, -1:] * flips], axis=2)
+
+
+def one_answer_each(rng: np.random.Generator, answers: np.ndarray) -> np.ndarray:
+    chosen = rng.integers(answers.shape[2], size=(len(answers), 1, 1))
+    return answers * (chosen == np.arange(answers.shape[2]))
+
+
+def _scores(chances: np.ndarray, truth: np.ndarray) -> list[float]:
+    confidence = np.maximum(chances, 1 - chances).mean()
+    return [100 * np.mean((chances > 0.5) == truth), 100 * confidence]
+
+
+def _mean_table(header: list[str], cells: dict[str, list[list[float]]]) -> str:
+    rows = ([name, *(f"{v:.1f}" for v in np.mean(found, axis=0))] for name, found in cells.items())
+    return markdown_table(header, rows)
+
+
+def copiers(rng: np.random.Generator, repeats: int) -> str:
+    cells = defaultdict(list)
+    for _ in range(repeats):
+        answers, truth = taggers(rng, [0.85, 0.85, 0.85, 0.85, 0.63])
+        cases = {
+            "No copies": answers,
+            "Two exact copies": with_copies(rng, answers, 2),
+            "Five exact copies": with_copies(rng, answers, 5),
+            "Five copies, 5% of entries changed": with_copies(rng, answers, 5, 0.05),
+            "Five copies, 15% of entries changed": with_copies(rng, answers, 5, 0.15),
+        }
+        for name, tensor in cases.items():
+            vote, auto = (
+                _scores(probabilities(tensor, m), truth) for m in ("majority_vote", "auto")
+            )
+            cells[name].append([vote[0], *auto])
+    return _mean_table(["Simulated copiers, % right", "majority_vote", "auto", "Confidence"], cells)
+
+
+def batches(rng: np.random.Generator, repeats: int) -> str:
+    cells = defaultdict(list)
+    for _ in range(repeats):
+        answers, truth = taggers(rng, [0.95, 0.9, 0.85, 0.8, 0.7, 0.6, 0.5, 0.5], num_items=800)
+        earlier = subsample(rng, answers[:400], per_item=4)
+        cases = {
+            "Four answers an item": subsample(rng, answers[400:], per_item=4),
+            "One answer an item": one_answer_each(rng, answers[400:]),
+        }
+        model = None
+        for part in np.split(earlier, 4):
+            model = multilabel.run(multilabel.from_tensor(part), model=model).model
+        for name, later in cases.items():
+            a = multilabel.from_tensor(later)
+            found = [
+                probabilities(later, "auto"),
+                multilabel.run(a, model=model, update=False).probabilities,
+                multilabel.run(a, model=model).probabilities,
+                probabilities(np.concatenate([earlier, later]), "auto")[400:],
+            ]
+            cells[name].append([v for p in found for v in _scores(p, truth[400:])])
+    ways = "Alone", "Applied", "Updated", "One job"
+    header = [title for way in ways for title in (way, "Confidence")]
+    return _mean_table(["Simulated later batch, % right", *header], cells)
+
+
 def main() -> None:
-    parts = {"ticks": ticks, "scene": scene, "real": real}
+    parts = {"ticks": ticks, "scene": scene, "real": real, "copiers": copiers, "batches": batches}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--parts", default=",".join(parts))
     parser.add_argument("--repeats", type=int, default=20)

@@ -8,10 +8,9 @@ import jax.numpy as jnp
 import numpy as np
 
 from jaxcrowd.aggregation.canonical import canonical_items
-from jaxcrowd.aggregation.copiers import find_copiers
+from jaxcrowd.aggregation.copiers import find_tag_copiers
 from jaxcrowd.annotations import Array
 from jaxcrowd.dependence.groups import Groups
-from jaxcrowd.dependence.label_sets import as_label_sets
 from jaxcrowd.multilabel import context, copies
 from jaxcrowd.multilabel.answer_fit import fit_answers
 from jaxcrowd.multilabel.answer_model import AnswerModel, weigh_answers
@@ -79,7 +78,7 @@ def _describe(weights: np.ndarray, groups: Groups) -> str:
 
 
 def _with_copiers_once(problem: Problem, history: History | None) -> tuple[Problem, Groups]:
-    found = find_copiers(as_label_sets(problem.annotations))
+    found = find_tag_copiers(problem.annotations)
     groups = Groups(found.group, found.standing)
     if history is not None:
         groups = copies.joined(history.groups, groups)

@@ -3,20 +3,23 @@
 import dataclasses
 import os
 import zlib
-from collections.abc import Callable, Collection
+from typing import TYPE_CHECKING, TypeAlias
 
 import numpy as np
 import polars as pl
 
-from jaxcrowd.aggregation import Model
+from jaxcrowd.aggregation import METHODS, Model
 from jaxcrowd.errors import InputError
 from jaxcrowd.io import names
 from jaxcrowd.io.answers.classes import Spelling, find_in_model
 from jaxcrowd.io.jobs import Job
 from jaxcrowd.io.notices import Caution, count, listing
-from jaxcrowd.multilabel.state import SAVED_METHODS, TagModel
-from jaxcrowd.registry import CHOICE_METHODS
 from jaxcrowd.store import container
+
+if TYPE_CHECKING:
+    from jaxcrowd.multilabel.state import TagModel
+
+State: TypeAlias = "Model | TagModel"
 
 _CONTENT, _VERSION = "label model", 2
 
@@ -29,7 +32,7 @@ class LabelModel:
         kind: The kind of answer that it takes, as `--kind` names it.
     """
 
-    state: Model | TagModel
+    state: State
     annotators: pl.Series
     classes: pl.Series
     kind: str = "choice"
@@ -61,21 +64,24 @@ def _checksum(arrays: dict[str, np.ndarray]) -> int:
     return total
 
 
-def _choice_state(stored: container.Stored) -> Model:
-    return Model(stored.info["method"], stored.arrays)
+def _choice_state(stored: container.Stored) -> Model | None:
+    method = stored.info["method"]
+    return Model(method, stored.arrays) if method in METHODS else None
 
 
-def _tag_state(stored: container.Stored) -> TagModel:
+def _tag_state(stored: container.Stored) -> "TagModel | None":
+    # Here, as single-label jobs start sooner without the multi-label methods.
+    from jaxcrowd.multilabel.state import SAVED_METHODS, TagModel
+
+    if stored.info["method"] not in SAVED_METHODS:
+        return None
     state, info = TagModel(stored.info["method"], stored.arrays), stored.info
     state.check(num_annotators=len(info["annotators"]), num_classes=len(info["classes"]))
     return state
 
 
-# For each kind, the methods that a file may name, and its state from the file.
-_READERS: dict[str, tuple[Collection[str], Callable[[container.Stored], Model | TagModel]]] = {
-    "choice": (CHOICE_METHODS, _choice_state),
-    "tags": (SAVED_METHODS, _tag_state),
-}
+# For each kind, its state from a file; or None if the file's method is unknown.
+_STATE_FNS = {"choice": _choice_state, "tags": _tag_state}
 
 
 def load_label_model(path: str | os.PathLike[str]) -> LabelModel:
@@ -86,15 +92,16 @@ def load_label_model(path: str | os.PathLike[str]) -> LabelModel:
         kind = "choice" if stored.version == 1 else stored.info["kind"]
         method = stored.info["method"]
         annotators, classes = (pl.Series(stored.info[role]) for role in ("annotators", "classes"))
-        if kind in _READERS and method in _READERS[kind][0]:
-            return LabelModel(_READERS[kind][1](stored), annotators, classes, kind)
+        state = _STATE_FNS[kind](stored) if kind in _STATE_FNS else None
     except (KeyError, TypeError, ValueError) as error:
         raise InputError(f"{path} is damaged ({error}); save the model again") from error
-    unknown = f"method {method!r}" if kind in _READERS else f"kind {kind!r}"
-    raise InputError(f"{path} uses the unknown {unknown}: upgrade jaxcrowd")
+    if state is None:
+        unknown = f"method {method!r}" if kind in _STATE_FNS else f"kind {kind!r}"
+        raise InputError(f"{path} uses the unknown {unknown}: upgrade jaxcrowd")
+    return LabelModel(state, annotators, classes, kind)
 
 
-def aligned(job: Job, model: LabelModel, spelling: Spelling) -> tuple[Job, Model | TagModel]:
+def aligned(job: Job, model: LabelModel, spelling: Spelling) -> tuple[Job, State]:
     """The job with the model's other annotators and classes added, and the state in its order."""
     annotator = names.lookup(model.annotators, job.annotators)
     label = find_in_model(model.classes, job.classes, spelling)
