@@ -3,6 +3,7 @@
 import dataclasses
 import os
 import zlib
+from typing import TYPE_CHECKING, TypeAlias
 
 import numpy as np
 import polars as pl
@@ -10,21 +11,31 @@ import polars as pl
 from jaxcrowd.aggregation import METHODS, Model
 from jaxcrowd.errors import InputError
 from jaxcrowd.io import names
-from jaxcrowd.io.answers.classes import Spelling
+from jaxcrowd.io.answers.classes import Spelling, find_in_model
 from jaxcrowd.io.jobs import Job
 from jaxcrowd.io.notices import Caution, count, listing
 from jaxcrowd.store import container
 
-_CONTENT, _VERSION = "label model", 1
+if TYPE_CHECKING:
+    from jaxcrowd.multilabel.state import TagModel
+
+State: TypeAlias = "Model | TagModel"
+
+_CONTENT, _VERSION = "label model", 2
 
 
 @dataclasses.dataclass(frozen=True, repr=False)
 class LabelModel:
-    """What `aggregate` learned about a crowd, to apply to a later batch or update with it."""
+    """What `aggregate` learned about a crowd, to apply to a later batch or update with it.
 
-    state: Model
+    Attributes:
+        kind: The kind of answer that it takes, as `--kind` names it.
+    """
+
+    state: State
     annotators: pl.Series
     classes: pl.Series
+    kind: str = "choice"
 
     def __repr__(self) -> str:
         sizes = (
@@ -35,6 +46,7 @@ class LabelModel:
 
     def save(self, path: str | os.PathLike[str]) -> None:
         info = {
+            "kind": self.kind,
             "method": self.state.method,
             "annotators": self.annotators.to_list(),
             "classes": self.classes.to_list(),
@@ -52,29 +64,47 @@ def _checksum(arrays: dict[str, np.ndarray]) -> int:
     return total
 
 
+def _choice_state(stored: container.Stored) -> Model | None:
+    method = stored.info["method"]
+    return Model(method, stored.arrays) if method in METHODS else None
+
+
+def _tag_state(stored: container.Stored) -> "TagModel | None":
+    # Here, as single-label jobs start sooner without the multi-label methods.
+    from jaxcrowd.multilabel.state import SAVED_METHODS, TagModel
+
+    if stored.info["method"] not in SAVED_METHODS:
+        return None
+    state, info = TagModel(stored.info["method"], stored.arrays), stored.info
+    state.check(num_annotators=len(info["annotators"]), num_classes=len(info["classes"]))
+    return state
+
+
+# For each kind, its state from a file; or None if the file's method is unknown.
+_STATE_FNS = {"choice": _choice_state, "tags": _tag_state}
+
+
 def load_label_model(path: str | os.PathLike[str]) -> LabelModel:
     stored = container.load(path, content=_CONTENT, version=_VERSION)
     try:
         if stored.info["checksum"] != _checksum(stored.arrays):
             raise ValueError("wrong checksum")
+        kind = "choice" if stored.version == 1 else stored.info["kind"]
         method = stored.info["method"]
         annotators, classes = (pl.Series(stored.info[role]) for role in ("annotators", "classes"))
+        state = _STATE_FNS[kind](stored) if kind in _STATE_FNS else None
     except (KeyError, TypeError, ValueError) as error:
         raise InputError(f"{path} is damaged ({error}); save the model again") from error
-    if method not in METHODS:
-        raise InputError(f"{path} uses the unknown method {method!r}: upgrade jaxcrowd")
-    return LabelModel(Model(method, stored.arrays), annotators, classes)
+    if state is None:
+        unknown = f"method {method!r}" if kind in _STATE_FNS else f"kind {kind!r}"
+        raise InputError(f"{path} uses the unknown {unknown}: upgrade jaxcrowd")
+    return LabelModel(state, annotators, classes, kind)
 
 
-def aligned(job: Job, model: LabelModel, spelling: Spelling) -> tuple[Job, Model]:
+def aligned(job: Job, model: LabelModel, spelling: Spelling) -> tuple[Job, State]:
     """The job with the model's other annotators and classes added, and the state in its order."""
     annotator = names.lookup(model.annotators, job.annotators)
-    label = spelling.find(model.classes, job.classes)
-    if (label < 0).all():
-        raise InputError(
-            f"the model knows the classes {listing(model.classes)}, but these answers have "
-            f"{listing(job.classes)}; it was fitted on another task"
-        )
+    label = find_in_model(model.classes, job.classes, spelling)
     notices: list[str] = []
     if (label < 0).any():
         notices.append(
