@@ -65,25 +65,27 @@ def auto(
         fit, log_prior = _add_features(fit_fn, fit, predictor, log_shares, sizes, gold)
     tilt = None if log_prior is None else log_prior - log_shares
 
-    probabilities, arrays = _tilted(fit, tilt), {}
+    probabilities, arrays = _tilted(fit, tilt), job.unpadded(AVERAGE, fit.statistics)
     sample = sample if sampling in teaching.TYPICAL else None
     if sample is not None or "stack_models" in earlier:
         predictions = np.concatenate([probabilities[None], fit.members])
-        probabilities, arrays = teaching.teach(
+        probabilities, learned = teaching.teach(
             job, predictions, sample, earlier, matrices, constants
         )
+        arrays |= learned
     probabilities = np.array(probabilities[: a.num_items])
     probabilities[sizes == 0] = np.exp(log_shares if log_prior is None else log_prior[sizes == 0])
     _fix(probabilities, gold)
 
     checked = (sizes > 1) | (gold >= 0) | (has_features & (log_prior is not None))
     record = earlier.get("record", 0) + learn * _record(everyone, probabilities, checked)
-    accuracy = shrunk_accuracy(*record.T, a.num_classes, constants)
-    arrays |= job.unpadded(AVERAGE, fit.statistics)
+    accuracy = np.asarray(shrunk_accuracy(record[:, 0], record[:, 1], a.num_classes, constants))
     arrays |= {"group": groups.group + 1, "standing": groups.standing, "record": record}
     arrays["classes"] = earlier.get("classes", 0) + learn * (labelled @ probabilities)
     taught = "stack_models" in arrays
-    facts = explanation.Facts(fit, groups.group, sizes, gold, sampling, taught, tilt is not None)
+    facts = explanation.Facts(
+        fit, probabilities, groups.group, sizes, gold, sampling, taught, tilt is not None
+    )
     description, warnings = explanation.description(facts), explanation.warnings(facts, constants)
     model = Model("auto", arrays)
     return Result(probabilities, accuracy, description, model, found, warnings), log_prior
@@ -127,7 +129,7 @@ def _add_features(
 def _tilted(fit: Average, tilt: np.ndarray | None) -> np.ndarray:
     """The average, still padded, with what the features add."""
     if tilt is None:
-        return fit.probabilities
+        return np.asarray(fit.probabilities)
     scores = np.log(fit.probabilities + 1e-30) + pad_rows(tilt, len(fit.probabilities))
     return np.exp(log_softmax(scores))
 

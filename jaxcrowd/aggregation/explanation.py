@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from jaxcrowd.aggregation.average import Average
+from jaxcrowd.aggregation.teaching import TYPICAL
 from jaxcrowd.constants import Constants
 from jaxcrowd.inference.gold_sample import Sampling
 
@@ -17,7 +18,10 @@ _RECORDS_ONLY = (
 )
 # What is unusual about the gold items, and what they teach.
 _NOT_RANDOM = {
-    Sampling.CORRECTIONS: ("nearly all contradict the vote, as corrections do", _RECORDS_ONLY),
+    Sampling.CORRECTIONS: (
+        "they have too many of the vote's mistakes, as corrections and doubtful items do",
+        _RECORDS_ONLY,
+    ),
     Sampling.ONE_CLASS: ("all have one class", _RECORDS_ONLY),
     Sampling.BY_ANSWERS: ("their answers differ in labels or in agreement", _RECORDS_ONLY),
     Sampling.BY_CLASS: (
@@ -35,6 +39,7 @@ class Facts(NamedTuple):
     """What there is to tell.
 
     Attributes:
+        probabilities: `[I, K]`, the result.
         group: `[M]`, the group of copiers or -1.
         sizes, gold: `[I]`, the number of answers that count, and the known class or -1.
         sampling: The `Sampling` of this batch's gold, if it has any to learn from.
@@ -43,6 +48,7 @@ class Facts(NamedTuple):
     """
 
     fit: Average
+    probabilities: np.ndarray
     group: np.ndarray
     sizes: np.ndarray
     gold: np.ndarray
@@ -93,25 +99,42 @@ def warnings(facts: Facts, constants: Constants) -> tuple[str, ...]:
             f"the {num_gold:,} gold items do not look like a random sample: {unusual}. They {use}; "
             "gold for items drawn at random would teach more"
         )
-    if facts.taught:
-        return tuple(found)
-    if near_chance(fit) and not facts.has_features:
+    if near_chance(facts, free):
+        remedy = "" if facts.taught else f"; if a few annotators are right, {_SETTLE}"
         found.append(
             "annotators agree about as often as chance would have it, so the labels are little "
             "better than guesses. Check that the right columns were read and that the task is "
-            f"clear; if a few annotators are right, {_SETTLE}"
+            f"clear{remedy}"
         )
-    elif (share := disputed(fit, free)) > _WIDELY:
+    elif not facts.taught and (share := disputed(fit, free)) > _WIDELY:
         found.append(
             f"models that fit these answers about equally differ on {share:.0%} of the labels, "
             f"whose confidence is lowered; {_SETTLE}"
         )
+    elif facts.sampling in TYPICAL and (share := overturned(facts, free)) > _WIDELY:
+        found.append(
+            f"the gold overturned {share:.0%} of the other items' labels. That is right if the "
+            "gold items were drawn at random, and wrong if they were picked as mistakes"
+        )
     return tuple(found)
 
 
-def near_chance(fit: Average) -> bool:
-    """Low agreement that no model of the annotators explains, as a few experts would."""
-    return bool(fit.kappa < _NEAR_CHANCE and fit.weights[0] > 0.5)
+def near_chance(facts: Facts, items: np.ndarray) -> bool:
+    """Low agreement that nothing makes up for, as a few experts, gold or features would."""
+    if facts.fit.kappa >= _NEAR_CHANCE or facts.probabilities.shape[1] < 2:
+        return False
+    if not facts.taught and not facts.has_features and facts.fit.weights[0] > 0.5:
+        return True
+    chance = 1 / facts.probabilities.shape[1]
+    skill = (facts.probabilities[items].max(1).mean() - chance) / (1 - chance)
+    return bool(skill**2 < _NEAR_CHANCE)
+
+
+def overturned(facts: Facts, items: np.ndarray) -> float:
+    """The share of `items` whose label the average took to be half as likely as another, or less."""
+    before = np.asarray(facts.fit.probabilities)[items]
+    kept = before[np.arange(len(items)), facts.probabilities[items].argmax(1)]
+    return 0.0 if facts.has_features else float(np.mean(2 * kept <= before.max(1)))
 
 
 def disputed(fit: Average, items: np.ndarray) -> float:

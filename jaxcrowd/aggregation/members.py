@@ -8,7 +8,7 @@ import jax.numpy as jnp
 
 from jaxcrowd.aggregation import sums
 from jaxcrowd.aggregation.consensus import Statistics, combine, mean_change, posterior, shares
-from jaxcrowd.annotations import Annotations
+from jaxcrowd.annotations import Annotations, Array
 from jaxcrowd.constants import Constants
 from jaxcrowd.numerics import iterate
 
@@ -214,7 +214,7 @@ def shrunk_accuracy(
     return (right + strength * crowd) / (answers + strength)
 
 
-def coin(accuracy: jax.Array | float, label: jax.Array, num_classes: int) -> jax.Array:
+def coin(accuracy: jax.Array | float, label: Array, num_classes: int) -> jax.Array:
     """`[..., true]`: the chance of `label` when errors are spread evenly."""
     right = jnp.clip(accuracy, _LEAST, 1 - _LEAST)[..., None]
     wrong = (1 - right) / max(num_classes - 1, 1)

@@ -3,7 +3,6 @@
 from typing import NamedTuple
 
 import jax
-import jax.numpy as jnp
 import numpy as np
 
 from jaxcrowd.aggregation import members, sums, weighing
@@ -62,42 +61,46 @@ def teach(
     a, arrays = job.annotations, {}
     if matrices:
         earlier = {"gold_counts": history["gold_counts"]} if "gold_counts" in history else None
-        options = {"history": earlier, "learn": sample is not None, "constants": constants}
-        from_gold, counts = job.fit(GOLD_ONLY, **options)
+        learn = sample is not None
+        from_gold, counts = job.fit(GOLD_ONLY, history=earlier, learn=learn, constants=constants)
         predictions = np.concatenate([predictions, from_gold[None]])
         arrays = job.unpadded(GOLD_ONLY, counts)
-    sizes = len(predictions), a.num_classes, a.num_annotators
-    saved = [
-        history.get(n, np.zeros((s, 2), np.float32)) for n, s in zip(STACK_AXES, sizes, strict=True)
-    ]
+    sizes = dict(zip(STACK_AXES, (len(predictions), a.num_classes, a.num_annotators), strict=True))
+    saved = [history.get(name, np.zeros((size, 2), np.float32)) for name, size in sizes.items()]
     saved[2] = pad_rows(saved[2], job.padded.num_annotators)
     stack, precision = (Stack(*(array[:, side] for array in saved)) for side in (0, 1))
     if sample is not None:
-        items = np.flatnonzero(sample.weights)
-        part = PaddedJob(_answers_on(a, items))
-        rows = pad_rows(items, part.padded.num_items)
-        known = predictions[:, rows], part.padded, job.gold[rows].astype(np.int32)
-        counted = pad_rows(sample.weights[items], len(rows))
-        most = max(stack.models[0], 0) if sample.sampling == Sampling.BY_SIZE else np.inf
-        stack, precision = jax.device_get(_fit(*known, counted, (stack, precision), constants))
-        # Items with more answers than the rest are easier, so they may only lower the confidence.
-        stack = stack._replace(
-            models=np.append(np.minimum(stack.models[:1], most), stack.models[1:])
-        )
-    for name, size, *sides in zip(STACK_AXES, sizes, stack, precision, strict=True):
-        arrays[name] = np.stack(sides, axis=1)[:size]
+        stack, precision = _learn(job, predictions, sample, (stack, precision), constants)
+    for name, *sides in zip(sizes, stack, precision, strict=True):
+        arrays[name] = np.stack(sides, axis=1)[: sizes[name]]
     return Lesson(np.asarray(_apply(stack, predictions, job.padded, constants)), arrays)
 
 
-def _answers_on(a: Annotations, items: np.ndarray) -> Annotations:
-    place = np.full(a.num_items, -1)
+def _learn(
+    job: PaddedJob,
+    predictions: np.ndarray,
+    sample: GoldSample,
+    earlier: tuple[Stack, Stack],
+    constants: Constants,
+) -> tuple[Stack, Stack]:
+    """`stacking.fit` on a job of the gold items alone."""
+    a, items = job.annotations, np.flatnonzero(sample.weights)
+    place = np.full(a.num_items, -1, np.int32)
     place[items] = np.arange(len(items))
-    item = place[a.item]
-    columns = (np.asarray(column)[item >= 0] for column in (item, a.annotator, a.label))
-    return Annotations(*columns, len(items), a.num_annotators, a.num_classes)
+    item, annotator, label = (c[place[a.item] >= 0] for c in (a.item, a.annotator, a.label))
+    known = Annotations(place[item], annotator, label, len(items), a.num_annotators, a.num_classes)
+    answers = PaddedJob(known).padded
+    rows, weights = (pad_rows(x, answers.num_items) for x in (items, sample.weights[items]))
+    gold = job.gold[rows].astype(np.int32)
+    fitted = _fit(predictions[:, rows], answers, gold, weights, earlier, constants)
+    stack, precision = jax.tree.map(np.array, fitted)
+    if sample.sampling == Sampling.BY_SIZE:
+        # Items with more answers than the rest are easier, so they may only lower the confidence.
+        stack.models[0] = min(stack.models[0], max(float(earlier[0].models[0]), 0))
+    return stack, precision
 
 
-_fit = jax.jit(stacking.fit)
+_fit = jax.jit(stacking.fit_calibrated)
 
 
 @jax.jit

@@ -35,13 +35,15 @@ def disagreement(votes: jax.Array) -> jax.Array:
 
 
 def kappa(observed: jax.Array, labels: jax.Array, constants: Constants) -> jax.Array:
-    """Agreement beyond chance, shrunk to that of annotators who know half the items.
+    """Agreement beyond chance and noise, shrunk to that of annotators who know half the items.
 
     `observed` sums `disagreement`, and `labels [K]` counts the answers behind it.
     """
-    expected = labels.sum() * (1 - (shares(labels) ** 2).sum())
+    expected = labels.sum() * jnp.maximum(1 - (shares(labels) ** 2).sum(), 0)
     prior = constants.crowd_prior
-    return (jnp.maximum(expected - observed, 0) + prior / 4) / (expected + prior)
+    return (jnp.maximum(expected - observed - jnp.sqrt(expected), 0) + prior / 4) / (
+        expected + prior
+    )
 
 
 def habit_fits(batch_given: jax.Array, given: jax.Array) -> jax.Array:

@@ -11,6 +11,7 @@ from jaxcrowd.constants import CONSTANTS, Constants
 
 # Cohen's small effect, in standard deviations. With much gold, less would be significant.
 _NEGLIGIBLE = 0.2
+_MIXED_ODDS = 0.1  # The prior odds that gold is partly corrections.
 _MIXTURE_STEPS = 50
 
 
@@ -111,15 +112,17 @@ def class_weights(labels: jax.Array, truth: jax.Array, answered: jax.Array) -> j
 def are_corrections(
     votes: jax.Array, truth: jax.Array, doubt: jax.Array, constants: Constants
 ) -> jax.Array:
-    """Whether the gold items are likelier the vote's mistakes than a sample of a bad crowd.
+    """Whether the gold has so many of the vote's mistakes because it was chosen for them.
 
-    Corrections nearly all contradict the vote, and fall on items in proportion to their `doubt`.
+    A bad crowd has many too, but then the gold items are ordinary. Corrections fall on items in
+    proportion to their `doubt`, and a list of nothing else is suspect in itself.
     """
     top, answered = votes.max(1, keepdims=True), votes.any(1)
-    decided = (votes == top).sum(1) == 1
-    wrong, right = ((truth * hit).sum(1) * decided for hit in (votes < top, votes == top))
-    usual = (decided & answered) @ doubt / jnp.maximum((decided & answered).sum(), 1)
-    located = wrong @ jnp.log((doubt + 1e-6) / (usual + 1e-6))
-    misses, hits, prior = wrong.sum(), right.sum(), constants.crowd_prior
-    rate = jnp.log(prior) + betaln(misses + prior, hits + 1) - betaln(misses + 1, hits + 1)
-    return (misses > hits) & (located + rate > 0)
+    decided = answered & ((votes == top).sum(1) == 1)
+    known, usual = truth.sum(1) * decided, decided @ doubt / jnp.maximum(decided.sum(), 1)
+    misses = (truth * (votes < top)).sum(1) @ decided
+    hits, prior = known.sum() - misses, constants.crowd_prior
+    chosen = jnp.clip((misses / jnp.maximum(known.sum(), 1) - usual) / (1 - usual), 0, 1)
+    located = known @ jnp.log(1 - chosen + chosen * (doubt + 1e-6) / (usual + 1e-6))
+    pure = jnp.log(prior) + betaln(misses + prior, hits + 1) - betaln(misses + 1, hits + 1)
+    return (misses > 0) & (located + jnp.maximum(pure, jnp.log(_MIXED_ODDS)) > 0)

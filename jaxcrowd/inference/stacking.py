@@ -7,17 +7,19 @@ import jax.numpy as jnp
 from jax.flatten_util import ravel_pytree
 from jax.scipy.sparse.linalg import cg
 
-from jaxcrowd.annotations import Annotations
+from jaxcrowd.annotations import Annotations, Array
 from jaxcrowd.constants import CONSTANTS, Constants
 from jaxcrowd.numerics import iterate
+
+_FOLDS = 5
 
 
 class Stack(NamedTuple):
     """A number for each model `[J]`, class `[K]` and annotator `[M]`. Zeros change nothing."""
 
-    models: jax.Array
-    classes: jax.Array
-    annotators: jax.Array
+    models: Array
+    classes: Array
+    annotators: Array
 
 
 def logits(
@@ -31,6 +33,34 @@ def logits(
     covariates, item, label = _covariates(predictions, floor), annotations.item, annotations.label
     scores = covariates[0] + (stack.models[:, None, None] * covariates).sum(0) + stack.classes
     return scores.at[item, label].add(stack.annotators[annotations.annotator] * _scale(annotations))
+
+
+def fit_calibrated(
+    predictions: jax.Array,
+    annotations: Annotations,
+    gold: jax.Array,
+    weights: jax.Array,
+    earlier: tuple[Stack, Stack],
+    constants: Constants = CONSTANTS,
+) -> tuple[Stack, Stack]:
+    """`fit`, with its logits scaled down as far as cross-validation asks. No label changes."""
+    fold = jnp.arange(len(gold)) % _FOLDS
+
+    def fit_without(held: jax.Array) -> tuple[tuple[Stack, Stack], jax.Array]:
+        fitted = fit(predictions, annotations, gold, weights * (fold != held), earlier, constants)
+        scores = logits(fitted[0], predictions, annotations, constants.gold_floor)
+        return fitted, scores * (fold == held)[:, None]
+
+    # The last fit leaves nothing out.
+    fits, held_out = jax.lax.map(fit_without, jnp.arange(_FOLDS + 1))
+    stack, precision = jax.tree.map(lambda each: each[-1], fits)
+    scales, scores = jnp.linspace(0.02, 1, 50), held_out.sum(0)
+    losses = jax.lax.map(lambda scale: weights @ _surprise(scale * scores, gold), scales)
+    # The earlier batches' gold vouches for the scale of 1, as much as for the first weight.
+    losses += (earlier[1].models[0] + constants.gold_prior**-2) * (scales - 1) ** 2 / 2
+    scale = scales[losses.argmin()]
+    stack = jax.tree.map(lambda each: scale * each, stack)
+    return stack._replace(models=jnp.asarray(stack.models).at[0].add(scale - 1)), precision
 
 
 def fit(
@@ -49,17 +79,13 @@ def fit(
         earlier: What this returned for the earlier batches, or zeros. It is the prior.
     """
     (centre, unravel), (learned, _) = map(ravel_pytree, earlier)
-    precision, truth = (
-        learned + constants.gold_prior**-2,
-        jax.nn.one_hot(gold, annotations.num_classes),
-    )
+    precision = learned + constants.gold_prior**-2
 
     def scores(flat: jax.Array) -> jax.Array:
         return logits(unravel(flat), predictions, annotations, constants.gold_floor)
 
     def loss(flat: jax.Array) -> jax.Array:
-        surprise = -(truth * jax.nn.log_softmax(scores(flat))).sum(1)
-        return weights @ surprise + precision @ (flat - centre) ** 2 / 2
+        return weights @ _surprise(scores(flat), gold) + precision @ (flat - centre) ** 2 / 2
 
     def curvature(flat: jax.Array) -> jax.Array:
         """The diagonal of the likelihood's Hessian."""
@@ -82,6 +108,10 @@ def fit(
 
     best = iterate(newton_step, centre, max_iterations=30, tolerance=1e-4).value
     return unravel(best), unravel(learned + curvature(best))
+
+
+def _surprise(scores: jax.Array, gold: jax.Array) -> jax.Array:
+    return -(jax.nn.one_hot(gold, scores.shape[1]) * jax.nn.log_softmax(scores)).sum(1)
 
 
 def _covariates(predictions: jax.Array, floor: float) -> jax.Array:

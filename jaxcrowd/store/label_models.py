@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, TypeAlias
 import numpy as np
 import polars as pl
 
-from jaxcrowd.aggregation import METHODS, Model
+from jaxcrowd.aggregation import METHODS, Model, format_1
 from jaxcrowd.errors import InputError
 from jaxcrowd.io import names
 from jaxcrowd.io.answers.classes import Spelling, find_in_model
@@ -66,6 +66,8 @@ def _checksum(arrays: dict[str, np.ndarray]) -> int:
 
 def _choice_state(stored: container.Stored) -> Model | None:
     method = stored.info["method"]
+    if method == "auto" and stored.version == 1:
+        return Model(method, format_1.migrated(stored.arrays))
     return Model(method, stored.arrays) if method in METHODS else None
 
 

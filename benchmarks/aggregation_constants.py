@@ -1,0 +1,101 @@
+"""Cross-validates the constants of `auto`, leaving out one family of real crowds at a time.
+
+    python -m benchmarks.aggregation_constants [--draws 3]
+
+Each constant is varied alone over `GRID`. For each family, every constant takes the value with
+the lowest mean Brier score on the other families, without gold and with 100 gold labels. The
+family is then scored with those values together.
+"""
+
+import argparse
+import warnings
+
+import numpy as np
+
+from benchmarks.aggregation_accuracy import (
+    FAMILIES,
+    FOLDERS,
+    SUMMARY,
+    load,
+    scores,
+    summary,
+    votes_on_large_sets,
+)
+from benchmarks.aggregation_gold import PANELS, has_enough, split
+from jaxcrowd import aggregation
+from jaxcrowd.annotations import Annotations
+from jaxcrowd.constants import CONSTANTS, Constants
+from jaxcrowd.experiments.results import markdown_table
+
+GRID: dict[str, tuple] = {
+    "annotator_prior": (2.0, 4.0, 8.0),
+    "crowd_prior": (10.0, 20.0, 40.0),
+    "significance": (2.5, 3.0, 4.0),
+    "sharpness": (2.0, 3.0, 4.5),
+    "correlation": (0.005, 0.01, 0.02),
+    "tempering": (2.0, 4.0, 6.0),
+    "gold_prior": (0.35, 0.5, 0.7),
+    "gold_floor": (0.02, 0.04, 0.08),
+}
+NUM_GOLD = 100
+Crowd = tuple[Annotations, np.ndarray]
+
+
+def outcome(crowd: Crowd, constants: Constants, amount: int, draw: int = 0) -> np.ndarray:
+    """Accuracy, calibration error and Brier score on the items whose gold was not given."""
+    gold, rest = split(crowd[1], draw, amount)
+    found = aggregation.run(crowd[0], gold=gold, constants=constants).probabilities
+    errors = found[rest >= 0] - np.eye(found.shape[1])[rest[rest >= 0]]
+    return np.array([*scores(found, rest), (errors**2).sum(1).mean()])
+
+
+def brier(crowd: Crowd, constants: Constants) -> float:
+    amounts = [0, NUM_GOLD][: 1 + has_enough(crowd[1], NUM_GOLD)]
+    return float(np.mean([outcome(crowd, constants, amount)[2] for amount in amounts]))
+
+
+def chosen(losses: dict[Constants, dict[str, float]], names: list[str]) -> Constants:
+    """The best value of each constant on the sets `names`. A tie keeps the default."""
+
+    def best(field: str) -> float:
+        def loss(value: float) -> tuple[float, bool]:
+            each = losses[CONSTANTS._replace(**{field: value})]
+            return round(sum(each[name] for name in names), 5), value != getattr(CONSTANTS, field)
+
+        return min(GRID[field], key=loss)
+
+    return CONSTANTS._replace(**{field: best(field) for field in GRID})
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--draws", type=int, default=3)
+    args = parser.parse_args()
+    warnings.simplefilter("ignore")
+    crowds = {name: load(name)[:2] for name in FOLDERS}
+    settings = {CONSTANTS._replace(**{field: value}) for field in GRID for value in GRID[field]}
+    losses = {each: {name: brier(crowds[name], each) for name in crowds} for each in settings}
+
+    plain, taught, choices = {}, {}, []
+    for folders in FAMILIES.values():
+        choices.append(chosen(losses, [name for name in crowds if FOLDERS[name] not in folders]))
+        for name in (name for name in crowds if FOLDERS[name] in folders):
+            plain[name] = tuple(outcome(crowds[name], choices[-1], 0)[:2])
+            if has_enough(crowds[name][1], NUM_GOLD):
+                draws = [outcome(crowds[name], choices[-1], NUM_GOLD, d) for d in range(args.draws)]
+                taught[name] = np.mean(draws, axis=0)[:2]
+
+    print(markdown_table(SUMMARY, [summary(plain, votes_on_large_sets(crowds))]), end="\n\n")
+    figures = *np.mean(list(taught.values()), axis=0), np.mean([taught[p][0] for p in PANELS])
+    header = [f"With {NUM_GOLD} gold labels: accuracy, %", "Calibration error", "Panels of judges"]
+    print(markdown_table(header, [[f"{x:.1f}" for x in figures]]), end="\n\n")
+    overall, rows = chosen(losses, list(crowds)), []
+    for field, values in GRID.items():
+        times = [sum(getattr(each, field) == value for each in choices) for value in values]
+        tally = ", ".join(f"{value:g}: {count}" for value, count in zip(values, times, strict=True))
+        rows.append([field, *(f"{getattr(c, field):g}" for c in (CONSTANTS, overall)), tally])
+    print(markdown_table(["Constant", "Default", "Best on all", "Folds that chose each"], rows))
+
+
+if __name__ == "__main__":
+    main()

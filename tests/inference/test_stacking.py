@@ -1,0 +1,59 @@
+import jax
+import numpy as np
+import pytest
+from scipy.optimize import minimize
+from scipy.special import log_softmax
+
+from jaxcrowd import Annotations
+from jaxcrowd.constants import CONSTANTS as C
+from jaxcrowd.inference import stacking
+from jaxcrowd.inference.stacking import Stack
+
+MODELS, ITEMS, K, ANNOTATORS = 3, 40, 3, 14
+SPLITS = np.cumsum([MODELS, K])
+pytestmark = pytest.mark.optimised
+
+
+def literal_logits(flat, predictions, matrix):
+    models, classes, annotators = np.split(flat, SPLITS)
+    scores = np.zeros((ITEMS, K))
+    for i in range(ITEMS):
+        logs = np.log(predictions[:, i] + C.gold_floor / K)
+        scores[i] = (1 + models[0]) * logs[0] + classes
+        for j in range(1, MODELS):
+            scores[i] += models[j] * (logs[j] - logs[0])
+        who = np.flatnonzero(matrix[i] >= 0)
+        for m in who:
+            scores[i, matrix[i, m]] += annotators[m] / np.sqrt(max(len(who) / 10, 1))
+    return scores
+
+
+@pytest.mark.parametrize("has_history", [False, True])
+def test_the_fit_is_the_optimum_of_the_literal_posterior(has_history):
+    rng = np.random.default_rng(0)
+    gold, weights = rng.integers(K, size=ITEMS), rng.uniform(0.5, 2, ITEMS)
+    predictions = np.exp(log_softmax(rng.normal(size=(MODELS, ITEMS, K)) + np.eye(K)[gold], 2))
+    shape = (ITEMS, ANNOTATORS)
+    matrix = np.where(rng.random(shape) < 0.4, gold[:, None], rng.integers(-1, K, size=shape))
+    centre, learned = has_history * rng.uniform(
+        [[-0.3], [0]], [[0.3], [9]], (2, MODELS + K + ANNOTATORS)
+    )
+
+    def surprise(flat):
+        scores = log_softmax(literal_logits(flat, predictions, matrix), 1)
+        return -weights @ scores[np.arange(ITEMS), gold]
+
+    precision = learned + C.gold_prior**-2
+    best = minimize(lambda x: surprise(x) + precision @ (x - centre) ** 2 / 2, centre).x
+    steps = 1e-3 * np.eye(len(best))
+    curvature = [
+        (surprise(best + h) - 2 * surprise(best) + surprise(best - h)) / 1e-6 for h in steps
+    ]
+
+    answers = Annotations.from_matrix(matrix)
+    earlier = tuple(Stack(*np.split(each, SPLITS)) for each in (centre, learned))
+    stack, found = jax.jit(stacking.fit)(predictions, answers, gold, weights, earlier)
+    np.testing.assert_allclose(np.concatenate(stack), best, atol=1e-3)
+    np.testing.assert_allclose(np.concatenate(found), learned + curvature, rtol=5e-3)
+    scores = stacking.logits(stack, predictions, answers, C.gold_floor)
+    np.testing.assert_allclose(scores, literal_logits(best, predictions, matrix), atol=5e-3)
