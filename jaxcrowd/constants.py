@@ -28,7 +28,7 @@ class Constants(NamedTuple):
     sharpness: float = 3.0
     correlation: float = 0.01
     tempering: float = 4.0
-    gold_prior: float = 0.5
+    gold_prior: float = 0.4
     gold_floor: float = 0.04
 
 

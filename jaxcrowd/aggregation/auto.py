@@ -19,9 +19,8 @@ from jaxcrowd.dependence.groups import Groups, link, numbered
 from jaxcrowd.numerics.padding import pad_rows
 
 _FEATURE_ROUNDS = 8
-_FITTED = set(AVERAGE.axes) - {"gold_counts"}
 # Saved beside the average's statistics. `record` has each annotator's right and checked answers.
-_AXES = {"group": "m", "standing": "m", "classes": "k", "record": "m", **teaching.STACK_AXES}
+_AXES = {"group": "m", "standing": "m", "classes": "k", "record": "m", **teaching.AXES}
 AUTO = dataclasses.replace(AVERAGE, axes=AVERAGE.axes | _AXES, seeded=True)
 
 
@@ -49,7 +48,7 @@ def auto(
     fit_fn = functools.partial(
         job.fit,
         AVERAGE,
-        history=history and {name: history[name] for name in history if name in _FITTED},
+        history=history and {name: history[name] for name in history if name in AVERAGE.axes},
         learn=learn,
         matrices=matrices,
         typical_gold=sampling in teaching.TYPICAL,

@@ -120,22 +120,6 @@ def _start(
     return clamp(shares(jnp.maximum(pooled, 0)), batch.gold)
 
 
-def gold_only(
-    annotations: Annotations,
-    *,
-    gold: jax.Array | None = None,
-    log_prior: None = None,
-    history: Statistics | None = None,
-    learn: bool = True,
-    constants: Constants = CONSTANTS,
-) -> tuple[jax.Array, Statistics]:
-    """`[I, K]` probabilities from `members.from_gold`, with n answers worth the root of n."""
-    sizes = sums.per_item(1.0, annotations)
-    scores, counts = members.from_gold(annotations, gold, _part(history, "gold"), learn, constants)
-    tempered = scores / jnp.sqrt(jnp.maximum(sizes, 1))[:, None]
-    return jax.nn.softmax(tempered), {"gold_counts": counts["counts"]}
-
-
 def _part(history: Statistics | None, prefix: str) -> Statistics | None:
     return history and {name.removeprefix(f"{prefix}_"): history[name] for name in history}
 
@@ -145,15 +129,13 @@ def affords_matrices(annotations: Annotations) -> bool:
     return matrix_entries(annotations) <= 4_000_000
 
 
-AXES = {
+_AXES = {
     "given": "mk",
     "compared": "k",
     "equal_right": "m",
     "local_right": "m",
     "local_met": "mk",
     "matrix_counts": "mkk",
-    "gold_counts": "mkk",
     **dict.fromkeys(("disagreement", "fits", "habit_fits", "covariance", "residuals"), ""),
 }
-AVERAGE = Aggregator("auto", average, AXES, static=("matrices",))
-GOLD_ONLY = Aggregator("auto", gold_only, AXES)
+AVERAGE = Aggregator("auto", average, _AXES, static=("matrices",))

@@ -131,7 +131,7 @@ def near_chance(facts: Facts, items: np.ndarray) -> bool:
 
 
 def overturned(facts: Facts, items: np.ndarray) -> float:
-    """The share of `items` whose label the average took to be half as likely as another, or less."""
+    """The share of `items` whose label was at most half as likely as another in the average."""
     before = np.asarray(facts.fit.probabilities)[items]
     kept = before[np.arange(len(items)), facts.probabilities[items].argmax(1)]
     return 0.0 if facts.has_features else float(np.mean(2 * kept <= before.max(1)))

@@ -156,38 +156,6 @@ def learned(
     return Member(scores, fit, probabilities, recall, statistics)
 
 
-def from_gold(
-    a: Annotations,
-    gold: jax.Array | None,
-    history: Statistics | None,
-    learn: bool,
-    constants: Constants,
-) -> tuple[jax.Array, Statistics]:
-    """Leave-one-out log-likelihoods `[I, K]` under confusion matrices counted on gold alone.
-
-    Each is shrunk to the crowd's, so a mistake that everybody makes is learned from few items.
-    """
-    num_classes, strength, votes = a.num_classes, constants.annotator_prior, sums.votes(a)
-    known = jnp.zeros_like(votes) if gold is None else jax.nn.one_hot(gold, num_classes)
-    statistics = combine({"counts": sums.sum_to_cells(known, a)}, history, learn)
-    counts, own = statistics["counts"], known * learn
-    pooled, met, sizes = counts.sum(0), counts.sum(1), votes.sum(1)
-
-    def add(totals: jax.Array, rows: Annotations) -> jax.Array:
-        mine, same = sums.take(own, rows.item), sums.at_label(votes, rows.item, rows)[:, None]
-        size = sums.take(sizes, rows.item)[:, None]
-        base = sums.take(pooled, rows.label) - same * mine
-        base += strength * coin(modest_accuracy(num_classes), rows.label, num_classes)
-        base /= pooled.sum(0) - size * mine + strength
-        cells = sums.take(counts.reshape(-1, num_classes), sums.cell(rows))
-        rest = sums.take(met, rows.annotator) - mine + strength
-        return sums.add_at(
-            totals, rows.item, jnp.log((cells - mine + strength * base) / rest), rows
-        )
-
-    return sums.fold_answers(add, jnp.zeros_like(votes), a, width=num_classes), statistics
-
-
 def vote_accuracy(kappa: jax.Array, num_classes: int) -> jax.Array:
     """The accuracy at which independent annotators agree by `kappa` beyond chance."""
     return jnp.sqrt(kappa) + (1 - jnp.sqrt(kappa)) / num_classes

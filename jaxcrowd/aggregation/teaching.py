@@ -6,7 +6,7 @@ import jax
 import numpy as np
 
 from jaxcrowd.aggregation import members, sums, weighing
-from jaxcrowd.aggregation.average import GOLD_ONLY
+from jaxcrowd.aggregation.gold_models import GOLD_ONLY
 from jaxcrowd.aggregation.padded_job import PaddedJob
 from jaxcrowd.annotations import Annotations
 from jaxcrowd.constants import Constants
@@ -18,7 +18,8 @@ from jaxcrowd.numerics.padding import pad_rows
 # Gold whose answers are typical of the job's. Other gold only counts in the annotators' records.
 TYPICAL = Sampling.RANDOM, Sampling.BY_CLASS, Sampling.BY_SIZE
 # Each has a last axis of two: the weight and its precision.
-STACK_AXES = {"stack_models": "", "stack_classes": "k", "stack_annotators": "m"}
+_STACK_AXES = {"stack_models": "", "stack_classes": "k", "stack_annotators": "m"}
+AXES = _STACK_AXES | GOLD_ONLY.axes
 
 
 class Lesson(NamedTuple):
@@ -63,9 +64,9 @@ def teach(
         earlier = {"gold_counts": history["gold_counts"]} if "gold_counts" in history else None
         learn = sample is not None
         from_gold, counts = job.fit(GOLD_ONLY, history=earlier, learn=learn, constants=constants)
-        predictions = np.concatenate([predictions, from_gold[None]])
+        predictions = np.concatenate([predictions, from_gold])
         arrays = job.unpadded(GOLD_ONLY, counts)
-    sizes = dict(zip(STACK_AXES, (len(predictions), a.num_classes, a.num_annotators), strict=True))
+    sizes = dict(zip(_STACK_AXES, (len(predictions), a.num_classes, a.num_annotators), strict=True))
     saved = [history.get(name, np.zeros((size, 2), np.float32)) for name, size in sizes.items()]
     saved[2] = pad_rows(saved[2], job.padded.num_annotators)
     stack, precision = (Stack(*(array[:, side] for array in saved)) for side in (0, 1))
@@ -100,7 +101,7 @@ def _learn(
     return stack, precision
 
 
-_fit = jax.jit(stacking.fit_calibrated)
+_fit = jax.jit(stacking.fit)
 
 
 @jax.jit

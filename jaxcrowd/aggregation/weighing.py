@@ -105,8 +105,8 @@ def weights(
     parameters = (freedom * answers / jnp.maximum(answers + freedom, 1)) @ variety(given)
     doubt = 1 - jnp.clip(z / constants.significance, 0, 1) ** 2
     earned = jnp.maximum(gains - 2 * doubt * parameters, 0)
-    margin = constants.significance**2
-    better = jnp.clip((gains - gains[0]) / margin, 0, 1).at[0].set(1)
-    earned = earned.at[0].max(margin)
+    earned = earned.at[0].max(constants.significance**2)
+    # A model that is no better than the vote would only break its ties at random.
+    better = jnp.clip((gains - gains[0]) / constants.significance - 1, 0, 1).at[0].set(1)
     power = constants.sharpness / (1 + rho / constants.correlation)
     return shares(better * (earned / earned.max()) ** power)

@@ -11,8 +11,6 @@ from jaxcrowd.annotations import Annotations, Array
 from jaxcrowd.constants import CONSTANTS, Constants
 from jaxcrowd.numerics import iterate
 
-_FOLDS = 5
-
 
 class Stack(NamedTuple):
     """A number for each model `[J]`, class `[K]` and annotator `[M]`. Zeros change nothing."""
@@ -35,34 +33,6 @@ def logits(
     return scores.at[item, label].add(stack.annotators[annotations.annotator] * _scale(annotations))
 
 
-def fit_calibrated(
-    predictions: jax.Array,
-    annotations: Annotations,
-    gold: jax.Array,
-    weights: jax.Array,
-    earlier: tuple[Stack, Stack],
-    constants: Constants = CONSTANTS,
-) -> tuple[Stack, Stack]:
-    """`fit`, with its logits scaled down as far as cross-validation asks. No label changes."""
-    fold = jnp.arange(len(gold)) % _FOLDS
-
-    def fit_without(held: jax.Array) -> tuple[tuple[Stack, Stack], jax.Array]:
-        fitted = fit(predictions, annotations, gold, weights * (fold != held), earlier, constants)
-        scores = logits(fitted[0], predictions, annotations, constants.gold_floor)
-        return fitted, scores * (fold == held)[:, None]
-
-    # The last fit leaves nothing out.
-    fits, held_out = jax.lax.map(fit_without, jnp.arange(_FOLDS + 1))
-    stack, precision = jax.tree.map(lambda each: each[-1], fits)
-    scales, scores = jnp.linspace(0.02, 1, 50), held_out.sum(0)
-    losses = jax.lax.map(lambda scale: weights @ _surprise(scale * scores, gold), scales)
-    # The earlier batches' gold vouches for the scale of 1, as much as for the first weight.
-    losses += (earlier[1].models[0] + constants.gold_prior**-2) * (scales - 1) ** 2 / 2
-    scale = scales[losses.argmin()]
-    stack = jax.tree.map(lambda each: scale * each, stack)
-    return stack._replace(models=jnp.asarray(stack.models).at[0].add(scale - 1)), precision
-
-
 def fit(
     predictions: jax.Array,
     annotations: Annotations,
@@ -80,12 +50,14 @@ def fit(
     """
     (centre, unravel), (learned, _) = map(ravel_pytree, earlier)
     precision = learned + constants.gold_prior**-2
+    truth = jax.nn.one_hot(gold, annotations.num_classes)
 
     def scores(flat: jax.Array) -> jax.Array:
         return logits(unravel(flat), predictions, annotations, constants.gold_floor)
 
     def loss(flat: jax.Array) -> jax.Array:
-        return weights @ _surprise(scores(flat), gold) + precision @ (flat - centre) ** 2 / 2
+        surprise = -(truth * jax.nn.log_softmax(scores(flat))).sum(1)
+        return weights @ surprise + precision @ (flat - centre) ** 2 / 2
 
     def curvature(flat: jax.Array) -> jax.Array:
         """The diagonal of the likelihood's Hessian."""
@@ -108,10 +80,6 @@ def fit(
 
     best = iterate(newton_step, centre, max_iterations=30, tolerance=1e-4).value
     return unravel(best), unravel(learned + curvature(best))
-
-
-def _surprise(scores: jax.Array, gold: jax.Array) -> jax.Array:
-    return -(jax.nn.one_hot(gold, scores.shape[1]) * jax.nn.log_softmax(scores)).sum(1)
 
 
 def _covariates(predictions: jax.Array, floor: float) -> jax.Array:

@@ -8,7 +8,8 @@ import pytest
 from scipy.special import softmax
 
 from jaxcrowd import Annotations
-from jaxcrowd.aggregation.average import average, gold_only
+from jaxcrowd.aggregation.average import average
+from jaxcrowd.aggregation.gold_models import gold_only
 from jaxcrowd.constants import CONSTANTS as C
 
 ITEMS, K = 70, 3
@@ -162,7 +163,7 @@ class Literal:
                 for v, n in zip(self.variety, self.given.sum(1), strict=True)
             )
             earned = max(gains[index] - 2 * doubt * used, 0 if index else margin)
-            better = np.clip((gains[index] - gains[0]) / margin, 0, 1) if index else 1
+            better = np.clip((gains[index] - gains[0]) / C.significance - 1, 0, 1) if index else 1
             weights.append(better * earned ** (C.sharpness / (1 + rho / C.correlation)))
         weights = normalised(np.array(weights) * [1, 1, 1, matrices])
         heat = [1 + C.tempering * (rho + C.correlation) * max(len(on) - 1, 0) for on in self.on]
@@ -220,10 +221,10 @@ def test_the_average(simulate, skills, num_gold, typical, features, matrices):
         np.testing.assert_allclose(value, literal, atol=2e-3, err_msg=name)
 
 
-def test_matrices_from_gold_alone(simulate):
+def test_the_models_from_gold_alone(simulate):
     matrix, truth = job(simulate, 1, UNEVEN)
     gold = np.where(np.arange(ITEMS) < 25, truth, -1)
-    expected = np.zeros((ITEMS, K))
+    expected = np.full((2, ITEMS, K), 1 / K)
     for i in range(ITEMS):
         counts = np.zeros((len(UNEVEN), K, K))
         for other, m in zip(*np.nonzero((matrix >= 0) & (gold >= 0)[:, None]), strict=True):
@@ -232,7 +233,12 @@ def test_matrices_from_gold_alone(simulate):
         own = counts + C.annotator_prior * pooled / pooled.sum(0)
         who = np.flatnonzero(matrix[i] >= 0)
         scores = np.log(own / own.sum(1, keepdims=True))[who, matrix[i, who]].sum(0)
-        expected[i] = softmax(scores / np.sqrt(max(len(who), 1)))
+        expected[0, i] = softmax(scores / np.sqrt(max(len(who), 1)))
+        answers = counts.sum((1, 2))[who]
+        accuracy = np.einsum("mkk->m", counts)[who] + C.annotator_prior * MODEST
+        chances = list(map(coin, accuracy / (answers + C.annotator_prior), matrix[i, who]))
+        if chances:
+            expected[1, i] = softmax(answers * [p @ np.log(K * p) for p in chances]) @ chances
     np.testing.assert_allclose(
         jax.jit(gold_only)(padded(matrix), gold=gold)[0], expected, atol=1e-5
     )
