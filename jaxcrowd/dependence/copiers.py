@@ -3,7 +3,6 @@
 It uses no label model, because a large group of copiers captures any model that is fitted to it.
 """
 
-import functools
 from typing import NamedTuple, Self
 
 import jax
@@ -19,13 +18,10 @@ from jaxcrowd.dependence.thresholds import Thresholds
 
 # Kappas. A ring needs W > R and W >= 1 - R, so nothing much below a half can pass.
 _LEVELS = np.linspace(0.95, 0.45, 11)
+_DEFAULTS = Thresholds()
 _moments = jax.jit(jax.vmap(statistics.moments))
 _log_bayes_factors = jax.jit(jax.vmap(statistics.log_bayes_factor))
-
-
-@jax.jit
-def _seem_copied(panels: statistics.Panel, in_ring: jax.Array, thresholds: Thresholds) -> jax.Array:
-    return statistics.seems_copied(_moments(panels), in_ring, thresholds)
+_margins_needed = jax.jit(statistics.margin_needed)
 
 
 class Copiers(NamedTuple):
@@ -56,7 +52,7 @@ class Copiers(NamedTuple):
         return type(self)(numbered(first[slot]), groups.standing, *columns)
 
 
-def search(annotations: Annotations, thresholds: Thresholds = Thresholds()) -> Copiers:  # noqa: B008
+def search(annotations: Annotations, thresholds: Thresholds = _DEFAULTS) -> Copiers:
     """Finds the groups, in memory that follows the number of answers.
 
     Large jobs are sampled by code, so pass them in canonical order.
@@ -66,7 +62,7 @@ def search(annotations: Annotations, thresholds: Thresholds = Thresholds()) -> C
     leader = np.arange(overlap.num_annotators)
     if len(pairs.kappa):
         leader = _leaders(overlap, _spanning_forest(pairs), thresholds)
-    return _describe(overlap, leader, pairs)
+    return _describe(overlap, np.asarray(annotations.label), leader, pairs)
 
 
 def _leaders(overlap: Overlap, edges: AnnotatorPairs, thresholds: Thresholds) -> np.ndarray:
@@ -79,22 +75,22 @@ def _leaders(overlap: Overlap, edges: AnnotatorPairs, thresholds: Thresholds) ->
     leader = cluster = np.arange(overlap.num_annotators)
     counted = overlap.label >= 0
 
-    def suspect(pairs: AnnotatorPairs, *, in_ring: bool) -> np.ndarray:
+    def margins(pairs: AnnotatorPairs, *, in_ring: bool) -> np.ndarray:
         if not len(pairs.kappa):
-            return np.zeros(0, bool)
-        seems_fn = functools.partial(_seem_copied, in_ring=in_ring, thresholds=thresholds)
-        return panels.apply(seems_fn, pairs.ends, cluster if in_ring else leader, counted)
+            return np.zeros(0)
+        return panels.apply(
+            lambda batch: _margins_needed(_moments(batch), in_ring, thresholds),
+            pairs.ends,
+            cluster if in_ring else leader,
+            counted,
+        )
 
-    def tight(links: AnnotatorPairs, tried: AnnotatorPairs) -> AnnotatorPairs:
-        """Drops each cluster with a loose link: it may be just the better part of the crowd."""
-        loose = cluster[tried.first[~suspect(tried, in_ring=True)]]
-        return links.take(~np.isin(cluster[links.first], loose))
-
-    def join(pairs: AnnotatorPairs, scope: np.ndarray) -> None:
+    def join(pairs: AnnotatorPairs, margin: np.ndarray, scope: np.ndarray) -> None:
         nonlocal leader, counted
+        pairs, margin = pairs.take(margin < np.inf), margin[margin < np.inf]
         if len(pairs.kappa):
             evidence = panels.apply(_log_bayes_factors, pairs.ends, scope, counted)
-            pairs = pairs.take(evidence > np.log(pairs.tried) + thresholds.margin)
+            pairs = pairs.take(evidence > np.log(pairs.tried) + margin)
         if len(pairs.kappa):
             leader = link(leader, pairs.first, pairs.second)
             counted = _counted(overlap, leader)
@@ -103,15 +99,19 @@ def _leaders(overlap: Overlap, edges: AnnotatorPairs, thresholds: Thresholds) ->
         close = edges.take(edges.kappa >= level)
         new = close.take(cluster[close.first] != cluster[close.second])
         cluster = link(cluster, new.first, new.second)
-        join(new.take(suspect(new, in_ring=False)), leader)
+        join(new, margins(new, in_ring=False), leader)
 
         home = cluster[close.first]
         grown = np.isin(home, cluster[new.first]) & (np.bincount(cluster)[home] > 2)
-        links = close.take(grown & (leader[close.first] != leader[close.second]))
-        # The weakest link settles most clusters, so it is tried first.
-        weakest = -1 - np.unique(cluster[links.first][::-1], return_index=True)[1]
-        links = tight(links, links.take(weakest))
-        join(tight(links, links), cluster)
+        untied = grown & (leader[close.first] != leader[close.second])
+        for ring in np.unique(home[untied]):
+            links = close.take(untied & (home == ring))
+            # A cluster with a loose link may be just the better part of the crowd. The weakest
+            # link settles most clusters, so it is tried first.
+            if margins(links.take(np.array([-1])), in_ring=True) < np.inf:
+                margin = margins(links, in_ring=True)
+                if (margin < np.inf).all():
+                    join(links, margin, cluster)
     return leader
 
 
@@ -140,12 +140,14 @@ def _standing(overlap: Overlap, group: np.ndarray) -> np.ndarray:
     return standing
 
 
-def _describe(overlap: Overlap, leader: np.ndarray, pairs: AnnotatorPairs) -> Copiers:
+def _describe(
+    overlap: Overlap, label: np.ndarray, leader: np.ndarray, pairs: AnnotatorPairs
+) -> Copiers:
     members = pairs.ends[leader[pairs.first] == leader[pairs.second]]
     shared, (agreement, expected) = np.zeros(len(members), int), np.zeros((2, len(members)))
     for index, pair in enumerate(members):
         rows = overlap.either(*pair)[1]
-        first, second = overlap.label[rows[(rows >= 0).all(1)]].T
+        first, second = label[rows[(rows >= 0).all(1)]].T
         shared[index], agreement[index] = len(first), np.mean(first == second)
     if len(members):
         m = Panels(overlap).apply(_moments, members, leader, _counted(overlap, leader))

@@ -112,7 +112,7 @@ class Overlap:
 
 
 def scramble(codes: np.ndarray) -> np.ndarray:
-    """A pseudo-random number for each code."""
+    """A different pseudo-random number for each code."""
     mixed = codes.astype(np.uint32) * np.uint32(2654435761)
     return mixed ^ (mixed >> 15)
 

@@ -54,7 +54,8 @@ class Panels:
         overlap = self._overlap
         items, own = overlap.either(*pair)
         # Shared items first; a scrambled order samples the whole job.
-        chosen = np.lexsort((scramble(items), (own < 0).any(1)))[: len(seats)]
+        alone = np.minimum(own[:, 0], own[:, 1]) < 0
+        chosen = np.argsort(scramble(items) + alone * np.int64(1 << 32))[: len(seats)]
         seats[: len(chosen), :2] = own[chosen]
         rows = overlap.window(items[chosen], _WINDOW)
         theirs = cluster[overlap.annotator[rows]]

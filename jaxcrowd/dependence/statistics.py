@@ -13,7 +13,7 @@ import numpy as np
 from jaxcrowd.annotations import Array
 from jaxcrowd.dependence.thresholds import Thresholds
 
-# Integration grids, each with a uniform prior. Skills are densest near 0 and 1.
+# Integration grids. Skills are densest near 0 and 1.
 PAIR_SKILLS = np.sin(np.pi / 2 * (np.arange(20) + 0.5) / 20) ** 2
 REST_SKILLS = np.sin(np.pi / 2 * np.arange(12) / 11.5) ** 2
 HARD_SHARES = np.array([0, 0.1, 0.3])
@@ -52,7 +52,7 @@ class Moments(NamedTuple):
 
 def moments(panel: Panel) -> Moments:
     """Answers are centred on their annotator's habit, so one who never varies weighs nothing."""
-    present = (panel.label >= 0) & (panel.label[:, :2] >= 0).all(1, keepdims=True)
+    present = (panel.label >= 0) & _shared(panel)[:, None]
     answers = jax.nn.one_hot(panel.label, panel.habit.shape[-1]) * present[..., None]
     first, second = answers[:, 0], answers[:, 1]
     chance = _ratio(first.sum(0) @ second.sum(0), first.sum() ** 2)
@@ -69,16 +69,18 @@ def moments(panel: Panel) -> Moments:
     return Moments(within, rest, jnp.clip(_ratio(between.prod(), rest), 0, 1), chance)
 
 
-def seems_copied(m: Moments, in_ring: Array, thresholds: Thresholds) -> jax.Array:
-    """Whether the copy rate (W - S) / (1 - S) is high enough, and W > R > 0.
+def margin_needed(m: Moments, in_ring: Array, thresholds: Thresholds) -> jax.Array:
+    """`margin / (1 - R)` if the copy rate (W - S) / (1 - S) is high and W > R > 0; else infinite.
 
     W > S says that the pair or the rest is a bloc, but not which. We take the tighter side.
     A ring of three or more does more harm than a pair, so there a rate of 1 - R is enough too.
+    Where the rest agrees well, a copier does little harm, and honest pairs often agree throughout.
     """
     rate = jnp.minimum(thresholds.min_rate, 1 - in_ring * m.rest)
     rate = jnp.where(m.explained > m.rest, thresholds.min_skilled_rate, rate)
     high = m.within + _TINY >= m.explained + rate * (1 - m.explained)
-    return high & (m.within > m.rest) & (m.rest > 0)
+    suspect = high & (m.within > m.rest) & (m.rest > 0)
+    return jnp.where(suspect, thresholds.margin / (1 - m.rest), jnp.inf)
 
 
 def log_bayes_factor(panel: Panel) -> jax.Array:
@@ -89,20 +91,13 @@ def log_bayes_factor(panel: Panel) -> jax.Array:
     some rate. Items that only one of the pair answered tell how skilled they are.
     """
     answers = jax.nn.one_hot(panel.label, panel.habit.shape[-1])
-    first, second, votes = answers[:, 0], answers[:, 1], answers[:, 2:].sum(1)
-    shares, rest_shares = _shares((first + second).sum(0)), _shares(votes.sum(0))
-
-    # `[rest skills, items, K]`: the chance of the votes and of each truth.
-    skill = jnp.asarray(REST_SKILLS, float)[:, None]
-    guess = jnp.maximum(rest_shares - skill * shares, (1 - skill) * rest_shares / 10)
-    guess *= (1 - skill) / guess.sum(1, keepdims=True)
-    easy = jnp.einsum("nk,rk->rn", votes, jnp.log(guess / rest_shares))[..., None]
-    easy = shares * jnp.exp(easy + votes * jnp.log1p(skill / guess)[:, None])
-    # Likelihoods are relative to guessing, so that of a hard item is 1.
-    lift = jnp.stack([first, second]) / shares
-    lift += 1 - jnp.stack([first, second]).sum(-1, keepdims=True)
-    neither, both = easy.sum(-1), (easy * lift[0] * lift[1]).sum(-1)
-    one = (easy * lift.mean(0)).sum(-1)
+    pair, votes = answers[:, :2], answers[:, 2:].sum(1)
+    shares, rest_shares = _shares(pair.sum((0, 1))), _shares(votes.sum(0))
+    # Likelihoods are relative to guessing, so that a guess, or no answer, has 1.
+    first, second = jnp.where(panel.label[:, :2, None] >= 0, pair / shares, 1).swapaxes(0, 1)
+    joint = shares * _rest_likelihood(votes, shares, rest_shares)
+    # `[rest skills, items]`, by how many of the pair know the truth.
+    neither, one, both = ((joint * x).sum(-1) for x in (1, (first + second) / 2, first * second))
 
     # `[hard shares, pair skills, rest skills, items]`
     skill = jnp.asarray(PAIR_SKILLS, float)[:, None, None]
@@ -110,15 +105,29 @@ def log_bayes_factor(panel: Panel) -> jax.Array:
     apart = (1 - skill) ** 2 * neither + 2 * skill * (1 - skill) * one + skill**2 * both
     apart = hard + (1 - hard) * apart
     source = hard + (1 - hard) * ((1 - skill) * neither + skill * one)
-    copied = jnp.where(present_both(panel), source * (lift[0] * second).sum(-1), apart)
+    copied = jnp.where(_shared(panel), source * (first * pair[:, 1]).sum(-1), apart)
     rate = jnp.asarray(np.append(0, COPY_RATES), float)[:, None, None, None, None]
     fits = jnp.log((1 - rate) * apart + rate * copied).sum(-1)
-    fits += jnp.log(skill * (1 - skill))[..., 0] / 2  # The grid's spacing.
-    return jax.nn.logsumexp(fits[1:]) - np.log(len(COPY_RATES)) - jax.nn.logsumexp(fits[0])
+    # Weighting by the grid's spacing makes the prior on the pair's skill uniform.
+    fits += jnp.log(skill * (1 - skill))[..., 0] / 2
+    # Copying cannot show against guessers, so its prior follows the rest's correlation.
+    prior = REST_SKILLS**2 / np.mean(REST_SKILLS**2) / len(COPY_RATES)
+    return jax.nn.logsumexp(fits[1:] + np.log(prior + _TINY)) - jax.nn.logsumexp(fits[0])
 
 
-def present_both(panel: Panel) -> Array:
-    return (panel.label[:, :2] >= 0).all(1)
+def _rest_likelihood(votes: jax.Array, shares: jax.Array, rest_shares: jax.Array) -> jax.Array:
+    """`[rest skills, items, K]`: of the votes given each truth, whose prior is `shares`."""
+    skill = jnp.asarray(REST_SKILLS, float)[:, None]
+    # The floor keeps every guess possible where the rest's shares are far from the pair's.
+    guess = jnp.maximum(rest_shares - skill * shares, (1 - skill) * rest_shares / 10)
+    guess *= (1 - skill) / guess.sum(1, keepdims=True)
+    # As a broadcast product and a sum, JAX 0.10 compiles this wrongly for the CPU.
+    guessed = jnp.einsum("nk,rk->rn", votes, jnp.log(guess / rest_shares), precision="highest")
+    return jnp.exp(guessed[..., None] + votes * jnp.log1p(skill / guess)[:, None])
+
+
+def _shared(panel: Panel) -> jax.Array:
+    return jnp.all(panel.label[:, :2] >= 0, axis=1)
 
 
 def _shares(counts: jax.Array) -> jax.Array:

@@ -12,10 +12,11 @@ class Thresholds(NamedTuple):
             mimic lower rates.
         min_skilled_rate: The same, for a pair more skilled than the rest of the crowd. What such
             a pair gets right on hard items looks copied to those who get it wrong.
-        margin: The log Bayes factor needed beyond the log of the number of partners tried.
+        margin: The log Bayes factor needed beyond the log of the number of partners tried. It is
+            divided by 1 - R, where R is the correlation within the rest.
     """
 
     min_shared: int = 12
     min_rate: float = 0.62
     min_skilled_rate: float = 0.8
-    margin: float = 3.0
+    margin: float = 2.0
