@@ -18,5 +18,5 @@ class Thresholds(NamedTuple):
 
     min_shared: int = 12
     min_rate: float = 0.62
-    min_skilled_rate: float = 0.8
+    min_skilled_rate: float = 0.75
     margin: float = 2.0
