@@ -34,7 +34,7 @@ class Panel(NamedTuple):
 
 
 class Moments(NamedTuple):
-    """Agreement beyond chance on the items that the pair shares, from 0 (none) to 1.
+    """Agreement beyond chance, of up to 1. The pair's answers count only on shared items.
 
     Attributes:
         within: W, Cohen's kappa of the pair.
@@ -52,7 +52,8 @@ class Moments(NamedTuple):
 
 def moments(panel: Panel) -> Moments:
     """Answers are centred on their annotator's habit, so one who never varies weighs nothing."""
-    present = (panel.label >= 0) & _shared(panel)[:, None]
+    in_rest = np.arange(panel.label.shape[1]) > 1
+    present = (panel.label >= 0) & (in_rest | _shared(panel)[:, None])
     answers = jax.nn.one_hot(panel.label, panel.habit.shape[-1]) * present[..., None]
     first, second = answers[:, 0], answers[:, 1]
     chance = _ratio(first.sum(0) @ second.sum(0), first.sum() ** 2)

@@ -23,9 +23,9 @@ def literal_moments(label, habit):
     num_classes, others = habit.shape[-1], range(2, label.shape[1])
     shared = [i for i in range(len(label)) if min(label[i, :2]) >= 0]
 
-    def correlation(seats):
+    def correlation(items, seats):
         top = bottom = 0
-        for i, (j, k) in itertools.product(shared, seats):
+        for i, (j, k) in itertools.product(items, seats):
             if min(label[i, j], label[i, k]) >= 0:
                 x, y = (np.eye(num_classes)[label[i, s]] - habit[i, s] for s in (j, k))
                 top += x @ y
@@ -34,8 +34,8 @@ def literal_moments(label, habit):
 
     first, second = label[shared, :2].T
     chance = sum(np.mean(first == k) * np.mean(second == k) for k in range(num_classes))
-    rest = correlation(list(itertools.combinations(others, 2)))
-    between = [correlation([(member, j) for j in others]) for member in (0, 1)]
+    rest = correlation(range(len(label)), list(itertools.combinations(others, 2)))
+    between = [correlation(shared, [(member, j) for j in others]) for member in (0, 1)]
     within = (np.mean(first == second) - chance) / (1 - chance)
     return within, rest, np.clip(np.prod(between) / rest, 0, 1), chance
 
