@@ -11,10 +11,9 @@ from jaxcrowd.aggregation.copiers import find_copiers
 from jaxcrowd.dependence.groups import Groups
 from jaxcrowd.io import names
 from jaxcrowd.io.answers.choices import ChoiceReader
-from jaxcrowd.io.jobs import Job
 from jaxcrowd.io.notices import count
 from jaxcrowd.kinds.base import Kind, ReportSections
-from jaxcrowd.kinds.estimate import NOTHING, SOURCES, Estimate, Evidence, rounded
+from jaxcrowd.kinds.estimate import NOTHING, SOURCES, Estimate, rounded
 from jaxcrowd.quality.subtasks import Subtask, choice_subtasks, top_classes
 
 

@@ -111,7 +111,10 @@ def weigh_answers(
 
     `answers` is `[links]`, the number of entries that the model was fitted to.
     """
-    num_classes = len(yes_rate)
+    num_classes, link = len(yes_rate), cells.entry_slot // 2
+    # A class that is new to an applied model has only its entries here.
+    is_new = segment_sum(answers, cells.link_class, num_classes)[cells.link_class] == 0
+    answers = jnp.where(is_new, segment_sum(jnp.ones(len(link)), link, len(answers)), answers)
     yeses = -jnp.expm1(-clipped_rate(log_rates(model, cells))) * answers
     total = jnp.maximum(segment_sum(answers, cells.link_class, num_classes), 1)
     share = segment_sum(yeses.T, cells.link_class, num_classes).T / total

@@ -28,6 +28,7 @@ _CERTAIN = 30.0  # Log-odds of a gold label.
 # While annotators are fitted, each cell's prior moves this many log-odds towards its vote. That
 # keeps the latent classes identified where answers are few.
 _VOTE_LOG_ODDS = 1.0
+_NEW_CLASS_NOES = 10.0  # Pseudo-counts: a class that no earlier batch had is probably rare.
 _LOGIT_SLOPE = 4.0  # The slope of the logit at a probability of one half.
 _NOTICEABLE = 0.05
 _MAX_FITTED_CELLS = 1 << 21  # The covariates' weights are fitted to a sample of this size.
@@ -48,6 +49,8 @@ def _fit(problem: Problem) -> TagFit:
     rows = min(rows, bucket(a.num_items))
     votes, yes_rate, vote = _tally(problem, history)
     agreement, judged = _agreement(problem, yes_rate, history)
+    if judged.is_near_chance:
+        vote[:] = 0  # It would lend skill to those who guess.
     base, evidence, answers = _weigh(problem, yes_rate, pad_rows(vote, rows), history)
     probabilities, correlations, prior = _add_context(problem, base, evidence, history)
     if (trust := judged.trust) < 1:
@@ -95,7 +98,9 @@ def _tally(problem: Problem, history: History | None) -> tuple[np.ndarray, np.nd
     total = np.broadcast_to(answers.sum(axis=0, dtype=float), yeses.shape[1])
     votes = np.stack([yeses.sum(axis=0, dtype=float), total])
     if history is not None:
-        votes = history.votes + problem.learn * votes
+        is_new = (history.votes[1] == 0) & (total > 0)
+        votes = history.votes + (problem.learn | is_new) * votes
+        votes[1] += _NEW_CLASS_NOES * is_new
     said, total = votes
     pooled = (said.sum() + 0.5) / (total.sum() + 1)
     yes_rate = np.clip((said + 2 * pooled) / (total + 2), 1e-7, 1 - 1e-4).astype(np.float32)
@@ -114,7 +119,8 @@ def _agreement(
         return batch, batch
     total = jax.tree.map(np.add, history.agreement, batch)
     # A good record does not vouch for a batch that shows the crowd to have stopped agreeing.
-    return total, batch if batch.trust < 1 and history.agreement.is_above_chance else total
+    stopped = batch.trust < 1 and not history.agreement.is_near_chance
+    return total, batch if stopped else total
 
 
 def _weigh(

@@ -45,9 +45,8 @@ class Agreement(NamedTuple):
         return float(self.products[PEERS].sum() / max(self.perfect[PEERS].sum(), 1e-9))
 
     @property
-    def is_above_chance(self) -> bool:
-        """Whether kappa is, or nobody has been compared."""
-        return self.kappa > _ABOVE_CHANCE or not self.perfect[PEERS].any()
+    def is_near_chance(self) -> bool:
+        return self._highest_kappa < _NEAR_CHANCE
 
     @property
     def trust(self) -> float:
@@ -55,21 +54,35 @@ class Agreement(NamedTuple):
 
         It is 1 also where the answers are too few to show that agreement is near chance.
         """
-        products, perfect, noise, compared = (np.asarray(sums, float) for sums in self[:4])
-        if not perfect[PEERS].any():
+        possible = (self._highest_kappa - _NEAR_CHANCE) / (_ABOVE_CHANCE - _NEAR_CHANCE)
+        proven = np.sqrt(self._lowest_support / _ENOUGH_SUPPORT)
+        return float(np.clip(max(possible, proven), _MIN_TRUST, 1))
+
+    @property
+    def _highest_kappa(self) -> float:
+        products, perfect, noise, _ = self._of_crowd()[:, PEERS]
+        if not perfect:
             return 1.0
-        own = np.abs(products) - _ANNOTATOR_ERRORS * _error(np.abs(products), perfect, noise)
-        best = np.max(own / np.maximum(compared, 1e-9))
-        # The crowd's sums hold each pair of peers twice.
-        repeats, crowd = np.array([2, 1]), (products, perfect, noise, compared)
-        products, perfect, noise, compared = (sums.sum(axis=1) / repeats for sums in crowd)
-        least = products - _CROWD_ERRORS * _error(np.abs(products), perfect, noise)
-        support = max(best, *(least / np.maximum(compared, 1e-9)), 0)
         most = products + _CROWD_ERRORS * _error(_NEAR_CHANCE * perfect, perfect, noise)
         # Shares of yeses that come from few items absorb some of the agreement.
-        upper = most[PEERS] / perfect[PEERS] + 1 / max(self.num_items, 1)
-        possible = (upper - _NEAR_CHANCE) / (_ABOVE_CHANCE - _NEAR_CHANCE)
-        return float(np.clip(max(possible, np.sqrt(support / _ENOUGH_SUPPORT)), _MIN_TRUST, 1))
+        return float(most / perfect + 1 / max(float(self.num_items), 1))
+
+    @property
+    def _lowest_support(self) -> float:
+        """A lower bound on an answer's summed kappas, for the crowd or its best annotator."""
+
+        def least(sums: np.ndarray, num_errors: float) -> float:
+            products, perfect, noise, compared = sums
+            bound = products - num_errors * _error(np.abs(products), perfect, noise)
+            return np.max(bound / np.maximum(compared, 1e-9), initial=0)
+
+        # Somebody who is reliably wrong is informative too.
+        own = np.stack([np.abs(self.products), *self[1:4]])
+        return max(least(self._of_crowd(), _CROWD_ERRORS), least(own, _ANNOTATOR_ERRORS))
+
+    def _of_crowd(self) -> np.ndarray:
+        """`[field, peers or gold]`. The annotators' sums hold each pair of peers twice."""
+        return np.sum(self[:4], axis=2) / [2, 1]
 
     def warning(self) -> str:
         return (

@@ -58,8 +58,8 @@ class PriorFit(NamedTuple):
         def cut(array: Array) -> jax.Array:
             return jnp.pad(array, [(size, 0)] + [(0, 0)] * (array.ndim - 1))[-size:]
 
-        information = cut(cut(self.information).T)
-        return type(self)(*map(cut, self[:3]), information, self.shift, self.curvature)
+        num_items, means, weights, information = map(cut, self[:4])
+        return type(self)(num_items, means, weights, cut(information.T), self.shift, self.curvature)
 
 
 def correlate(

@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 from jaxcrowd.multilabel.answer_model import NUM_LEVELS
 
 Shapes = dict[str, tuple[int | str, ...]]
-# The axes: "m" annotators, "k" classes, "l" links, "p" predictors. Zeros mean that nothing is known.
+# The axes: "m" annotators, "k" classes, "l" links, "p" predictors. Zeros mean nothing known.
 _COMMON: Shapes = {"counts": ("m", 2, 2)}
 _AUTO: Shapes = {
     "votes": (2, "k"),

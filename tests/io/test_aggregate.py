@@ -141,11 +141,11 @@ def test_format_1_still_loads(method):
 def test_damaged_and_newer_models(tmp_path):
     path = tmp_path / "crowd.model"
     jaxcrowd.aggregate(history(), method="dawid_skene").model.save(path)
-    _, arrays, info = container.load(path, content="label model", version=1)
+    _, arrays, info = container.load(path, content="label model", version=2)
     path.write_bytes(path.read_bytes()[:-8])
     with pytest.raises(InputError, match="truncated"):
         jaxcrowd.aggregate(LATER, model=path)
-    container.save(path, content="label model", version=2, arrays=arrays, info=info)
+    container.save(path, content="label model", version=3, arrays=arrays, info=info)
     with pytest.raises(InputError, match="upgrade"):
         jaxcrowd.aggregate(LATER, model=path)
     container.save(path, content="label model", version=1, arrays={}, info=info)

@@ -23,7 +23,7 @@ def test_multilabel_is_kind_tags(verb, capsys):
         ({"kind": "boxes"}, "--kind is one of 'choice', 'tags'"),
         ({"kind": "choice", "multilabel": True}, "--multilabel means --kind tags"),
         ({"kind": "tags", "method": "glad"}, "or pass --kind choice"),
-        ({"kind": "tags", "model": "crowd.model"}, "leave out --model"),
+        ({"kind": "tags", "method": "cria_v", "model": "crowd.model"}, "leave out --model"),
     ],
 )
 def test_options_that_do_not_fit_the_kind_are_refused(options, message):

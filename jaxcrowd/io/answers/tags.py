@@ -134,7 +134,8 @@ class TagReader(AnswerReader):
         label, found = entries.label[last], entries.classes
         if answers.form != "ticks":
             label, found = names.compacted(label, found)
-        _refuse_free_text(label, found, name)
+        if not is_later or len(found) > classes.MAX_CLASSES:  # A small batch uses most tags once.
+            _refuse_free_text(label, found, name)
         _say_untagged(untagged_is_no, is_later or (entries.value[last] < 0).any(), name, notices)
         classes.doubt_gap_words(found, spelling, notices)
         if schema.model_classes is not None:
