@@ -13,8 +13,8 @@ from jaxcrowd.api.result import Origin, VerbResult, warn
 from jaxcrowd.errors import InputError
 from jaxcrowd.io.formats.sources import Source
 from jaxcrowd.io.notices import count
-from jaxcrowd.io.reading import ReadOptions, read
-from jaxcrowd.kinds import check_method, check_model, kind_of
+from jaxcrowd.io.reading import ReadOptions
+from jaxcrowd.kinds import check_method, check_model, kind_of, read_job
 from jaxcrowd.kinds.base import Kind
 from jaxcrowd.kinds.estimate import PREDICTED, Estimate, Evidence
 from jaxcrowd.store.label_models import LabelModel, load_label_model
@@ -99,8 +99,7 @@ def aggregate(
     method = method or (earlier.state.method if earlier else "auto")
     check_method(kind, method)
 
-    job = read(annotations, kind, options, model_classes=earlier.classes if earlier else None)
-    job, evidence = with_evidence(job, features)
+    job, evidence = with_evidence(read_job(annotations, earlier, **options), features)
     if features is not None:
         job, order = job.with_sorted_items()
         evidence = Evidence(*(np.asarray(part)[order] for part in evidence))

@@ -59,6 +59,8 @@ def check_model(kind: Kind, model: LabelModel) -> None:
         )
 
 
-def read_job(source: Source, **options: Unpack[ReadOptions]) -> Job[Kind]:
-    """Reads a path, a frame or a matrix, or a list of paths or frames."""
-    return read(source, kind_of(options), options)
+def read_job(
+    source: Source, model: LabelModel | None = None, /, **options: Unpack[ReadOptions]
+) -> Job[Kind]:
+    """Reads a path, a frame or a matrix, or a list of paths or frames, perhaps for a `model`."""
+    return read(source, kind_of(options), options, model_classes=model.classes if model else None)
