@@ -5,7 +5,7 @@ import pytest
 
 from benchmarks.multilabel_accuracy import one_answer_each, taggers, with_copies
 from jaxcrowd.dependence.groups import Groups
-from jaxcrowd.multilabel import copies, from_tensor, run, to_tensor
+from jaxcrowd.multilabel import cells, copies, from_tensor, run, to_tensor
 from jaxcrowd.multilabel.layouts import unpadded
 
 
@@ -60,6 +60,17 @@ def test_five_copies_change_nothing(copied):
     assert result.groups.group.tolist() == [-1] * 4 + [0] * 6
     assert "6 annotators in 1 group copy" in result.description and "copy" not in alone.description
     assert result.counts.sum(axis=(1, 2)) == pytest.approx(truth.size)
+
+
+def test_loose_copies_in_lists_of_ticks_count_once_under_any_names(copied, monkeypatch):
+    monkeypatch.setattr(cells, "MAX_EXPLICIT_ENTRIES", 0)
+    answers = with_copies(np.random.default_rng(1), copied[0][:, :, :5], 5, 0.1)
+    forward, backward = (
+        run(dataclasses.replace(from_tensor(tensor), untagged_is_no=True))
+        for tensor in (answers, answers[::-1, ::-1, ::-1])
+    )
+    assert (forward.present == copied[1]).mean() > 0.95
+    np.testing.assert_allclose(forward.probabilities, backward.probabilities[::-1, ::-1], atol=1e-3)
 
 
 def test_a_later_batch_remembers_the_group_and_how_poor_it_is(copied):
