@@ -9,6 +9,7 @@ family is then scored with those values together.
 
 import argparse
 import warnings
+from typing import Any
 
 import numpy as np
 
@@ -34,8 +35,12 @@ GRID: dict[str, tuple] = {
     "sharpness": (2.0, 3.0, 4.5),
     "correlation": (0.005, 0.01, 0.02),
     "tempering": (2.0, 4.0, 6.0),
-    "gold_prior": (0.35, 0.5, 0.7),
+    "gold_prior": (0.3, 0.4, 0.55),
     "gold_floor": (0.02, 0.04, 0.08),
+    "min_shared": (8, 12, 20),
+    "min_rate": (0.55, 0.62, 0.7),
+    "min_skilled_rate": (0.7, 0.75, 0.85),
+    "margin": (1.5, 2.0, 3.0),
 }
 NUM_GOLD = 100
 Crowd = tuple[Annotations, np.ndarray]
@@ -57,8 +62,8 @@ def brier(crowd: Crowd, constants: Constants) -> float:
 def chosen(losses: dict[Constants, dict[str, float]], names: list[str]) -> Constants:
     """The best value of each constant on the sets `names`. A tie keeps the default."""
 
-    def best(field: str) -> float:
-        def loss(value: float) -> tuple[float, bool]:
+    def best(field: str) -> Any:
+        def loss(value: Any) -> tuple[float, bool]:
             each = losses[CONSTANTS._replace(**{field: value})]
             return round(sum(each[name] for name in names), 5), value != getattr(CONSTANTS, field)
 

@@ -1,4 +1,4 @@
-"""Every tuned constant of the default label model.
+"""Every tuned constant of single-label `auto` and of the search for copiers.
 
 `benchmarks/aggregation_constants.py` cross-validates them.
 """
@@ -20,6 +20,13 @@ class Constants(NamedTuple):
         tempering: How far the correlation left in a fit's residuals understates the true one.
         gold_prior: The prior standard deviation of each weight that gold sets.
         gold_floor: The probability spread over all classes before gold weighs a model's log.
+        min_shared: Items that two annotators must both have answered to be called copiers.
+        min_rate: The share of answers that one must seem to take from the other. Shared biases
+            mimic lower rates.
+        min_skilled_rate: The same, for a pair more skilled than the rest of the crowd. What such
+            a pair gets right on hard items looks copied to those who get it wrong.
+        margin: The log Bayes factor for copying that is needed beyond the log of the number of
+            partners tried.
     """
 
     annotator_prior: float = 4.0
@@ -30,6 +37,10 @@ class Constants(NamedTuple):
     tempering: float = 4.0
     gold_prior: float = 0.4
     gold_floor: float = 0.04
+    min_shared: int = 12
+    min_rate: float = 0.62
+    min_skilled_rate: float = 0.75
+    margin: float = 2.0
 
 
 CONSTANTS = Constants()

@@ -3,19 +3,21 @@
 import dataclasses
 import functools
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 
-from jaxcrowd.aggregation import explanation, teaching
+from jaxcrowd.aggregation import teaching
 from jaxcrowd.aggregation.average import AVERAGE, Average, affords_matrices
 from jaxcrowd.aggregation.evidence import FeaturePrior, log_softmax
+from jaxcrowd.aggregation.explanation import Facts, description, warnings
 from jaxcrowd.aggregation.members import shrunk_accuracy
 from jaxcrowd.aggregation.padded_job import PaddedJob
 from jaxcrowd.aggregation.result import Model, Result
 from jaxcrowd.annotations import Annotations
 from jaxcrowd.constants import CONSTANTS, Constants
-from jaxcrowd.dependence.copiers import Copiers, search
-from jaxcrowd.dependence.groups import Groups, link, numbered
+from jaxcrowd.dependence.copiers import search
+from jaxcrowd.dependence.groups import Groups
 from jaxcrowd.numerics.padding import pad_rows
 
 _FEATURE_ROUNDS = 8
@@ -35,74 +37,60 @@ def auto(
 ) -> tuple[Result, np.ndarray | None]:
     """The result, and the log prior from the features; that is None if they do not help."""
     earlier, everyone, gold = history or {}, job.annotations, job.gold
-    found = search(everyone) if learn else None
-    groups = _groups(found, history)
-    if (groups.group >= 0).any():
-        job = PaddedJob(dataclasses.replace(everyone, label=groups.count_once(everyone)), gold)
+    found = search(everyone, constants)
+    job, groups = _with_copiers_once(job, Groups(found.group, found.standing), earlier)
     a = job.annotations
     sizes = np.bincount(np.asarray(a.item)[np.asarray(a.label) >= 0], minlength=a.num_items)
-
+    labelled = (sizes > 0) | (gold >= 0)
     sample = teaching.examine(job, constants) if learn else None
     sampling = None if sample is None else int(sample.sampling)
-    matrices = "matrix_counts" in earlier if history else affords_matrices(a)
-    fit_fn = functools.partial(
-        job.fit,
-        AVERAGE,
-        history=history and {name: history[name] for name in history if name in AVERAGE.axes},
-        learn=learn,
-        matrices=matrices,
-        typical_gold=sampling in teaching.TYPICAL,
-        constants=constants,
-    )
+    typical = sampling in teaching.TYPICAL
+
+    matrices = "matrix_counts" in earlier if earlier else affords_matrices(a)
+    counts = history and {name: history[name] for name in history if name in AVERAGE.axes}
+    options: dict[str, Any] = {"learn": learn, "matrices": matrices, "typical_gold": typical}
+    fit_fn = functools.partial(job.fit, AVERAGE, history=counts, constants=constants, **options)
     fit: Average = fit_fn()
-    labelled = (sizes > 0) | (gold >= 0)
     classes = earlier.get("classes", 0) + learn * (labelled @ _labels(fit, None, gold))
-    log_shares = np.log((classes + 1) / (classes + 1).sum()).astype(np.float32)
-    log_prior = None
+    log_shares, log_prior = np.log((classes + 1) / (classes + 1).sum(), dtype=np.float32), None
     if features is not None:
         predictor = FeaturePrior(features, has_features, labelled, _labels(fit, None, gold))
-        fit, log_prior = _add_features(fit_fn, fit, predictor, log_shares, sizes, gold)
-    tilt = None if log_prior is None else log_prior - log_shares
+        fit, log_prior = _add_features(fit_fn, fit, predictor, log_shares, gold)
+    used_features = log_prior is not None
 
-    probabilities, arrays = _tilted(fit, tilt), job.unpadded(AVERAGE, fit.statistics)
-    sample = sample if sampling in teaching.TYPICAL else None
-    if sample is not None or "stack_models" in earlier:
+    probabilities = _tilted(fit, None if log_prior is None else log_prior - log_shares)
+    arrays = job.unpadded(AVERAGE, fit.statistics)
+    if taught := typical or "stack_models" in earlier:
         predictions = np.concatenate([probabilities[None], fit.members])
-        probabilities, learned = teaching.teach(
-            job, predictions, sample, earlier, matrices, constants
-        )
-        arrays |= learned
+        lesson = teaching.teach(job, predictions, sample, earlier, matrices, constants)
+        probabilities, arrays = lesson.probabilities, arrays | lesson.arrays
     probabilities = np.array(probabilities[: a.num_items])
     probabilities[sizes == 0] = np.exp(log_shares if log_prior is None else log_prior[sizes == 0])
     _fix(probabilities, gold)
 
-    checked = (sizes > 1) | (gold >= 0) | (has_features & (log_prior is not None))
+    checked = (sizes > 1) | ((gold >= 0) & typical) | (has_features & used_features)
     record = earlier.get("record", 0) + learn * _record(everyone, probabilities, checked)
     accuracy = np.asarray(shrunk_accuracy(record[:, 0], record[:, 1], a.num_classes, constants))
     arrays |= {"group": groups.group + 1, "standing": groups.standing, "record": record}
-    arrays["classes"] = earlier.get("classes", 0) + learn * (labelled @ probabilities)
-    taught = "stack_models" in arrays
-    facts = explanation.Facts(
-        fit, probabilities, groups.group, sizes, gold, sampling, taught, tilt is not None
-    )
-    description, warnings = explanation.description(facts), explanation.warnings(facts, constants)
-    model = Model("auto", arrays)
-    return Result(probabilities, accuracy, description, model, found, warnings), log_prior
+    arrays["classes"] = earlier.get("classes", 0) + labelled @ probabilities
+    model = Model("auto", arrays if learn else earlier)
+    facts = Facts(fit, probabilities, groups.group, sizes, gold, sampling, taught, used_features)
+    words = description(facts), warnings(facts, constants)
+    return Result(probabilities, accuracy, words[0], model, found, words[1]), log_prior
 
 
-def _groups(found: Copiers | None, history: dict[str, np.ndarray] | None) -> Groups:
-    """The groups of this batch joined with the earlier ones, which are stored counted from 1."""
-    sources = [] if found is None else [(found.group, found.standing)]
-    if history is not None:
-        sources.append((history["group"] - 1, history["standing"]))
-    leader = np.arange(len(sources[0][0]))
-    standing = np.zeros(len(leader), np.float32)
-    for group, own_standing in sources:
-        members = np.flatnonzero(group >= 0)
-        _, first, slot = np.unique(group[members], return_index=True, return_inverse=True)
-        leader = link(leader, members, members[first][slot])
-        standing[members] = own_standing[members]
-    return Groups(numbered(leader), standing)
+def _with_copiers_once(
+    job: PaddedJob, groups: Groups, earlier: dict[str, np.ndarray]
+) -> tuple[PaddedJob, Groups]:
+    """The groups include the earlier ones, which are stored counted from 1."""
+    if earlier:
+        groups = Groups(earlier["group"] - 1, earlier["standing"]).joined(groups)
+    if (groups.group < 0).all():
+        return job, groups
+    a = dataclasses.replace(job.annotations, label=groups.count_once(job.annotations))
+    if earlier:
+        a = dataclasses.replace(a, annotator=groups.stand_ins(earlier["given"].sum(1))[a.annotator])
+    return PaddedJob(a, job.gold), groups
 
 
 def _add_features(
@@ -110,7 +98,6 @@ def _add_features(
     fit: Average,
     predictor: FeaturePrior,
     log_shares: np.ndarray,
-    sizes: np.ndarray,
     gold: np.ndarray,
 ) -> tuple[Average, np.ndarray | None]:
     """Alternates between predicting from the labels and refitting the annotators."""

@@ -56,13 +56,14 @@ def average(
     Args:
         log_prior: `[I, K]`, what features add to each item's log prior; zeros without any.
         matrices: Static. Without it Dawid-Skene gets no weight, and no `[M, K, K]` array exists.
-        typical_gold: Whether the gold may steer the start of EM, and so turn an inverted crowd.
+        typical_gold: Whether the gold items are like the others. They then check single answers,
+            and steer the start of EM, which turns an inverted crowd.
     """
     a, votes = annotations, sums.votes(annotations)
     sizes = votes.sum(1)
     checked = sizes > 1
     if gold is not None:
-        checked |= (sizes > 0) & (gold >= 0)
+        checked |= (sizes > 0) & (gold >= 0) & typical_gold
     if log_prior is not None:
         checked |= (sizes > 0) & log_prior.any(1)
     counts = {

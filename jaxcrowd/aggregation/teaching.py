@@ -60,6 +60,7 @@ def teach(
     `predictions [J, I, K]` are padded like the job, and have the average first.
     """
     a, arrays = job.annotations, {}
+    sample = sample if sample is not None and sample.sampling in TYPICAL else None
     if matrices:
         earlier = {"gold_counts": history["gold_counts"]} if "gold_counts" in history else None
         learn = sample is not None

@@ -10,15 +10,14 @@ import numpy as np
 import rustworkx
 
 from jaxcrowd.annotations import Annotations
+from jaxcrowd.constants import CONSTANTS, Constants
 from jaxcrowd.dependence import statistics
 from jaxcrowd.dependence.groups import Groups, link, numbered
 from jaxcrowd.dependence.overlap import AnnotatorPairs, Overlap
 from jaxcrowd.dependence.panels import Panels
-from jaxcrowd.dependence.thresholds import Thresholds
 
 # Kappas. A ring needs W > R and W >= 1 - R, so nothing much below a half can pass.
 _LEVELS = np.linspace(0.95, 0.45, 11)
-_DEFAULTS = Thresholds()
 _moments = jax.jit(jax.vmap(statistics.moments))
 _log_bayes_factors = jax.jit(jax.vmap(statistics.log_bayes_factor))
 _margins_needed = jax.jit(statistics.margin_needed)
@@ -52,20 +51,20 @@ class Copiers(NamedTuple):
         return type(self)(numbered(first[slot]), groups.standing, *columns)
 
 
-def search(annotations: Annotations, thresholds: Thresholds = _DEFAULTS) -> Copiers:
+def search(annotations: Annotations, constants: Constants = CONSTANTS) -> Copiers:
     """Finds the groups, in memory that follows the number of answers.
 
     Large jobs are sampled by code, so pass them in canonical order.
     """
     overlap = Overlap(annotations)
-    pairs = overlap.closest_pairs(_LEVELS[-1], thresholds.min_shared)
+    pairs = overlap.closest_pairs(_LEVELS[-1], constants.min_shared)
     leader = np.arange(overlap.num_annotators)
     if len(pairs.kappa):
-        leader = _leaders(overlap, _spanning_forest(pairs), thresholds)
+        leader = _leaders(overlap, _spanning_forest(pairs), constants)
     return _describe(overlap, np.asarray(annotations.label), leader, pairs)
 
 
-def _leaders(overlap: Overlap, edges: AnnotatorPairs, thresholds: Thresholds) -> np.ndarray:
+def _leaders(overlap: Overlap, edges: AnnotatorPairs, constants: Constants) -> np.ndarray:
     """`[M]`: the lowest annotator of each annotator's group.
 
     Copiers vouch for one another, so a pair is also tested against those outside its cluster, as
@@ -79,7 +78,7 @@ def _leaders(overlap: Overlap, edges: AnnotatorPairs, thresholds: Thresholds) ->
         if not len(pairs.kappa):
             return np.zeros(0)
         return panels.apply(
-            lambda batch: _margins_needed(_moments(batch), in_ring, thresholds),
+            lambda batch: _margins_needed(_moments(batch), in_ring, constants),
             pairs.ends,
             cluster if in_ring else leader,
             counted,

@@ -7,6 +7,10 @@ import rustworkx
 
 from jaxcrowd.annotations import Annotations
 
+# A member with less than this share of the counted answers of the group's best-known member has
+# nearly always been represented by another.
+_UNKNOWN_SHARE = 0.1
+
 
 class Groups(NamedTuple):
     """`[M]` each.
@@ -64,6 +68,30 @@ class Groups(NamedTuple):
         columns = annotations.item, annotations.annotator, annotations.label
         item, annotator, label = map(np.asarray, columns)
         return np.where(self.counts(item, annotator, label), label, -1)
+
+    def joined(self, found: "Groups") -> "Groups":
+        """The groups of both, merged where they share a member, who keeps this standing."""
+        leader = np.arange(len(self.group))
+        for group in (self.group, found.group):
+            members = np.flatnonzero(group >= 0)
+            _, first, slot = np.unique(group[members], return_index=True, return_inverse=True)
+            leader = link(leader, members, members[first][slot])
+        return Groups(numbered(leader), np.where(self.group >= 0, self.standing, found.standing))
+
+    def stand_ins(self, num_counted: np.ndarray) -> np.ndarray:
+        """`[M]`: whose record each annotator's answers are weighed by in a later batch.
+
+        A member whom others have represented has none, and would pass for an average newcomer.
+        """
+        _, voice = np.unique(self.voice, return_inverse=True)
+        best_known = highest(voice, num_counted)[voice]
+        unknown = num_counted < _UNKNOWN_SHARE * num_counted[best_known]
+        return np.where(unknown, best_known, np.arange(len(voice)))
+
+
+def highest(key: np.ndarray, rank: np.ndarray) -> np.ndarray:
+    """For each `key`, all of 0 to n, its row of highest `rank`."""
+    return np.lexsort((rank, key))[np.cumsum(np.bincount(key)) - 1]
 
 
 def link(leader: np.ndarray, first: np.ndarray, second: np.ndarray) -> np.ndarray:

@@ -11,7 +11,7 @@ import jax.numpy as jnp
 import numpy as np
 
 from jaxcrowd.annotations import Array
-from jaxcrowd.dependence.thresholds import Thresholds
+from jaxcrowd.constants import Constants
 
 # Integration grids. Skills are densest near 0 and 1.
 PAIR_SKILLS = np.sin(np.pi / 2 * (np.arange(20) + 0.5) / 20) ** 2
@@ -70,18 +70,18 @@ def moments(panel: Panel) -> Moments:
     return Moments(within, rest, jnp.clip(_ratio(between.prod(), rest), 0, 1), chance)
 
 
-def margin_needed(m: Moments, in_ring: Array, thresholds: Thresholds) -> jax.Array:
+def margin_needed(m: Moments, in_ring: Array, constants: Constants) -> jax.Array:
     """`margin / (1 - R)` if the copy rate (W - S) / (1 - S) is high and W > R > 0; else infinite.
 
     W > S says that the pair or the rest is a bloc, but not which. We take the tighter side.
     A ring of three or more does more harm than a pair, so there a rate of 1 - R is enough too.
     Where the rest agrees well, a copier does little harm, and honest pairs often agree throughout.
     """
-    rate = jnp.minimum(thresholds.min_rate, 1 - in_ring * m.rest)
-    rate = jnp.where(m.explained > m.rest, thresholds.min_skilled_rate, rate)
+    rate = jnp.minimum(constants.min_rate, 1 - in_ring * m.rest)
+    rate = jnp.where(m.explained > m.rest, constants.min_skilled_rate, rate)
     high = m.within + _TINY >= m.explained + rate * (1 - m.explained)
     suspect = high & (m.within > m.rest) & (m.rest > 0)
-    return jnp.where(suspect, thresholds.margin / (1 - m.rest), jnp.inf)
+    return jnp.where(suspect, constants.margin / (1 - m.rest), jnp.inf)
 
 
 def log_bayes_factor(panel: Panel) -> jax.Array:

@@ -84,10 +84,10 @@ def _with_copiers_once(problem: Problem, history: History | None) -> tuple[Probl
     found = find_tag_copiers(problem.annotations)
     groups = Groups(found.group, found.standing)
     if history is not None:
-        groups = copies.joined(history.groups, groups)
+        groups = history.groups.joined(groups)
     a = copies.count_once(problem.annotations, groups)
     if history is not None:
-        stand_in = copies.stand_ins(groups, history.num_counted)
+        stand_in = groups.stand_ins(history.num_counted)
         a = dataclasses.replace(a, annotator=stand_in[a.annotator])
     return problem._replace(annotations=a), groups
 

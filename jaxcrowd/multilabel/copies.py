@@ -5,12 +5,8 @@ import dataclasses
 import numpy as np
 
 from jaxcrowd.annotations import MultiLabelAnnotations
-from jaxcrowd.dependence.groups import Groups, link, numbered
+from jaxcrowd.dependence.groups import Groups, highest
 from jaxcrowd.multilabel.layouts import unpadded
-
-# A member with less than this share of the counted answers of the group's best-known member has
-# nearly always been represented by another.
-_UNKNOWN_SHARE = 0.1
 
 
 def count_once(a: MultiLabelAnnotations, groups: Groups) -> MultiLabelAnnotations:
@@ -30,10 +26,10 @@ def count_once(a: MultiLabelAnnotations, groups: Groups) -> MultiLabelAnnotation
     )
     if a.untagged_is_no:
         of_cell = seat[a.pair[some]]
-        pair, answers = _highest(seat, rank)[of_cell], np.bincount(seat)[of_cell]
-        kept = np.isin(np.arange(len(seat)), _highest(seat, rank))
+        pair, answers = highest(seat, rank)[of_cell], np.bincount(seat)[of_cell]
+        kept = np.isin(np.arange(len(seat)), highest(seat, rank))
     else:
-        pair, answers = a.pair[_highest(cell, rank[a.pair])], np.bincount(cell)
+        pair, answers = a.pair[highest(cell, rank[a.pair])], np.bincount(cell)
         kept = np.isin(np.arange(len(seat)), pair)
     # Half a vote more for the highest member breaks ties.
     yeses = np.bincount(cell, (a.value > 0) * (1 + 0.5 * (a.pair == pair[cell])), len(some))
@@ -51,29 +47,3 @@ def _rank(a: MultiLabelAnnotations, standing: np.ndarray) -> np.ndarray:
     keys = [np.bincount(who, weights, a.num_annotators) for weights in (yes * popularity, yes)]
     sheets = np.bincount(a.annotator, minlength=a.num_annotators)
     return np.argsort(np.lexsort([*keys, sheets, standing]))
-
-
-def _highest(key: np.ndarray, rank: np.ndarray) -> np.ndarray:
-    """For each `key`, all of 0 to n, its row of highest `rank`."""
-    return np.lexsort((rank, key))[np.cumsum(np.bincount(key)) - 1]
-
-
-def joined(earlier: Groups, found: Groups) -> Groups:
-    """The groups of both, merged where they share a member, who keeps the earlier standing."""
-    leader = np.arange(len(found.group))
-    for group in (earlier.group, found.group):
-        members = np.flatnonzero(group >= 0)
-        _, first, slot = np.unique(group[members], return_index=True, return_inverse=True)
-        leader = link(leader, members, members[first][slot])
-    return Groups(numbered(leader), np.where(earlier.group >= 0, earlier.standing, found.standing))
-
-
-def stand_ins(groups: Groups, num_counted: np.ndarray) -> np.ndarray:
-    """`[annotators]`: whose record each annotator's answers are weighed by.
-
-    A member whom others have represented has none, and would pass for an average newcomer.
-    """
-    _, voice = np.unique(groups.voice, return_inverse=True)
-    best_known = _highest(voice, num_counted)[voice]
-    unknown = num_counted < _UNKNOWN_SHARE * num_counted[best_known]
-    return np.where(unknown, best_known, np.arange(len(voice)))

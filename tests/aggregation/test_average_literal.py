@@ -29,11 +29,13 @@ def coin(accuracy, label):
 class Literal:
     """`on[i]` maps each annotator of item i to their label."""
 
-    def __init__(self, matrix, gold, tilt):
+    def __init__(self, matrix, gold, tilt, typical):
         self.on = [{m: g for m, g in enumerate(row) if g >= 0} for row in matrix]
         self.size, self.gold, self.tilt = matrix.shape[1], gold, tilt
         self.several = [i for i, answers in enumerate(self.on) if len(answers) > 1]
-        known = [i for i in range(ITEMS) if self.on[i] and (gold[i] >= 0 or tilt[i].any())]
+        known = [
+            i for i in range(ITEMS) if self.on[i] and (typical * (gold[i] >= 0) or tilt[i].any())
+        ]
         self.checked = sorted({*self.several, *known})
         self.given = self.counts(np.tile(EYE[0], (ITEMS, 1)))[:, :, 0]
         self.habit = normalised(self.given + 0.5 / K)
@@ -202,6 +204,7 @@ compiled = jax.jit(average, static_argnames="matrices")
         (UNEVEN, 0, False, False, True),
         (WEAK, 0, False, False, True),
         (UNEVEN, 15, True, False, True),
+        (UNEVEN, 15, False, False, True),
         (UNEVEN, 15, False, True, True),
         (UNEVEN, 15, True, True, False),
     ],
@@ -212,7 +215,7 @@ def test_the_average(simulate, skills, num_gold, typical, features, matrices):
     tilt = features * (EYE[truth] + np.random.default_rng(1).normal(size=(ITEMS, K)))
     options = {"typical_gold": typical, "matrices": matrices}
     found = compiled(padded(matrix), gold=gold, log_prior=tilt, **options)
-    expected = Literal(matrix, gold, tilt).average(typical, matrices)
+    expected = Literal(matrix, gold, tilt, typical).average(typical, matrices)
     if skills is UNEVEN:
         assert np.count_nonzero(expected[2] > 0.01) >= 3
     else:

@@ -7,9 +7,9 @@ from benchmarks import hard_crowds as crowds
 from jaxcrowd import aggregation
 from jaxcrowd.aggregation.copiers import find_copiers
 from jaxcrowd.annotations import Annotations
+from jaxcrowd.constants import Constants
 from jaxcrowd.dependence import copiers
 from jaxcrowd.dependence.groups import Groups
-from jaxcrowd.dependence.thresholds import Thresholds
 
 VARIED = {
     "few_experts": lambda rng: crowds.few_experts(
@@ -82,9 +82,9 @@ def test_many_classes_and_padding():
 
 
 @pytest.mark.parametrize("change", [{"min_shared": 2001}, {"margin": 1e4}])
-def test_thresholds_are_obeyed(change):
+def test_constants_are_obeyed(change):
     answers = crowds.copiers(np.random.default_rng(0)).annotations()
-    assert (copiers.search(answers, Thresholds(**change)).group < 0).all()
+    assert (copiers.search(answers, Constants(**change)).group < 0).all()
 
 
 def test_no_statistic_is_compiled_without_a_candidate(monkeypatch):

@@ -4,9 +4,9 @@ import jax
 import numpy as np
 import pytest
 
+from jaxcrowd.constants import CONSTANTS
 from jaxcrowd.dependence import statistics
 from jaxcrowd.dependence.statistics import Moments, Panel
-from jaxcrowd.dependence.thresholds import Thresholds
 
 
 def panel(num_items, num_classes, rate):
@@ -109,6 +109,6 @@ def test_large_optimised_programs_agree_with_small_ones():
 )
 def test_the_copy_rate_needed(within, rest, explained, alone, in_ring):
     m = Moments(*np.array([within, rest, explained, 0.5]))
-    found = statistics.margin_needed(m, np.array([False, True]), Thresholds())
-    expected = np.where([alone, in_ring], Thresholds().margin / (1 - rest), np.inf)
+    found = statistics.margin_needed(m, np.array([False, True]), CONSTANTS)
+    expected = np.where([alone, in_ring], CONSTANTS.margin / (1 - rest), np.inf)
     np.testing.assert_allclose(found, expected, rtol=1e-5)

@@ -47,7 +47,7 @@ def test_names_do_not_settle_a_tie_between_members():
 def test_groups_that_share_a_member_are_joined():
     earlier = Groups(np.array([0, 0, -1, -1, -1, -1]), np.array([0.5, 0.6, 0, 0, 0, 0]))
     found = Groups(np.array([-1, 1, 1, -1, 0, 0]), np.array([0, 0.9, 0.8, 0, 0.1, 0.2]))
-    group, standing = copies.joined(earlier, found)
+    group, standing = earlier.joined(found)
     assert group.tolist() == [0, 0, 0, -1, 1, 1]
     assert standing.tolist() == [0.5, 0.6, 0.8, 0, 0.1, 0.2]
 
