@@ -18,6 +18,7 @@ from jaxcrowd.annotations import Annotations
 from jaxcrowd.constants import CONSTANTS, Constants
 from jaxcrowd.dependence.copiers import search
 from jaxcrowd.dependence.groups import Groups
+from jaxcrowd.inference.gold_sample import Sampling
 from jaxcrowd.numerics.padding import pad_rows
 
 _FEATURE_ROUNDS = 8
@@ -49,6 +50,8 @@ def auto(
     matrices = "matrix_counts" in earlier if earlier else affords_matrices(a)
     counts = history and {name: history[name] for name in history if name in AVERAGE.axes}
     options: dict[str, Any] = {"learn": learn, "matrices": matrices, "typical_gold": typical}
+    # Counted in EM, the crowd's mistakes alone would make it look worse than it is, or inverted.
+    options["use_gold"] = sampling != Sampling.CORRECTIONS
     fit_fn = functools.partial(job.fit, AVERAGE, history=counts, constants=constants, **options)
     fit: Average = fit_fn()
     classes = earlier.get("classes", 0) + learn * (labelled @ _labels(fit, None, gold))

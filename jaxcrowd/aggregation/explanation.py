@@ -20,7 +20,7 @@ _RECORDS_ONLY = (
 _NOT_RANDOM = {
     Sampling.CORRECTIONS: (
         "they have too many of the vote's mistakes, as corrections and doubtful items do",
-        _RECORDS_ONLY,
+        "fix their own labels, and teach nothing else",
     ),
     Sampling.ONE_CLASS: ("all have one class", _RECORDS_ONLY),
     Sampling.BY_ANSWERS: ("their answers differ in labels or in agreement", _RECORDS_ONLY),
@@ -131,10 +131,14 @@ def near_chance(facts: Facts, items: np.ndarray) -> bool:
 
 
 def overturned(facts: Facts, items: np.ndarray) -> float:
-    """The share of `items` whose label was at most half as likely as another in the average."""
-    before = np.asarray(facts.fit.probabilities)[items]
-    kept = before[np.arange(len(items)), facts.probabilities[items].argmax(1)]
-    return 0.0 if facts.has_features else float(np.mean(2 * kept <= before.max(1)))
+    """The share of `items` whose label was at most half as likely as another before the gold."""
+    label = facts.probabilities[items].argmax(1)
+    average, vote = (
+        float(np.mean(2 * before[items, label] <= before[items].max(1)))
+        for before in (facts.fit.probabilities, facts.fit.members[0])
+    )
+    # The average has seen the gold where that turned an inverted crowd.
+    return vote if vote > 0.5 else average * (not facts.has_features)
 
 
 def disputed(fit: Average, items: np.ndarray) -> float:

@@ -1,6 +1,5 @@
 """Pads a job to bucketed shapes, spreads its answers over the local devices, and runs models."""
 
-import dataclasses
 import functools
 from typing import Any
 
@@ -8,7 +7,7 @@ import jax
 import numpy as np
 
 from jaxcrowd.aggregation.aggregator import Aggregator
-from jaxcrowd.annotations import Annotations, Array
+from jaxcrowd.annotations import Annotations
 from jaxcrowd.numerics.padding import bucket, pad_rows
 from jaxcrowd.numerics.placement import make_mesh, place
 
@@ -41,17 +40,14 @@ class PaddedJob:
         self,
         aggregator: Aggregator,
         *,
-        label: Array | None = None,
+        use_gold: bool = True,
         log_prior: np.ndarray | None = None,
         history: dict[str, np.ndarray] | None = None,
         **options: Any,
     ) -> Any:
-        """Runs the model, on other labels if given. Returns NumPy arrays, still padded."""
-        rows = self.padded
-        if label is not None:
-            rows = dataclasses.replace(rows, label=self._put(label, -1))
-        gold = None
-        if self.gold.max(initial=-1) >= 0:
+        """Runs the model. Returns NumPy arrays, still padded."""
+        rows, gold = self.padded, None
+        if use_gold and self.gold.max(initial=-1) >= 0:
             gold = pad_rows(self.gold.astype(np.int32), rows.num_items, -1)
         if log_prior is not None:
             log_prior = pad_rows(log_prior.astype(np.float32), rows.num_items)

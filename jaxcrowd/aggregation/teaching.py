@@ -15,7 +15,7 @@ from jaxcrowd.inference.gold_sample import GoldSample, Sampling
 from jaxcrowd.inference.stacking import Stack
 from jaxcrowd.numerics.padding import pad_rows
 
-# Gold whose answers are typical of the job's. Other gold only counts in the annotators' records.
+# Gold whose answers are typical of the job's. Other gold does not teach the stack.
 TYPICAL = Sampling.RANDOM, Sampling.BY_CLASS, Sampling.BY_SIZE
 # Each has a last axis of two: the weight and its precision.
 _STACK_AXES = {"stack_models": "", "stack_classes": "k", "stack_annotators": "m"}

@@ -161,7 +161,7 @@ def test_an_items_own_target_hardly_reaches_its_prediction():
     assert np.corrcoef(predicted[:, 0], targets[:, 0])[0, 1] < 0.15
 
 
-@pytest.mark.parametrize(("name", "least"), [("bird", 84), ("dog", 82.5), ("web", 80)])
+@pytest.mark.parametrize(("name", "least"), [("bird", 84), ("dog", 83), ("web", 80)])
 def test_real_crowds(data_dir, name, least):
     annotations, truth, _ = load(name)
     right, error = scores(run(annotations).probabilities, truth)
