@@ -10,7 +10,7 @@ from jaxcrowd.aggregation import members, sums, weighing
 from jaxcrowd.aggregation.aggregator import Aggregator
 from jaxcrowd.aggregation.consensus import Statistics, clamp, combine, shares
 from jaxcrowd.aggregation.dawid_skene import matrix_entries
-from jaxcrowd.aggregation.members import Batch
+from jaxcrowd.aggregation.members import FitData
 from jaxcrowd.annotations import Annotations
 from jaxcrowd.constants import CONSTANTS, Constants
 
@@ -73,7 +73,7 @@ def average(
     }
     statistics = combine(counts, history, learn)
     given, tilt = statistics["given"], jnp.zeros(()) if log_prior is None else log_prior
-    batch = Batch(a, sizes, checked * 1.0, given.sum(1), gold, tilt, learn)
+    batch = FitData(a, sizes, checked * 1.0, given.sum(1), gold, tilt, learn)
     variety = weighing.variety(given)
 
     kappa = weighing.kappa(statistics["disagreement"], statistics["compared"], constants)
@@ -106,7 +106,7 @@ def average(
 
 
 def _start(
-    batch: Batch, variety: jax.Array, typical_gold: ArrayLike, constants: Constants
+    batch: FitData, variety: jax.Array, typical_gold: ArrayLike, constants: Constants
 ) -> jax.Array:
     """The vote, in which an annotator who always says the same counts for nothing."""
     a, accuracy = batch.annotations, jnp.ones_like(variety)

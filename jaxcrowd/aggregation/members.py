@@ -16,7 +16,7 @@ _MAX_ITERATIONS, _TOLERANCE = 100, 1e-4
 _LEAST = 1e-7  # Of a probability: one less it is still below 1 in float32.
 
 
-class Batch(NamedTuple):
+class FitData(NamedTuple):
     """What every member is fitted to.
 
     Attributes:
@@ -38,7 +38,7 @@ class Batch(NamedTuple):
     learn: bool
 
 
-class Member(NamedTuple):
+class MemberFit(NamedTuple):
     """A fitted model.
 
     Attributes:
@@ -57,24 +57,24 @@ class Member(NamedTuple):
     statistics: Statistics
 
 
-def vote(batch: Batch, kappa: jax.Array) -> Member:
+def vote(batch: FitData, kappa: jax.Array) -> MemberFit:
     """One accuracy for everybody, and equally likely classes."""
     a = batch.annotations
     accuracy = vote_accuracy(kappa, a.num_classes)
     scores, fit = _leave_one_out(batch, 0.0, lambda rows: coin(accuracy, rows.label, a.num_classes))
     recall = jnp.full((a.num_annotators, a.num_classes), accuracy)
-    return Member(scores, fit, posterior(scores + batch.tilt, batch.gold)[0], recall, {})
+    return MemberFit(scores, fit, posterior(scores + batch.tilt, batch.gold)[0], recall, {})
 
 
 def learned(
-    batch: Batch,
+    batch: FitData,
     start: jax.Array,
     history: Statistics | None,
     constants: Constants,
     *,
     local: bool,
     matrices: bool,
-) -> Member:
+) -> MemberFit:
     """EM from the probabilities `start`, for one coin or with `matrices` for Dawid-Skene.
 
     Classes are equally likely or, if `local`, as frequent as in the items that the same annotators
@@ -153,7 +153,7 @@ def learned(
     scores, fit = _leave_one_out(batch, log_prior(met, own), without_own_item)
     model = likelihood(statistics)
     recall = jnp.einsum("mkk->mk", model) if matrices else jnp.tile(model[:, None], num_classes)
-    return Member(scores, fit, probabilities, recall, statistics)
+    return MemberFit(scores, fit, probabilities, recall, statistics)
 
 
 def vote_accuracy(kappa: jax.Array, num_classes: int) -> jax.Array:
@@ -196,7 +196,7 @@ def log_odds(accuracy: jax.Array, num_classes: int) -> jax.Array:
 
 
 def _leave_one_out(
-    batch: Batch, log_prior: jax.Array | float, likelihood_fn: Callable[[Annotations], jax.Array]
+    batch: FitData, log_prior: jax.Array | float, likelihood_fn: Callable[[Annotations], jax.Array]
 ) -> tuple[jax.Array, jax.Array]:
     """A member's `scores` and `fit`. `likelihood_fn` gives `[n, true]` for some answers."""
     a = batch.annotations

@@ -10,7 +10,7 @@ import numpy as np
 
 from jaxcrowd.aggregation import sums
 from jaxcrowd.aggregation.consensus import TINY, shares
-from jaxcrowd.aggregation.members import Batch, Member
+from jaxcrowd.aggregation.members import FitData, MemberFit
 from jaxcrowd.constants import Constants
 
 # Pseudo-counts that shrink a habit to the crowd's, from hardly to wholly. The best one is used.
@@ -54,7 +54,7 @@ def habit_fits(batch_given: jax.Array, given: jax.Array) -> jax.Array:
     return (batch_given * jnp.log(chance)).sum(2)
 
 
-def covariance(batch: Batch, votes: jax.Array, given: jax.Array) -> jax.Array:
+def covariance(batch: FitData, votes: jax.Array, given: jax.Array) -> jax.Array:
     """The covariance of answers on one item, and its variance if they ignored the items."""
     a, habit = batch.annotations, habits(given)
     purity = (habit**2).sum(1)
@@ -70,7 +70,7 @@ def covariance(batch: Batch, votes: jax.Array, given: jax.Array) -> jax.Array:
     return jnp.stack([weight @ pairs, 2 * freedom * weight**2 @ (first**2 - second)])
 
 
-def residuals(batch: Batch, votes: jax.Array, member: Member) -> jax.Array:
+def residuals(batch: FitData, votes: jax.Array, member: MemberFit) -> jax.Array:
     """The covariance and the variance of being right, within items that are not gold."""
     a, recall = batch.annotations, member.recall
     own = votes - 2 * sums.votes(a, sums.at_label(recall, a.annotator, a))

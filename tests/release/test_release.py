@@ -16,6 +16,9 @@ RECORDS = {
     for path in sorted(Path(__file__).parent.glob("*/record.json"))
 }
 
+# Their counts are read into a model that has been replaced since.
+MIGRATED = {("0.1.0", "label_model_auto.safetensors")}
+
 
 def each(section):
     """Runs a test on each entry of a section of each record."""
@@ -53,6 +56,12 @@ def has_all(old, new):
 
 def starts_with(old, new):
     return new[: len(old)] == old
+
+
+def same_labels(old, new):
+    if np.asarray(old).dtype.kind != "f":
+        return old == new
+    return (np.argmax(old, 1) == np.argmax(new, 1)).all() and np.allclose(old, new, atol=0.1)
 
 
 def same_result(old, new):
@@ -161,7 +170,8 @@ def test_a_stored_classifier_predicts_the_same(folder, name, recorded):
 
 @each("label_models")
 def test_a_stored_label_model_applies_and_updates_the_same(folder, name, recorded, tmp_path):
-    assert_kept(recorded, observe.label_model_results(folder / name, tmp_path), same_result)
+    keeps_fn = same_labels if (folder.name, name) in MIGRATED else same_result
+    assert_kept(recorded, observe.label_model_results(folder / name, tmp_path), keeps_fn)
 
 
 def run_experiment(recorded, workdir, script="jaxcrowd.main"):
