@@ -1,30 +1,22 @@
-"""The default: count copiers once, average simple models, then add features and gold."""
+"""The default: find the copiers, label the items, and hedge where the data has two readings."""
 
 import dataclasses
 import functools
-from collections.abc import Callable
-from typing import Any
 
 import numpy as np
 
-from jaxcrowd.aggregation import teaching
-from jaxcrowd.aggregation.average import AVERAGE, Average, affords_matrices
-from jaxcrowd.aggregation.evidence import FeaturePrior, log_softmax
-from jaxcrowd.aggregation.explanation import Facts, description, warnings
+from jaxcrowd.aggregation import explanation, labelling
+from jaxcrowd.aggregation.average import AVERAGE
 from jaxcrowd.aggregation.members import shrunk_accuracy
 from jaxcrowd.aggregation.padded_job import PaddedJob
 from jaxcrowd.aggregation.result import Model, Result
-from jaxcrowd.annotations import Annotations
 from jaxcrowd.constants import CONSTANTS, Constants
 from jaxcrowd.dependence.copiers import search
 from jaxcrowd.dependence.groups import Groups
+from jaxcrowd.dependence.twins import hedge
 from jaxcrowd.inference.gold_sample import Sampling
-from jaxcrowd.numerics.padding import pad_rows
 
-_FEATURE_ROUNDS = 8
-# Saved beside the average's statistics. `record` has each annotator's right and checked answers.
-_AXES = {"group": "m", "standing": "m", "classes": "k", "record": "m", **teaching.AXES}
-AUTO = dataclasses.replace(AVERAGE, axes=AVERAGE.axes | _AXES, seeded=True)
+AUTO = dataclasses.replace(AVERAGE, axes=AVERAGE.axes | labelling.AXES, seeded=True)
 
 
 def auto(
@@ -37,108 +29,31 @@ def auto(
     constants: Constants = CONSTANTS,
 ) -> tuple[Result, np.ndarray | None]:
     """The result, and the log prior from the features; that is None if they do not help."""
-    earlier, everyone, gold = history or {}, job.annotations, job.gold
-    found = search(everyone, constants)
-    job, groups = _with_copiers_once(job, Groups(found.group, found.standing), earlier)
-    a = job.annotations
-    sizes = np.bincount(np.asarray(a.item)[np.asarray(a.label) >= 0], minlength=a.num_items)
-    labelled = (sizes > 0) | (gold >= 0)
-    sample = teaching.examine(job, constants) if learn else None
-    sampling = None if sample is None else int(sample.sampling)
-    typical = sampling in teaching.TYPICAL
+    found, num_classes = search(job.annotations, constants), job.annotations.num_classes
+    label_fn = functools.partial(labelling.label_items, job, features, has_features, constants)
+    groups, earlier, warnings = Groups(found.group, found.standing), history or {}, []
+    labels = label_fn(groups=groups, earlier=earlier, learn=learn)
+    model = Model("auto", labels.arrays)
+    if labels.fit.misfit:
+        warnings.append(explanation.MISFIT)
+        groups, earlier, learn = labels.groups, {}, True
+        labels = label_fn(groups=groups, earlier=earlier, learn=learn)
+    warnings += explanation.warnings(labels, constants)
 
-    matrices = "matrix_counts" in earlier if earlier else affords_matrices(a)
-    counts = history and {name: history[name] for name in history if name in AVERAGE.axes}
-    options: dict[str, Any] = {"learn": learn, "matrices": matrices, "typical_gold": typical}
-    # Counted in EM, the crowd's mistakes alone would make it look worse than it is, or inverted.
-    options["use_gold"] = sampling != Sampling.CORRECTIONS
-    fit_fn = functools.partial(job.fit, AVERAGE, history=counts, constants=constants, **options)
-    fit: Average = fit_fn()
-    classes = earlier.get("classes", 0) + learn * (labelled @ _labels(fit, None, gold))
-    log_shares, log_prior = np.log((classes + 1) / (classes + 1).sum(), dtype=np.float32), None
-    if features is not None:
-        predictor = FeaturePrior(features, has_features, labelled, _labels(fit, None, gold))
-        fit, log_prior = _add_features(fit_fn, fit, predictor, log_shares, gold)
-    used_features = log_prior is not None
+    probabilities, items = labels.probabilities, labels.inferred
+    if labels.sampling == Sampling.UNRELATED:  # Either the gold or the crowd is worthless.
+        probabilities[items] = (probabilities[items] + 1 / num_classes) / 2
+    if not labels.taught:
 
-    probabilities = _tilted(fit, None if log_prior is None else log_prior - log_shares)
-    arrays = job.unpadded(AVERAGE, fit.statistics)
-    if taught := typical or "stack_models" in earlier:
-        predictions = np.concatenate([probabilities[None], fit.members])
-        lesson = teaching.teach(job, predictions, sample, earlier, matrices, constants)
-        probabilities, arrays = lesson.probabilities, arrays | lesson.arrays
-    probabilities = np.array(probabilities[: a.num_items])
-    probabilities[sizes == 0] = np.exp(log_shares if log_prior is None else log_prior[sizes == 0])
-    _fix(probabilities, gold)
+        def relabel(as_copies: Groups) -> np.ndarray:
+            return label_fn(groups=as_copies, earlier=earlier, learn=learn).probabilities
 
-    checked = (sizes > 1) | ((gold >= 0) & typical) | (has_features & used_features)
-    record = earlier.get("record", 0) + learn * _record(everyone, probabilities, checked)
-    accuracy = np.asarray(shrunk_accuracy(record[:, 0], record[:, 1], a.num_classes, constants))
-    arrays |= {"group": groups.group + 1, "standing": groups.standing, "record": record}
-    arrays["classes"] = earlier.get("classes", 0) + labelled @ probabilities
-    model = Model("auto", arrays if learn else earlier)
-    facts = Facts(fit, probabilities, groups.group, sizes, gold, sampling, taught, used_features)
-    words = description(facts), warnings(facts, constants)
-    return Result(probabilities, accuracy, words[0], model, found, words[1]), log_prior
-
-
-def _with_copiers_once(
-    job: PaddedJob, groups: Groups, earlier: dict[str, np.ndarray]
-) -> tuple[PaddedJob, Groups]:
-    """The groups include the earlier ones, which are stored counted from 1."""
-    if earlier:
-        groups = Groups(earlier["group"] - 1, earlier["standing"]).joined(groups)
-    if (groups.group < 0).all():
-        return job, groups
-    a = dataclasses.replace(job.annotations, label=groups.count_once(job.annotations))
-    if earlier:
-        a = dataclasses.replace(a, annotator=groups.stand_ins(earlier["given"].sum(1))[a.annotator])
-    return PaddedJob(a, job.gold), groups
-
-
-def _add_features(
-    fit_fn: Callable[..., Average],
-    fit: Average,
-    predictor: FeaturePrior,
-    log_shares: np.ndarray,
-    gold: np.ndarray,
-) -> tuple[Average, np.ndarray | None]:
-    """Alternates between predicting from the labels and refitting the annotators."""
-    log_prior = tilt = None
-    for _ in range(_FEATURE_ROUNDS):
-        evidence = np.log(_labels(fit, None, gold) + 1e-30) - log_shares
-        better = predictor.log_prior(_labels(fit, tilt, gold), evidence, log_shares)
-        if better is None:
-            break
-        log_prior, tilt = better, better - log_shares
-        fit = fit_fn(log_prior=tilt)
-    return fit, log_prior
-
-
-def _tilted(fit: Average, tilt: np.ndarray | None) -> np.ndarray:
-    """The average, still padded, with what the features add."""
-    if tilt is None:
-        return np.asarray(fit.probabilities)
-    scores = np.log(fit.probabilities + 1e-30) + pad_rows(tilt, len(fit.probabilities))
-    return np.exp(log_softmax(scores))
-
-
-def _labels(fit: Average, tilt: np.ndarray | None, gold: np.ndarray) -> np.ndarray:
-    probabilities = np.array(_tilted(fit, tilt)[: len(gold)])
-    _fix(probabilities, gold)
-    return probabilities
-
-
-def _fix(probabilities: np.ndarray, gold: np.ndarray) -> None:
-    known = np.flatnonzero(gold >= 0)
-    probabilities[known] = 0
-    probabilities[known, gold[known]] = 1
-
-
-def _record(a: Annotations, probabilities: np.ndarray, checked: np.ndarray) -> np.ndarray:
-    """`[M, 2]`: how many of each annotator's checked answers are expected to be right, of all."""
-    item, label = np.asarray(a.item), np.asarray(a.label)
-    counted = checked[item] & (label >= 0)
-    columns = probabilities[item, label] * counted, counted
-    totals = [np.bincount(a.annotator, column, a.num_annotators) for column in columns]
-    return np.stack(totals, axis=1).astype(np.float32)
+        probabilities, doubts = hedge(
+            probabilities, groups, found.twins, relabel, explanation.SETTLE
+        )
+        warnings += doubts
+    right, answers = labels.arrays["record"].T
+    accuracy = np.asarray(shrunk_accuracy(right, answers, num_classes, constants))
+    description = explanation.description(labels)
+    result = Result(probabilities, accuracy, description, model, found, tuple(warnings))
+    return result, labels.log_prior

@@ -28,6 +28,8 @@ class Average(NamedTuple):
         kappa: The agreement beyond chance.
         z: Standard errors by which agreement exceeds what annotators' habits explain.
         correlation: Of errors within items.
+        misfit: Whether this batch agrees less than half as well as the `history`, and its own vote
+            predicts it better than the models do.
         statistics: Sums over these answers and the `history` passed in.
     """
 
@@ -37,6 +39,7 @@ class Average(NamedTuple):
     kappa: jax.Array
     z: jax.Array
     correlation: jax.Array
+    misfit: jax.Array
     statistics: Statistics
 
 
@@ -76,7 +79,7 @@ def average(
     batch = FitData(a, sizes, checked * 1.0, given.sum(1), gold, tilt, learn)
     variety = weighing.variety(given)
 
-    kappa = weighing.kappa(statistics["disagreement"], statistics["compared"], constants)
+    kappa = _kappa(statistics, constants)
     fits, start = [members.vote(batch, kappa)], _start(batch, variety, typical_gold, constants)
     for name, (local, detailed) in list(_LEARNED.items())[: 2 + matrices]:
         earlier = _part(history, name)
@@ -101,8 +104,19 @@ def average(
         sizes - 1, 0
     )
     each = jnp.stack([jax.nn.softmax(fit.scores / temperature[:, None]) for fit in fits])
+    each = each[0] + weighing.coverage(batch, given, constants)[:, None] * (each - each[0])
     mean = (weights[:, None, None] * each).sum(0)
-    return Average(mean, each, weights, kappa, z, rho, statistics)
+
+    misfit = jnp.bool_(False)
+    if history is not None:
+        before, now = (_kappa(part, constants) for part in (history, counts))
+        excess = members.vote(batch, now).fit @ variety - weights @ checks["fits"]
+        misfit = (now < before / 2) & (excess > constants.significance**2)
+    return Average(mean, each, weights, kappa, z, rho, misfit, statistics)
+
+
+def _kappa(statistics: Statistics, constants: Constants) -> jax.Array:
+    return weighing.kappa(statistics["disagreement"], statistics["compared"], constants)
 
 
 def _start(

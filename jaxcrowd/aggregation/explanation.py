@@ -1,10 +1,10 @@
 """What `auto` did, and when not to trust it, in words."""
 
-from typing import NamedTuple
-
 import numpy as np
 
 from jaxcrowd.aggregation.average import Average
+from jaxcrowd.aggregation.consensus import TIE
+from jaxcrowd.aggregation.labelling import Labelling
 from jaxcrowd.aggregation.teaching import TYPICAL
 from jaxcrowd.constants import Constants
 from jaxcrowd.inference.gold_sample import Sampling
@@ -12,7 +12,12 @@ from jaxcrowd.inference.gold_sample import Sampling
 # When to warn. These change no probability.
 _NEAR_CHANCE = 0.1  # Kappa.
 _WIDELY = 0.1  # The share of labels on which two models, drawn by weight, differ.
-_SETTLE = "gold labels for about 100 items drawn at random (--gold) would settle it"
+SETTLE = "gold labels for about 100 items drawn at random (--gold) would settle it"
+MISFIT = (
+    "annotators agree far less in this batch than in those that the model knows, so it was "
+    "labelled without the model. Check that the task and the annotators are the same before you "
+    "keep a model that was updated with it"
+)
 _RECORDS_ONLY = (
     "count in each annotator's record, but neither choose a model nor set the confidence"
 )
@@ -35,35 +40,15 @@ _NOT_RANDOM = {
 }
 
 
-class Facts(NamedTuple):
-    """What there is to tell.
-
-    Attributes:
-        probabilities: `[I, K]`, the result.
-        group: `[M]`, the group of copiers or -1.
-        sizes, gold: `[I]`, the number of answers that count, and the known class or -1.
-        sampling: The `Sampling` of this batch's gold, if it has any to learn from.
-        taught: Whether gold, of this batch or an earlier one, corrected the average.
-        has_features: Whether features count as evidence.
-    """
-
-    fit: Average
-    probabilities: np.ndarray
-    group: np.ndarray
-    sizes: np.ndarray
-    gold: np.ndarray
-    sampling: int | None
-    taught: bool
-    has_features: bool
-
-
-def description(facts: Facts) -> str:
-    fit, group = facts.fit, facts.group
+def description(labels: Labelling) -> str:
+    fit, group = labels.fit, labels.groups.group
     vote, equal, local, matrices = fit.weights.tolist()
     notes = [
         f"auto averaged the vote (weight {vote:.0%}), an accuracy for each annotator "
         f"({equal + local:.0%}) and confusion matrices ({matrices:.0%})."
     ]
+    if vote > 0.995:
+        notes = ["auto used the vote, as no model of the annotators predicted the answers better."]
     if "matrix_counts" not in fit.statistics:
         notes.append("Confusion matrices would be too large.")
     if not fit.statistics["given"].any():
@@ -74,71 +59,82 @@ def description(facts: Facts) -> str:
             f"{np.sum(group >= 0):,} annotators in {groups} copy one another or share their "
             "errors; a group counts once an item."
         )
-    if fit.correlation >= 0.005:
+    if fit.correlation >= 0.03:
         notes.append(
             f"Errors tend to fall on the same items (correlation {fit.correlation:.2f}), so the "
             "probabilities were softened."
         )
-    if facts.taught:
-        notes.append("Gold reweighted the models and the annotators, and set the confidence.")
+    if labels.taught:
+        notes.append(
+            "Gold reweighted the models and the annotators. The confidence holds if the gold items "
+            "are as hard as the others."
+        )
     return " ".join(notes)
 
 
-def warnings(facts: Facts, constants: Constants) -> tuple[str, ...]:
+def warnings(labels: Labelling, constants: Constants) -> list[str]:
     """Sentences without their full stop. Each says what would settle the doubt."""
-    fit, found = facts.fit, []
-    num_gold = np.count_nonzero((facts.gold >= 0) & (facts.sizes > 0))
-    free = np.flatnonzero((facts.gold < 0) & (facts.sizes > 0))
+    fit, found = labels.fit, []
+    num_gold = np.count_nonzero((labels.gold >= 0) & (labels.sizes > 0))
+    free = labels.inferred
     if not len(free):
-        return ()
+        return []
     # A few random items often have one class.
-    by_chance = facts.sampling == Sampling.ONE_CLASS and num_gold < constants.crowd_prior
-    if facts.sampling in _NOT_RANDOM and not by_chance:
-        unusual, use = _NOT_RANDOM[Sampling(facts.sampling)]
+    by_chance = labels.sampling == Sampling.ONE_CLASS and num_gold < constants.crowd_prior
+    if labels.sampling in _NOT_RANDOM and not by_chance:
+        unusual, use = _NOT_RANDOM[Sampling(labels.sampling)]
         found.append(
             f"the {num_gold:,} gold items do not look like a random sample: {unusual}. They {use}; "
             "gold for items drawn at random would teach more"
         )
-    if near_chance(facts, free):
-        remedy = "" if facts.taught else f"; if a few annotators are right, {_SETTLE}"
+    if labels.sampling == Sampling.UNRELATED:
         found.append(
-            "annotators agree about as often as chance would have it, so the labels are little "
+            f"the {num_gold:,} gold labels match the answers no better than chance, though "
+            "annotators agree with one another. The crowd's labels were kept, at a lower "
+            "confidence. Check that the gold has the right ids and is not a list of corrections; "
+            "if it is sound, the crowd has not done the task"
+        )
+    elif near_chance(labels, free):
+        remedy = "" if labels.taught else f"; if a few annotators are right, {SETTLE}"
+        found.append(
+            "annotators agree about as often as chance would have it, so the labels may be little "
             "better than guesses. Check that the right columns were read and that the task is "
             f"clear{remedy}"
         )
-    elif not facts.taught and (share := disputed(fit, free)) > _WIDELY:
+    elif not labels.taught and (share := disputed(fit, free)) > _WIDELY:
         found.append(
             f"models that fit these answers about equally differ on {share:.0%} of the labels, "
-            f"whose confidence is lowered; {_SETTLE}"
+            f"whose confidence is lowered; {SETTLE}"
         )
-    elif facts.sampling in TYPICAL and (share := overturned(facts, free)) > _WIDELY:
+    elif labels.taught and (share := overturned(labels, free)) > _WIDELY:
         found.append(
-            f"the gold overturned {share:.0%} of the other items' labels. That is right if the "
-            "gold items were drawn at random, and wrong if they were picked as mistakes"
+            f"what the gold taught overturned {share:.0%} of the labels. That is right only if "
+            "the gold items were drawn at random from work like this, not picked as mistakes"
         )
-    return tuple(found)
+    return found
 
 
-def near_chance(facts: Facts, items: np.ndarray) -> bool:
+def near_chance(labels: Labelling, items: np.ndarray) -> bool:
     """Low agreement that nothing makes up for, as a few experts, gold or features would."""
-    if facts.fit.kappa >= _NEAR_CHANCE or facts.probabilities.shape[1] < 2:
+    if labels.fit.kappa >= _NEAR_CHANCE or labels.probabilities.shape[1] < 2:
         return False
-    if not facts.taught and not facts.has_features and facts.fit.weights[0] > 0.5:
+    if not labels.taught and labels.log_prior is None and labels.fit.weights[0] > 0.5:
         return True
-    chance = 1 / facts.probabilities.shape[1]
-    skill = (facts.probabilities[items].max(1).mean() - chance) / (1 - chance)
+    chance = 1 / labels.probabilities.shape[1]
+    skill = (labels.probabilities[items].max(1).mean() - chance) / (1 - chance)
     return bool(skill**2 < _NEAR_CHANCE)
 
 
-def overturned(facts: Facts, items: np.ndarray) -> float:
+def overturned(labels: Labelling, items: np.ndarray) -> float:
     """The share of `items` whose label was at most half as likely as another before the gold."""
-    label = facts.probabilities[items].argmax(1)
-    average, vote = (
-        float(np.mean(2 * before[items, label] <= before[items].max(1)))
-        for before in (facts.fit.probabilities, facts.fit.members[0])
-    )
+    label, fit = labels.probabilities[items].argmax(1), labels.fit
     # The average has seen the gold where that turned an inverted crowd.
-    return vote if vote > 0.5 else average * (not facts.has_features)
+    inverted = np.mean(fit.members[0][items, label] < fit.members[0][items].max(1) - TIE)
+    if inverted > 0.5:
+        return float(inverted)
+    if labels.sampling not in TYPICAL or labels.log_prior is not None:
+        return 0.0
+    return float(np.mean(2 * fit.probabilities[items, label] <= fit.probabilities[items].max(1)))
 
 
 def disputed(fit: Average, items: np.ndarray) -> float:
@@ -147,6 +143,6 @@ def disputed(fit: Average, items: np.ndarray) -> float:
     It is scaled down as one model takes all the weight. A tie within a model is no dispute.
     """
     each = fit.members[:, items]
-    top = each >= each.max(2, keepdims=True) - 1e-5
+    top = each >= each.max(2, keepdims=True) - TIE
     differ = [[np.mean(~(first & second).any(1)) for second in top] for first in top]
     return float(fit.weights @ np.array(differ) @ fit.weights) * len(top) / (len(top) - 1)

@@ -150,10 +150,36 @@ def learned(
         rest = jnp.maximum(cells - mine, 0) + strength * base
         return rest / (jnp.maximum(sums.take(met, who) - mine, 0) + strength)
 
-    scores, fit = _leave_one_out(batch, log_prior(met, own), without_own_item)
+    prior = log_prior(met, own)
+    scores, fit = _leave_one_out(batch, prior, without_own_item)
+    if local:
+        # The counts are of other items than these, whose classes may have other shares.
+        apart = (batch.sizes > 0) * (1 - batch.checked * (history is None))
+        shift = prior_shift(scores + batch.tilt, prior + batch.tilt, apart, constants)
+        scores += apart[:, None] * shift
     model = likelihood(statistics)
     recall = jnp.einsum("mkk->mk", model) if matrices else jnp.tile(model[:, None], num_classes)
     return MemberFit(scores, fit, probabilities, recall, statistics)
+
+
+def prior_shift(
+    scores: jax.Array, log_prior: jax.Array, items: jax.Array, constants: Constants
+) -> jax.Array:
+    """`[K]`: what to add to the log prior of the `items [I]` so that it matches their posterior.
+
+    This is EM for label shift, with pseudo-items that keep the mean prior.
+    """
+    usual = constants.crowd_prior * shares(items @ jax.nn.softmax(log_prior))
+
+    def step(shift: jax.Array) -> tuple[jax.Array, jax.Array, jax.Array]:
+        found, expected = (items @ jax.nn.softmax(each + shift) for each in (scores, log_prior))
+        expected += constants.crowd_prior * shares(usual * jnp.exp(shift))
+        move = jnp.log((found + usual) / expected)
+        return shift + move, jnp.zeros(()), jnp.abs(move).max()
+
+    return iterate(
+        step, jnp.zeros_like(usual), max_iterations=_MAX_ITERATIONS, tolerance=1e-3
+    ).value
 
 
 def vote_accuracy(kappa: jax.Array, num_classes: int) -> jax.Array:

@@ -139,4 +139,5 @@ def _vote_note(annotations: Annotations, probabilities: np.ndarray) -> str:
     most, chosen = votes.max(1), probabilities.argmax(1)
     differ = np.count_nonzero(votes[np.arange(len(votes)), chosen] < most)
     verb = "differs" if differ == 1 else "differ"
-    return f"{differ:,} of {np.count_nonzero(most):,} labels {verb} from the majority vote."
+    total = np.count_nonzero(most)
+    return f"{differ:,} of {total:,} labels {verb} from the majority vote, ties aside."

@@ -1,12 +1,14 @@
 """Lets the gold of a job, and of its earlier batches, correct `auto`'s average."""
 
+import functools
 from typing import NamedTuple
 
 import jax
+import jax.numpy as jnp
 import numpy as np
 
 from jaxcrowd.aggregation import members, sums, weighing
-from jaxcrowd.aggregation.gold_models import GOLD_ONLY
+from jaxcrowd.aggregation.gold_models import GOLD_ONLY, gold_only
 from jaxcrowd.aggregation.padded_job import PaddedJob
 from jaxcrowd.annotations import Annotations
 from jaxcrowd.constants import Constants
@@ -17,6 +19,8 @@ from jaxcrowd.numerics.padding import pad_rows
 
 # Gold whose answers are typical of the job's. Other gold does not teach the stack.
 TYPICAL = Sampling.RANDOM, Sampling.BY_CLASS, Sampling.BY_SIZE
+# Gold that would make the crowd look worse than it is, or inverted. No model sees it.
+MISLEADING = Sampling.CORRECTIONS, Sampling.UNRELATED
 # Each has a last axis of two: the weight and its precision.
 _STACK_AXES = {"stack_models": "", "stack_classes": "k", "stack_annotators": "m"}
 AXES = _STACK_AXES | GOLD_ONLY.axes
@@ -29,22 +33,27 @@ class Lesson(NamedTuple):
     arrays: dict[str, np.ndarray]
 
 
-def examine(job: PaddedJob, constants: Constants) -> GoldSample | None:
+def examine(job: PaddedJob, matrices: bool, constants: Constants) -> GoldSample | None:
     """None if no item has both gold and answers."""
     if job.gold.max(initial=-1) < 0:
         return None
     gold = pad_rows(job.gold.astype(np.int32), job.padded.num_items, -1)
-    sample = jax.tree.map(np.asarray, _examine(job.padded, gold, constants))
+    sample = jax.tree.map(np.asarray, _examine(job.padded, gold, matrices, constants))
     return sample if sample.weights.any() else None
 
 
-@jax.jit
-def _examine(a: Annotations, gold: jax.Array, constants: Constants) -> GoldSample:
+@functools.partial(jax.jit, static_argnames="matrices")
+def _examine(a: Annotations, gold: jax.Array, matrices: bool, constants: Constants) -> GoldSample:
     votes = sums.votes(a)
     compared = (votes.sum(1) > 1) @ votes
     kappa = weighing.kappa(weighing.disagreement(votes).sum(), compared, constants)
     odds = members.log_odds(members.vote_accuracy(kappa, a.num_classes), a.num_classes)
-    return gold_sample.examine(votes, gold, 1 - jax.nn.softmax(votes * odds).max(1), constants)
+    doubt = 1 - jax.nn.softmax(votes * odds).max(1)
+    sampling, weights = gold_sample.examine(votes, gold, doubt, constants)
+    predictions = gold_only(a, gold=gold, constants=constants)[0] if matrices else votes[None][:0]
+    unrelated = gold_sample.are_unrelated(votes, gold, doubt, predictions, constants)
+    unrelated &= jnp.isin(sampling, jnp.array(TYPICAL))
+    return GoldSample(jnp.where(unrelated, Sampling.UNRELATED, sampling), weights)
 
 
 def teach(

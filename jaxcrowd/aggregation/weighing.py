@@ -91,6 +91,19 @@ def z_score(covariance_sums: jax.Array) -> jax.Array:
     return covariance_sums[0] / jnp.sqrt(jnp.maximum(covariance_sums[1], 0) + 1)
 
 
+def coverage(batch: FitData, given: jax.Array, constants: Constants) -> jax.Array:
+    """`[I]`, up to 1: how often an unchecked answer's like was checked, against its fair share.
+
+    Where only a screener's flags are reviewed, the reviews say nothing of their other answers.
+    """
+    a, prior = batch.annotations, constants.annotator_prior
+    fair = given.sum(1, keepdims=True) * shares(
+        given + sums.per_label(1 - batch.checked[a.item], a)
+    )
+    lacking = jnp.maximum(1 - (given + prior) / (fair + prior), 0)
+    return 1 - (1 - batch.checked) * sums.per_item(sums.at_label(lacking, a.annotator, a), a)
+
+
 def weights(
     gains: jax.Array, given: jax.Array, z: jax.Array, rho: jax.Array, constants: Constants
 ) -> jax.Array:

@@ -18,6 +18,8 @@ from jaxcrowd.dependence.panels import Panels
 
 # Kappas. A ring needs W > R and W >= 1 - R, so nothing much below a half can pass.
 _LEVELS = np.linspace(0.95, 0.45, 11)
+_SOME_SKILL = 0.1  # A correlation.
+_NO_PAIRS = np.zeros((0, 2), int)
 _moments = jax.jit(jax.vmap(statistics.moments))
 _log_bayes_factors = jax.jit(jax.vmap(statistics.log_bayes_factor))
 _margins_needed = jax.jit(statistics.margin_needed)
@@ -33,6 +35,8 @@ class Copiers(NamedTuple):
         shared: `[P]`, the items that both answered.
         agreement: `[P]`, the share of those on which they agree.
         expected: `[P]`, about what that share would be were they independent.
+        twins: `[T, 2]`, pairs in no common group who nearly always agree, while somebody with
+            skill often differs. They are copies or almost never wrong; nothing tells which.
     """
 
     group: np.ndarray
@@ -41,14 +45,16 @@ class Copiers(NamedTuple):
     shared: np.ndarray
     agreement: np.ndarray
     expected: np.ndarray
+    twins: np.ndarray = _NO_PAIRS
 
     def reindex(self, annotators: np.ndarray) -> Self:
         """For a job whose annotator j is this one's `annotators[j]`, a permutation."""
         groups = Groups(self.group[annotators], self.standing[annotators])
         _, first, slot = np.unique(groups.voice, return_index=True, return_inverse=True)
         pairs = np.sort(np.argsort(annotators)[self.pairs], axis=1)
-        columns = (column[np.lexsort(pairs.T[::-1])] for column in (pairs, *self[3:]))
-        return type(self)(numbered(first[slot]), groups.standing, *columns)
+        columns = (column[np.lexsort(pairs.T[::-1])] for column in (pairs, *self[3:6]))
+        found = type(self)(numbered(first[slot]), groups.standing, *columns)
+        return found._replace(twins=np.argsort(annotators)[self.twins])
 
 
 def search(annotations: Annotations, constants: Constants = CONSTANTS) -> Copiers:
@@ -59,9 +65,12 @@ def search(annotations: Annotations, constants: Constants = CONSTANTS) -> Copier
     overlap = Overlap(annotations)
     pairs = overlap.closest_pairs(_LEVELS[-1], constants.min_shared)
     leader = np.arange(overlap.num_annotators)
+    twins = _NO_PAIRS
     if len(pairs.kappa):
-        leader = _leaders(overlap, _spanning_forest(pairs), constants)
-    return _describe(overlap, np.asarray(annotations.label), leader, pairs)
+        edges = _spanning_forest(pairs)
+        leader = _leaders(overlap, edges, constants)
+        twins = _twins(overlap, edges, leader)
+    return _describe(overlap, np.asarray(annotations.label), leader, pairs)._replace(twins=twins)
 
 
 def _leaders(overlap: Overlap, edges: AnnotatorPairs, constants: Constants) -> np.ndarray:
@@ -112,6 +121,14 @@ def _leaders(overlap: Overlap, edges: AnnotatorPairs, constants: Constants) -> n
                 if (margin < np.inf).all():
                     join(links, margin, cluster)
     return leader
+
+
+def _twins(overlap: Overlap, edges: AnnotatorPairs, leader: np.ndarray) -> np.ndarray:
+    ends = edges.ends[(edges.kappa >= _LEVELS[0]) & (leader[edges.first] != leader[edges.second])]
+    if not len(ends):
+        return ends
+    m = Panels(overlap).apply(_moments, ends, link(leader, *ends.T), _counted(overlap, leader))
+    return ends[(m.between > _SOME_SKILL) & (m.between < m.within / 2)]
 
 
 def _spanning_forest(pairs: AnnotatorPairs) -> AnnotatorPairs:

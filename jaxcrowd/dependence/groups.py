@@ -28,6 +28,11 @@ class Groups(NamedTuple):
         """Groups whose members all stand equal."""
         return cls(np.asarray(group), np.zeros(len(group)))
 
+    @classmethod
+    def of_pairs(cls, pairs: np.ndarray, size: int) -> Self:
+        """The groups that `pairs [P, 2]` form among `size` annotators."""
+        return cls.of(numbered(link(np.arange(size), *pairs.T)))
+
     @property
     def voice(self) -> np.ndarray:
         """`[M]`, below 2M: a number that only the members of one group have in common."""

@@ -42,12 +42,14 @@ class Moments(NamedTuple):
         explained: S = B1 B2 / R, where B is a member's correlation with the others. Independent
             annotators have W = S (a tetrad constraint).
         chance: The share of equal answers at a kappa of 0.
+        between: The mean of B1 and B2.
     """
 
     within: Array
     rest: Array
     explained: Array
     chance: Array
+    between: Array
 
 
 def moments(panel: Panel) -> Moments:
@@ -67,7 +69,8 @@ def moments(panel: Panel) -> Moments:
         (others**2).sum() - (centred[:, 2:] ** 2).sum(),
         (their_spread**2 - (spread[:, 2:] ** 2).sum(1)).sum(),
     )
-    return Moments(within, rest, jnp.clip(_ratio(between.prod(), rest), 0, 1), chance)
+    explained = jnp.clip(_ratio(between.prod(), rest), 0, 1)
+    return Moments(within, rest, explained, chance, between.mean())
 
 
 def margin_needed(m: Moments, in_ring: Array, constants: Constants) -> jax.Array:

@@ -24,6 +24,7 @@ class Sampling(enum.IntEnum):
     BY_CLASS = 3  # At random within each class.
     BY_ANSWERS = 4  # By what was answered, as disputed or easy items are.
     BY_SIZE = 5  # They have more answers, as control items do, or fewer.
+    UNRELATED = 6  # See `are_unrelated`, which is asked of gold that looks typical.
 
 
 class GoldSample(NamedTuple):
@@ -126,3 +127,29 @@ def are_corrections(
     located = known @ jnp.log(1 - chosen + chosen * (doubt + 1e-6) / (usual + 1e-6))
     pure = jnp.log(prior) + betaln(misses + prior, hits + 1) - betaln(misses + 1, hits + 1)
     return (misses > 0) & (located + jnp.maximum(pure, jnp.log(_MIXED_ODDS)) > 0)
+
+
+def are_unrelated(
+    votes: jax.Array,
+    gold: jax.Array,
+    doubt: jax.Array,
+    predictions: jax.Array,
+    constants: Constants = CONSTANTS,
+) -> jax.Array:
+    """Whether gold contradicts a crowd that agrees with itself, and nothing in it predicts gold.
+
+    Misaligned ids look so, and so does a crowd that answers another question. `predictions
+    [J, I, K]` are leave-one-out, from models that learn whom to trust or to invert from gold.
+    """
+    known = votes.any(1) * (gold >= 0) * 1.0
+    truth, size = jax.nn.one_hot(gold, votes.shape[1]) * known[:, None], jnp.maximum(known.sum(), 1)
+    top = votes == votes.max(1, keepdims=True)
+    top /= top.sum(1, keepdims=True)
+    hits, chance = (truth * top).sum(), truth.sum(0) @ (known @ top) / size
+    is_chance = hits <= chance + jnp.sqrt(jnp.maximum(chance * (1 - chance / size), 0))
+    spread = jnp.sqrt(known @ (doubt * (1 - doubt)) + 1)
+    is_surprising = known @ (1 - doubt) - hits > constants.significance * spread
+    # The class shares, also leave-one-out, are the prediction to beat.
+    base = (truth @ truth.sum(0) + 1e-9) / (size - 1 + votes.shape[1])
+    gains = jnp.log(((truth * predictions).sum(2) + 1e-9) / base) @ known
+    return is_chance & is_surprising & (gains.max(initial=0) < constants.significance)

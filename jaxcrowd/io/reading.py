@@ -258,8 +258,8 @@ def _describe(job: Job) -> None:
     if answers.max() == 1:
         job.notices.append(
             Caution(
-                "no item has more than one answer, so annotators could not be compared, and "
-                "confidences rest on assumptions rather than on agreement"
+                "no item has more than one answer, so annotators could not be compared: "
+                "confidences rest on gold or a saved model if there is one, and else on assumptions"
             )
         )
 

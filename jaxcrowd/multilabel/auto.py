@@ -11,6 +11,7 @@ from jaxcrowd.aggregation.canonical import canonical_items
 from jaxcrowd.aggregation.copiers import find_tag_copiers
 from jaxcrowd.annotations import Array
 from jaxcrowd.dependence.groups import Groups
+from jaxcrowd.dependence.twins import hedge
 from jaxcrowd.multilabel import context, copies
 from jaxcrowd.multilabel.answer_fit import fit_answers
 from jaxcrowd.multilabel.answer_model import AnswerModel, weigh_answers
@@ -42,8 +43,21 @@ class _Auto(TagAggregator):
 
 def _fit(problem: Problem) -> TagFit:
     problem.require_result_room()
+    found = find_tag_copiers(problem.annotations)
+    groups = Groups(found.group, found.standing)
+    fit = _fit_groups(problem, groups)
+
+    def relabel(as_copies: Groups) -> np.ndarray:
+        return _fit_groups(problem, as_copies).probabilities
+
+    remedy = "answers from two more annotators would settle it"
+    probabilities, doubts = hedge(fit.probabilities, groups, found.twins, relabel, remedy)
+    return fit._replace(probabilities=probabilities, warnings=(*fit.warnings, *doubts))
+
+
+def _fit_groups(problem: Problem, groups: Groups) -> TagFit:
     history = None if problem.history is None else History.of(problem.history)
-    problem, groups = _with_copiers_once(problem, history)
+    problem, groups = _with_copiers_once(problem, groups, history)
     a = problem.annotations
     rows = -(-bucket(a.num_items * a.num_classes) // a.num_classes)
     rows = min(rows, bucket(a.num_items))
@@ -80,9 +94,9 @@ def _describe(weights: np.ndarray, groups: Groups) -> str:
     return text
 
 
-def _with_copiers_once(problem: Problem, history: History | None) -> tuple[Problem, Groups]:
-    found = find_tag_copiers(problem.annotations)
-    groups = Groups(found.group, found.standing)
+def _with_copiers_once(
+    problem: Problem, groups: Groups, history: History | None
+) -> tuple[Problem, Groups]:
     if history is not None:
         groups = history.groups.joined(groups)
     a = copies.count_once(problem.annotations, groups)

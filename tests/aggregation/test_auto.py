@@ -7,7 +7,7 @@ from benchmarks.aggregation_accuracy import load, scores
 from benchmarks.aggregation_copiers import CROWDS
 from benchmarks.aggregation_copiers import simulate as with_copiers
 from benchmarks.aggregation_hard import gold_and_truth
-from jaxcrowd import Annotations, metrics
+from jaxcrowd import Annotations, metrics, multilabel
 from jaxcrowd.aggregation import run
 from jaxcrowd.aggregation.average import AVERAGE
 from jaxcrowd.aggregation.padded_job import PaddedJob
@@ -120,6 +120,56 @@ def test_gold_that_overturns_the_crowd_says_what_it_assumed(simulate):
     result = run(Annotations.from_matrix(1 - matrix), gold=gold)
     assert np.mean(result.probabilities[60:].argmax(1) == truth[60:]) > 0.93
     assert "overturned" in result.warnings[0] and "at random" in result.warnings[0]
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_gold_with_the_wrong_ids_keeps_the_labels_and_lowers_the_confidence(simulate, seed):
+    matrix, truth = simulate(seed, [0.9] * 4, num_items=250, num_classes=2)
+    gold = np.where(np.arange(250) < 60, np.roll(truth, 1), -1)
+    result = run(Annotations.from_matrix(matrix), gold=gold)
+    assert scores(result.probabilities[60:], truth[60:])[0] > 94
+    assert result.probabilities[60:].max() <= 0.75 and "right ids" in result.warnings[0]
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_reviewing_only_what_a_screener_flags_leaves_the_rest_alone(seed):
+    crowd = hard_crowds.plain(np.random.default_rng(seed), [0.9, 0.95, 0.95], 3, 2, [0.9, 0.1])
+    flagged = crowd.item[(crowd.annotator == 0) & (crowd.label == 1)]
+    answers = crowd.where((crowd.annotator == 0) | np.isin(crowd.item, flagged)).annotations()
+    assert scores(run(answers).probabilities, crowd.truth)[0] > 97
+
+
+def test_twins_whom_nothing_can_judge_get_a_warning_and_half_the_confidence(simulate):
+    matrix, _ = simulate(0, [0.65, 0.65, 0.9], num_classes=2)
+    matrix[:, 1] = matrix[:, 0]
+    result = run(Annotations.from_matrix(matrix))
+    assert sorted(result.copiers.twins[0]) == [0, 1] and (result.copiers.group < 0).all()
+    assert result.probabilities[matrix[:, 0] != matrix[:, 2]].max() < 0.77
+    assert "copies of one another or almost never wrong" in result.warnings[-1]
+    tags = np.stack([matrix, matrix[::-1], np.roll(matrix, 7, 0)], axis=1)
+    result = multilabel.run(multilabel.from_tensor(2 * tags - 1))
+    assert "copies of one another" in result.warnings[-1]
+    assert np.abs(result.probabilities - 0.5)[tags[..., 0] != tags[..., 2]].mean() < 0.3
+
+
+@pytest.mark.parametrize("update", [False, True])
+@pytest.mark.parametrize("annotators", [[0, 1, 2, -1, -1, -1], [-1, -1, -1, 0, 1, 2]])
+def test_a_saved_model_does_not_vouch_for_a_batch_of_guesses(simulate, update, annotators):
+    good, guesses = (simulate(0, [skill] * 3)[0] for skill in (0.95, 1 / 3))
+    model = run(Annotations.from_matrix(good)).model.reindex(annotators, range(3))
+    later = Annotations.from_matrix(np.pad(guesses, [(0, 0), (0, 3)], constant_values=-1))
+    result = run(later, model=model, update=update)
+    assert "without the model" in result.warnings[0] and result.probabilities.max(1).mean() < 0.5
+    assert result.model.arrays["given"].sum() == 600 * (1 + update)
+
+
+@pytest.mark.parametrize("update", [False, True])
+def test_a_saved_model_follows_a_change_in_the_class_shares(update):
+    rng = np.random.default_rng(0)
+    first = hard_crowds.plain(rng, [0.9] * 3, 3, 2, [0.95, 0.05])
+    later = hard_crowds.plain(rng, [0.9] * 3, 1, 2, [0.5, 0.5])
+    result = run(later.annotations(), model=run(first.annotations()).model, update=update)
+    assert (result.probabilities.argmax(1) == later.label).all()
 
 
 def test_a_saved_model_keeps_what_gold_taught():

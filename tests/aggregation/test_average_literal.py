@@ -107,6 +107,29 @@ class Literal:
                 break
         return q, [self.terms(i, self.counts(q, i), self.counts(q), *kind) for i in range(ITEMS)]
 
+    def shifted(self, terms):
+        """The unchecked items' log priors, moved until they match those items' posteriors."""
+        items, shift = (
+            [i for i in range(ITEMS) if self.on[i] and i not in self.checked],
+            np.zeros(K),
+        )
+        priors = np.reshape([terms[i][0] for i in items], (-1, K))
+        scores = np.reshape([self.score(*terms[i]) for i in items], (-1, K))
+        usual = normalised(softmax(priors, 1).sum(0) + 1e-20)
+        for _ in range(100):
+            found = softmax(scores + shift, 1).sum(0) + C.crowd_prior * usual
+            expected = softmax(priors + shift, 1).sum(0)
+            shift += np.log(found / (expected + C.crowd_prior * normalised(usual * np.exp(shift))))
+        return [(prior + shift * (i in items), own) for i, (prior, own) in enumerate(terms)]
+
+    def coverage(self, i):
+        if i in self.checked or not self.on[i]:
+            return 1
+        ((m, g),) = self.on[i].items()
+        everything = [answers[m] for answers in self.on if m in answers]
+        fair = self.given[m].sum() * everything.count(g) / len(everything)
+        return min((self.given[m, g] + C.annotator_prior) / (fair + C.annotator_prior), 1)
+
     @staticmethod
     def score(log_prior, chances, without=None):
         return log_prior + sum(np.log(chances[m]) for m in chances if m != without)
@@ -169,9 +192,12 @@ class Literal:
             weights.append(better * earned ** (C.sharpness / (1 + rho / C.correlation)))
         weights = normalised(np.array(weights) * [1, 1, 1, matrices])
         heat = [1 + C.tempering * (rho + C.correlation) * max(len(on) - 1, 0) for on in self.on]
+        models[2:] = map(self.shifted, models[2:])
         each = np.array(
             [[softmax(self.score(*m[i]) / heat[i]) for i in range(ITEMS)] for m in models]
         )
+        covered = np.array([[self.coverage(i)] for i in range(ITEMS)])
+        each = covered * each + (1 - covered) * each[0]
         return np.tensordot(weights, each, 1), each, weights, self.kappa(), z, rho
 
 
@@ -181,7 +207,8 @@ def job(simulate, seed, skills):
     matrix[hard] = np.where(
         matrix[hard] >= 0, np.random.default_rng(0).integers(K, size=matrix[hard].shape), -1
     )
-    matrix[1], matrix[2, 1:], matrix[2, 0] = -1, -1, 1
+    matrix[1] = -1
+    matrix[2::6] = 1, *[-1] * (len(skills) - 1)  # Single answers, and not a fair sample of them.
     return matrix, truth
 
 

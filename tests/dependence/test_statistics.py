@@ -37,7 +37,7 @@ def literal_moments(label, habit):
     rest = correlation(range(len(label)), list(itertools.combinations(others, 2)))
     between = [correlation(shared, [(member, j) for j in others]) for member in (0, 1)]
     within = (np.mean(first == second) - chance) / (1 - chance)
-    return within, rest, np.clip(np.prod(between) / rest, 0, 1), chance
+    return within, rest, np.clip(np.prod(between) / rest, 0, 1), chance, np.mean(between)
 
 
 def literal_log_bayes_factor(label, num_classes):
@@ -108,7 +108,7 @@ def test_large_optimised_programs_agree_with_small_ones():
     ],
 )
 def test_the_copy_rate_needed(within, rest, explained, alone, in_ring):
-    m = Moments(*np.array([within, rest, explained, 0.5]))
+    m = Moments(*np.array([within, rest, explained, 0.5, 0.5]))
     found = statistics.margin_needed(m, np.array([False, True]), CONSTANTS)
     expected = np.where([alone, in_ring], CONSTANTS.margin / (1 - rest), np.inf)
     np.testing.assert_allclose(found, expected, rtol=1e-5)

@@ -115,3 +115,21 @@ def test_corrections_are_judged_by_the_literal_bayes_factor():
         verdicts.append(odds > 1)
         assert found == verdicts[-1]
     assert 5 < sum(verdicts) < 35
+
+
+def test_unrelated_gold_is_judged_as_written_out():
+    votes, truth, doubt = crowd(0, 0.9)
+    rng, verdicts = np.random.default_rng(0), []
+    for trial in range(60):
+        size, kept, informed = [6, 30, 80][trial % 3], trial % 4 / 4, trial % 5 == 0
+        gold = np.where(rng.random(size) < kept, truth[:size], rng.integers(2, size=size))
+        says = softmax(informed * 2 * np.eye(2)[gold], 1)
+        label = votes[:size].argmax(1)
+        hits, chance = sum(label == gold), sum(np.mean(label == k) for k in gold)
+        gain = sum(np.log(says[i, k] * (size + 1) / sum(gold == k)) for i, k in enumerate(gold))
+        surprise = (sum(1 - doubt[:size]) - hits) / np.sqrt(doubt[:size] @ (1 - doubt[:size]) + 1)
+        is_chance = hits <= chance + np.sqrt(chance * (1 - chance / size))
+        verdicts.append(is_chance and surprise > C.significance and gain < C.significance)
+        found = gold_sample.are_unrelated(votes[:size], gold, doubt[:size], says[None])
+        assert found == verdicts[-1]
+    assert 5 < sum(verdicts) < 40

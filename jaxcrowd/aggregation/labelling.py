@@ -1,0 +1,162 @@
+"""One pass of `auto`: count each group once, average the models, then add features and gold."""
+
+import dataclasses
+import functools
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from jaxcrowd.aggregation import teaching
+from jaxcrowd.aggregation.average import AVERAGE, Average, affords_matrices
+from jaxcrowd.aggregation.evidence import FeaturePrior, log_softmax
+from jaxcrowd.aggregation.padded_job import PaddedJob
+from jaxcrowd.annotations import Annotations
+from jaxcrowd.constants import Constants
+from jaxcrowd.dependence.groups import Groups
+from jaxcrowd.numerics.padding import pad_rows
+
+_FEATURE_ROUNDS = 8
+# Saved beside the average's statistics. `record` has each annotator's right and checked answers.
+AXES = {"group": "m", "standing": "m", "classes": "k", "record": "m", **teaching.AXES}
+
+
+class Labelling(NamedTuple):
+    """The outcome of a pass.
+
+    Attributes:
+        probabilities: `[I, K]`.
+        arrays: The state to save.
+        groups: The copiers, those of earlier batches included.
+        sizes, gold: `[I]`, the number of answers that count, and the known class or -1.
+        sampling: The `Sampling` of this batch's gold, if it has any to learn from.
+        taught: Whether gold, of this batch or an earlier one, corrected the average.
+        log_prior: `[I, K]` from the features; None if there are none that help.
+    """
+
+    probabilities: np.ndarray
+    arrays: dict[str, np.ndarray]
+    fit: Average
+    groups: Groups
+    sizes: np.ndarray
+    gold: np.ndarray
+    sampling: int | None
+    taught: bool
+    log_prior: np.ndarray | None
+
+    @property
+    def inferred(self) -> np.ndarray:
+        """The items whose label rests on their answers."""
+        return np.flatnonzero((self.gold < 0) & (self.sizes > 0))
+
+
+def label_items(
+    job: PaddedJob,
+    features: np.ndarray | None,
+    has_features: np.ndarray,
+    constants: Constants,
+    *,
+    groups: Groups,
+    earlier: dict[str, np.ndarray],
+    learn: bool,
+) -> Labelling:
+    """`earlier` is the state after the earlier batches, and empty without any."""
+    everyone, gold = job.annotations, job.gold
+    job, groups = _with_copiers_once(job, groups, earlier)
+    a = job.annotations
+    sizes = np.bincount(np.asarray(a.item)[np.asarray(a.label) >= 0], minlength=a.num_items)
+    labelled = (sizes > 0) | (gold >= 0)
+    matrices = "matrix_counts" in earlier if earlier else affords_matrices(a)
+    sample = teaching.examine(job, matrices, constants) if learn else None
+    sampling = None if sample is None else int(sample.sampling)
+    typical = sampling in teaching.TYPICAL
+
+    counts = {name: earlier[name] for name in earlier if name in AVERAGE.axes} or None
+    options: dict[str, Any] = {"learn": learn, "matrices": matrices, "constants": constants}
+    options |= {"typical_gold": typical, "use_gold": sampling not in teaching.MISLEADING}
+    fit_fn = functools.partial(job.fit, AVERAGE, history=counts, **options)
+    fit: Average = fit_fn()
+    classes = earlier.get("classes", 0) + learn * (labelled @ _labels(fit, None, gold))
+    log_shares, log_prior = np.log((classes + 1) / (classes + 1).sum(), dtype=np.float32), None
+    if features is not None:
+        predictor = FeaturePrior(features, has_features, labelled, _labels(fit, None, gold))
+        fit, log_prior = _add_features(fit_fn, fit, predictor, log_shares, gold)
+
+    probabilities = _tilted(fit, None if log_prior is None else log_prior - log_shares)
+    arrays = job.unpadded(AVERAGE, fit.statistics)
+    if taught := typical or "stack_models" in earlier:
+        predictions = np.concatenate([probabilities[None], fit.members])
+        lesson = teaching.teach(job, predictions, sample, earlier, matrices, constants)
+        probabilities, arrays = lesson.probabilities, arrays | lesson.arrays
+    probabilities = np.array(probabilities[: a.num_items])
+    probabilities[sizes == 0] = np.exp(log_shares if log_prior is None else log_prior[sizes == 0])
+    _fix(probabilities, gold)
+
+    checked = (sizes > 1) | ((gold >= 0) & typical) | (has_features & (log_prior is not None))
+    arrays |= {"group": groups.group + 1, "standing": groups.standing}
+    arrays["record"] = earlier.get("record", 0) + _record(everyone, probabilities, checked)
+    arrays["classes"] = earlier.get("classes", 0) + labelled @ probabilities
+    state = arrays if learn else earlier
+    return Labelling(probabilities, state, fit, groups, sizes, gold, sampling, taught, log_prior)
+
+
+def _with_copiers_once(
+    job: PaddedJob, groups: Groups, earlier: dict[str, np.ndarray]
+) -> tuple[PaddedJob, Groups]:
+    """The groups include the earlier ones, which are stored counted from 1."""
+    if earlier:
+        groups = Groups(earlier["group"] - 1, earlier["standing"]).joined(groups)
+    if (groups.group < 0).all():
+        return job, groups
+    a = dataclasses.replace(job.annotations, label=groups.count_once(job.annotations))
+    if earlier:
+        a = dataclasses.replace(a, annotator=groups.stand_ins(earlier["given"].sum(1))[a.annotator])
+    return PaddedJob(a, job.gold), groups
+
+
+def _add_features(
+    fit_fn: Callable[..., Average],
+    fit: Average,
+    predictor: FeaturePrior,
+    log_shares: np.ndarray,
+    gold: np.ndarray,
+) -> tuple[Average, np.ndarray | None]:
+    """Alternates between predicting from the labels and refitting the annotators."""
+    log_prior = tilt = None
+    for _ in range(_FEATURE_ROUNDS):
+        evidence = np.log(_labels(fit, None, gold) + 1e-30) - log_shares
+        better = predictor.log_prior(_labels(fit, tilt, gold), evidence, log_shares)
+        if better is None:
+            break
+        log_prior, tilt = better, better - log_shares
+        fit = fit_fn(log_prior=tilt)
+    return fit, log_prior
+
+
+def _tilted(fit: Average, tilt: np.ndarray | None) -> np.ndarray:
+    """The average, still padded, with what the features add."""
+    if tilt is None:
+        return np.asarray(fit.probabilities)
+    scores = np.log(fit.probabilities + 1e-30) + pad_rows(tilt, len(fit.probabilities))
+    return np.exp(log_softmax(scores))
+
+
+def _labels(fit: Average, tilt: np.ndarray | None, gold: np.ndarray) -> np.ndarray:
+    probabilities = np.array(_tilted(fit, tilt)[: len(gold)])
+    _fix(probabilities, gold)
+    return probabilities
+
+
+def _fix(probabilities: np.ndarray, gold: np.ndarray) -> None:
+    known = np.flatnonzero(gold >= 0)
+    probabilities[known] = 0
+    probabilities[known, gold[known]] = 1
+
+
+def _record(a: Annotations, probabilities: np.ndarray, checked: np.ndarray) -> np.ndarray:
+    """`[M, 2]`: how many of each annotator's checked answers are expected to be right, of all."""
+    item, label = np.asarray(a.item), np.asarray(a.label)
+    counted = checked[item] & (label >= 0)
+    columns = probabilities[item, label] * counted, counted
+    totals = [np.bincount(a.annotator, column, a.num_annotators) for column in columns]
+    return np.stack(totals, axis=1).astype(np.float32)
