@@ -3,8 +3,9 @@
     python -m benchmarks.aggregation_constants [--draws 3]
 
 Each constant is varied alone over `GRID`. For each family, every constant takes the value with
-the lowest mean Brier score on the other families, without gold and with 100 gold labels. The
-family is then scored with those values together.
+the lowest mean loss on the other families, without gold and with 100 gold labels. The loss is the
+error rate, plus the calibration error, plus any shortfall against the vote. The family is then
+scored with those values together.
 """
 
 import argparse
@@ -46,17 +47,19 @@ NUM_GOLD = 100
 Crowd = tuple[Annotations, np.ndarray]
 
 
-def outcome(crowd: Crowd, constants: Constants, amount: int, draw: int = 0) -> np.ndarray:
-    """Accuracy, calibration error and Brier score on the items whose gold was not given."""
+def outcome(crowd: Crowd, amount: int, draw: int = 0, **options: Any) -> tuple[float, float]:
+    """Accuracy and calibration error on the items whose gold was not given."""
     gold, rest = split(crowd[1], draw, amount)
-    found = aggregation.run(crowd[0], gold=gold, constants=constants).probabilities
-    errors = found[rest >= 0] - np.eye(found.shape[1])[rest[rest >= 0]]
-    return np.array([*scores(found, rest), (errors**2).sum(1).mean()])
+    return scores(aggregation.run(crowd[0], gold=gold, **options).probabilities, rest)
 
 
-def brier(crowd: Crowd, constants: Constants) -> float:
-    amounts = [0, NUM_GOLD][: 1 + has_enough(crowd[1], NUM_GOLD)]
-    return float(np.mean([outcome(crowd, constants, amount)[2] for amount in amounts]))
+def mean_loss(crowd: Crowd, constants: Constants) -> float:
+    losses = []
+    for amount in [0, NUM_GOLD][: 1 + has_enough(crowd[1], NUM_GOLD)]:
+        accuracy, error = outcome(crowd, amount, constants=constants)
+        vote = outcome(crowd, amount, method="majority_vote")[0]
+        losses.append(100 - accuracy + error + max(vote - accuracy, 0))
+    return float(np.mean(losses))
 
 
 def chosen(losses: dict[Constants, dict[str, float]], names: list[str]) -> Constants:
@@ -65,7 +68,7 @@ def chosen(losses: dict[Constants, dict[str, float]], names: list[str]) -> Const
     def best(field: str) -> Any:
         def loss(value: Any) -> tuple[float, bool]:
             each = losses[CONSTANTS._replace(**{field: value})]
-            return round(sum(each[name] for name in names), 5), value != getattr(CONSTANTS, field)
+            return round(sum(each[name] for name in names), 2), value != getattr(CONSTANTS, field)
 
         return min(GRID[field], key=loss)
 
@@ -79,16 +82,19 @@ def main() -> None:
     warnings.simplefilter("ignore")
     crowds = {name: load(name)[:2] for name in FOLDERS}
     settings = {CONSTANTS._replace(**{field: value}) for field in GRID for value in GRID[field]}
-    losses = {each: {name: brier(crowds[name], each) for name in crowds} for each in settings}
+    losses = {each: {name: mean_loss(crowds[name], each) for name in crowds} for each in settings}
 
     plain, taught, choices = {}, {}, []
     for folders in FAMILIES.values():
         choices.append(chosen(losses, [name for name in crowds if FOLDERS[name] not in folders]))
         for name in (name for name in crowds if FOLDERS[name] in folders):
-            plain[name] = tuple(outcome(crowds[name], choices[-1], 0)[:2])
+            plain[name] = outcome(crowds[name], 0, constants=choices[-1])
             if has_enough(crowds[name][1], NUM_GOLD):
-                draws = [outcome(crowds[name], choices[-1], NUM_GOLD, d) for d in range(args.draws)]
-                taught[name] = np.mean(draws, axis=0)[:2]
+                draws = [
+                    outcome(crowds[name], NUM_GOLD, d, constants=choices[-1])
+                    for d in range(args.draws)
+                ]
+                taught[name] = np.mean(draws, axis=0)
 
     print(markdown_table(SUMMARY, [summary(plain, votes_on_large_sets(crowds))]), end="\n\n")
     figures = *np.mean(list(taught.values()), axis=0), np.mean([taught[p][0] for p in PANELS])

@@ -29,7 +29,7 @@ def auto(
     constants: Constants = CONSTANTS,
 ) -> tuple[Result, np.ndarray | None]:
     """The result, and the log prior from the features; that is None if they do not help."""
-    found, num_classes = search(job.annotations, constants), job.annotations.num_classes
+    found, num_classes = search(job.annotations, constants, job.gold), job.annotations.num_classes
     label_fn = functools.partial(labelling.label_items, job, features, has_features, constants)
     groups, earlier, warnings = Groups(found.group, found.standing), history or {}, []
     labels = label_fn(groups=groups, earlier=earlier, learn=learn)

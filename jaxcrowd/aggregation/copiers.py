@@ -11,9 +11,9 @@ __all__ = ["Copiers", "find_copiers", "find_tag_copiers"]
 
 
 def find_copiers(annotations: Annotations, *, gold: np.ndarray | None = None) -> Copiers:
-    """Finds the groups that `auto` does. Gold is no evidence; it only sets the canonical order."""
-    answers, _, ranks = canonical(annotations, gold)
-    return search(answers).reindex(ranks[1])
+    """Finds the groups that `auto` does."""
+    answers, gold, ranks = canonical(annotations, gold)
+    return search(answers, gold=gold).reindex(ranks[1])
 
 
 def find_tag_copiers(a: MultiLabelAnnotations) -> Copiers:

@@ -25,7 +25,7 @@ _RECORDS_ONLY = (
 _NOT_RANDOM = {
     Sampling.CORRECTIONS: (
         "they have too many of the vote's mistakes, as corrections and doubtful items do",
-        "fix their own labels, and teach nothing else",
+        "fix their own labels and teach nothing else, so they cannot show a bad crowd",
     ),
     Sampling.ONE_CLASS: ("all have one class", _RECORDS_ONLY),
     Sampling.BY_ANSWERS: ("their answers differ in labels or in agreement", _RECORDS_ONLY),

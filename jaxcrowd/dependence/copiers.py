@@ -57,10 +57,13 @@ class Copiers(NamedTuple):
         return found._replace(twins=np.argsort(annotators)[self.twins])
 
 
-def search(annotations: Annotations, constants: Constants = CONSTANTS) -> Copiers:
+def search(
+    annotations: Annotations, constants: Constants = CONSTANTS, gold: np.ndarray | None = None
+) -> Copiers:
     """Finds the groups, in memory that follows the number of answers.
 
-    Large jobs are sampled by code, so pass them in canonical order.
+    Large jobs are sampled by code, so pass them in canonical order. `gold [I]` can clear a group,
+    and accuses nobody.
     """
     overlap = Overlap(annotations)
     pairs = overlap.closest_pairs(_LEVELS[-1], constants.min_shared)
@@ -69,6 +72,8 @@ def search(annotations: Annotations, constants: Constants = CONSTANTS) -> Copier
     if len(pairs.kappa):
         edges = _spanning_forest(pairs)
         leader = _leaders(overlap, edges, constants)
+        if gold is not None:
+            leader = _cleared_by_gold(overlap, leader, gold, constants)
         twins = _twins(overlap, edges, leader)
     return _describe(overlap, np.asarray(annotations.label), leader, pairs)._replace(twins=twins)
 
@@ -127,8 +132,36 @@ def _twins(overlap: Overlap, edges: AnnotatorPairs, leader: np.ndarray) -> np.nd
     ends = edges.ends[(edges.kappa >= _LEVELS[0]) & (leader[edges.first] != leader[edges.second])]
     if not len(ends):
         return ends
-    m = Panels(overlap).apply(_moments, ends, link(leader, *ends.T), _counted(overlap, leader))
-    return ends[(m.between > _SOME_SKILL) & (m.between < m.within / 2)]
+    cluster = link(leader, *ends.T)
+    m = Panels(overlap).apply(_moments, ends, cluster, _counted(overlap, leader))
+    # Many who agree against guessers are an ordinary crowd on an easy task. 0 is nobody else.
+    is_pair = (np.bincount(cluster)[cluster[ends[:, 0]]] == 2) & (m.between != 0)
+    return ends[(is_pair | (m.between > _SOME_SKILL)) & (m.between < m.within / 2)]
+
+
+def _cleared_by_gold(
+    overlap: Overlap, leader: np.ndarray, gold: np.ndarray, constants: Constants
+) -> np.ndarray:
+    """`leader` without the groups whose agreement gold shows to be skill.
+
+    Experts look like a bloc beside a majority that shares a confusion of classes.
+    """
+    rows = np.flatnonzero((overlap.label >= 0) & (gold[overlap.item] >= 0))
+    item, label, group = overlap.item[rows], overlap.label[rows], leader[overlap.annotator[rows]]
+    right = label == gold[item]
+    for first in np.flatnonzero(np.bincount(leader) > 1):
+        own = group == first
+        sizes = np.bincount(item[own], minlength=len(gold))
+        others = ~own & (sizes > 1)[item]
+        if np.sum(sizes > 1) < constants.min_shared or not others.any():
+            continue
+        hits = np.bincount(item[own], right[own], len(gold))
+        accuracy, misses = right[own].mean(), sizes - hits
+        # How often another member errs too where one does: 1 - accuracy if they work alone.
+        repeated = misses @ (misses - 1) / max(misses @ (sizes - 1), 1)
+        if accuracy > right[others].mean() and repeated < 1 - accuracy + constants.min_rate / 2:
+            leader = np.where(leader == first, np.arange(len(leader)), leader)
+    return leader
 
 
 def _spanning_forest(pairs: AnnotatorPairs) -> AnnotatorPairs:

@@ -8,7 +8,6 @@ import numpy as np
 
 from jaxcrowd.dependence.overlap import Overlap, scramble
 from jaxcrowd.dependence.statistics import Panel
-from jaxcrowd.numerics.padding import bucket
 
 # Memory budgets: pairs a call, items a pair, others an item, and the answers those are drawn from.
 _BATCH, _MAX_ITEMS, _OTHERS, _WINDOW = 4, 1024, 8, 64
@@ -19,7 +18,8 @@ class Panels:
 
     def __init__(self, overlap: Overlap) -> None:
         self._overlap = overlap
-        self._size = min(bucket(2 * int(overlap.num_answers.max())), _MAX_ITEMS)
+        # A pair has twice the busiest annotator's items at most. Small jobs share one size.
+        self._size = _MAX_ITEMS // (2 if overlap.num_answers.max() <= _MAX_ITEMS // 4 else 1)
         num_classes = overlap.num_classes
         answered = overlap.label >= 0
         cell = overlap.annotator[answered] * num_classes + overlap.label[answered]

@@ -126,7 +126,9 @@ def are_corrections(
     chosen = jnp.clip((misses / jnp.maximum(known.sum(), 1) - usual) / (1 - usual), 0, 1)
     located = known @ jnp.log(1 - chosen + chosen * (doubt + 1e-6) / (usual + 1e-6))
     pure = jnp.log(prior) + betaln(misses + prior, hits + 1) - betaln(misses + 1, hits + 1)
-    return (misses > 0) & (located + jnp.maximum(pure, jnp.log(_MIXED_ODDS)) > 0)
+    # A crowd that is known to be wrong on most of the job is bad, however the gold was chosen.
+    possible = (misses > 0) & (2 * misses < decided.sum())
+    return possible & (located + jnp.maximum(pure, jnp.log(_MIXED_ODDS)) > 0)
 
 
 def are_unrelated(
@@ -144,9 +146,9 @@ def are_unrelated(
     known = votes.any(1) * (gold >= 0) * 1.0
     truth, size = jax.nn.one_hot(gold, votes.shape[1]) * known[:, None], jnp.maximum(known.sum(), 1)
     top = votes == votes.max(1, keepdims=True)
-    top /= top.sum(1, keepdims=True)
+    top = top / top.sum(1, keepdims=True)
     hits, chance = (truth * top).sum(), truth.sum(0) @ (known @ top) / size
-    is_chance = hits <= chance + jnp.sqrt(jnp.maximum(chance * (1 - chance / size), 0))
+    is_chance = hits <= chance + 2 * jnp.sqrt(jnp.maximum(chance * (1 - chance / size), 0))
     spread = jnp.sqrt(known @ (doubt * (1 - doubt)) + 1)
     is_surprising = known @ (1 - doubt) - hits > constants.significance * spread
     # The class shares, also leave-one-out, are the prediction to beat.

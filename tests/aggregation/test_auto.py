@@ -123,9 +123,25 @@ def test_gold_that_overturns_the_crowd_says_what_it_assumed(simulate):
 
 
 @pytest.mark.parametrize("seed", range(4))
+def test_gold_clears_experts_beside_a_majority_that_confuses_classes(simulate, seed):
+    matrix, truth = simulate(seed, [0.97, 0.97, 0.75, 0.75, 0.75])
+    matrix[:, 2:] = (matrix[:, 2:] + 1) % 3
+    gold = np.where(np.arange(200) < 60, truth, -1)
+    result = run(Annotations.from_matrix(matrix), gold=gold)
+    assert (result.copiers.group < 0).all() and scores(result.probabilities, truth)[0] > 95
+
+
+def test_gold_does_not_clear_copiers(simulate):
+    matrix, truth = simulate(0, [0.8, 0.8, 0.7, 0.7, 0.7, 0.7])
+    matrix[:, 1] = matrix[:, 0]
+    found = run(Annotations.from_matrix(matrix), gold=np.where(np.arange(200) < 100, truth, -1))
+    assert found.copiers.group.tolist() == [0, 0, -1, -1, -1, -1]
+
+
+@pytest.mark.parametrize("seed", range(4))
 def test_gold_with_the_wrong_ids_keeps_the_labels_and_lowers_the_confidence(simulate, seed):
     matrix, truth = simulate(seed, [0.9] * 4, num_items=250, num_classes=2)
-    gold = np.where(np.arange(250) < 60, np.roll(truth, 1), -1)
+    gold = np.where(np.arange(250) < 60, truth[::-1], -1)
     result = run(Annotations.from_matrix(matrix), gold=gold)
     assert scores(result.probabilities[60:], truth[60:])[0] > 94
     assert result.probabilities[60:].max() <= 0.75 and "right ids" in result.warnings[0]

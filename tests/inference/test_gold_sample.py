@@ -128,7 +128,7 @@ def test_unrelated_gold_is_judged_as_written_out():
         hits, chance = sum(label == gold), sum(np.mean(label == k) for k in gold)
         gain = sum(np.log(says[i, k] * (size + 1) / sum(gold == k)) for i, k in enumerate(gold))
         surprise = (sum(1 - doubt[:size]) - hits) / np.sqrt(doubt[:size] @ (1 - doubt[:size]) + 1)
-        is_chance = hits <= chance + np.sqrt(chance * (1 - chance / size))
+        is_chance = hits <= chance + 2 * np.sqrt(chance * (1 - chance / size))
         verdicts.append(is_chance and surprise > C.significance and gain < C.significance)
         found = gold_sample.are_unrelated(votes[:size], gold, doubt[:size], says[None])
         assert found == verdicts[-1]
