@@ -4,7 +4,6 @@ from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
-from jax.typing import ArrayLike
 
 from jaxcrowd.aggregation import members, sums, weighing
 from jaxcrowd.aggregation.aggregator import Aggregator
@@ -19,7 +18,7 @@ _LEARNED = {"equal": (False, False), "local": (True, False), "matrix": (True, Tr
 
 
 class Average(NamedTuple):
-    """A fit. An item's own gold label and features are in neither of its probabilities.
+    """A fit. Its probabilities are from the answers, without what features or gold add.
 
     Attributes:
         probabilities: `[I, K]`, the weighted mean of `members`.
@@ -51,7 +50,6 @@ def average(
     history: Statistics | None = None,
     learn: bool = True,
     matrices: bool = True,
-    typical_gold: ArrayLike = False,
     constants: Constants = CONSTANTS,
 ) -> Average:
     """`annotations`, `gold`, `history` and `learn` are those of `dawid_skene`.
@@ -59,14 +57,10 @@ def average(
     Args:
         log_prior: `[I, K]`, what features add to each item's log prior; zeros without any.
         matrices: Static. Without it Dawid-Skene gets no weight, and no `[M, K, K]` array exists.
-        typical_gold: Whether the gold items are like the others. They then check single answers,
-            and steer the start of EM, which turns an inverted crowd.
     """
     a, votes = annotations, sums.votes(annotations)
     sizes = votes.sum(1)
     checked = sizes > 1
-    if gold is not None:
-        checked |= (sizes > 0) & (gold >= 0) & typical_gold
     if log_prior is not None:
         checked |= (sizes > 0) & log_prior.any(1)
     counts = {
@@ -80,7 +74,9 @@ def average(
     variety = weighing.variety(given)
 
     kappa = _kappa(statistics, constants)
-    fits, start = [members.vote(batch, kappa)], _start(batch, variety, typical_gold, constants)
+    fits = [members.vote(batch, kappa)]
+    # An annotator who always says the same has no say in where EM starts.
+    start = clamp(shares(sums.votes(a, variety[a.annotator])), gold)
     for name, (local, detailed) in list(_LEARNED.items())[: 2 + matrices]:
         earlier = _part(history, name)
         fit = members.learned(batch, start, earlier, constants, local=local, matrices=detailed)
@@ -117,22 +113,6 @@ def average(
 
 def _kappa(statistics: Statistics, constants: Constants) -> jax.Array:
     return weighing.kappa(statistics["disagreement"], statistics["compared"], constants)
-
-
-def _start(
-    batch: FitData, variety: jax.Array, typical_gold: ArrayLike, constants: Constants
-) -> jax.Array:
-    """The vote, in which an annotator who always says the same counts for nothing."""
-    a, accuracy = batch.annotations, jnp.ones_like(variety)
-    if batch.gold is not None:
-        known = batch.gold[a.item]
-        right, answers = (sums.per_annotator(x * 1.0, a) for x in (known == a.label, known >= 0))
-        on_gold = members.shrunk_accuracy(right, answers, a.num_classes, constants)
-        accuracy = jnp.where(typical_gold, on_gold, accuracy)
-    wrong = (1 - accuracy) / max(a.num_classes - 1, 1)
-    pooled = sums.votes(a, (variety * (accuracy - wrong))[a.annotator])
-    pooled += sums.sum_over_annotators((variety * wrong)[:, None], a)
-    return clamp(shares(jnp.maximum(pooled, 0)), batch.gold)
 
 
 def _part(history: Statistics | None, prefix: str) -> Statistics | None:

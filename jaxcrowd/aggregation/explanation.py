@@ -35,13 +35,13 @@ _NOT_RANDOM = {
     ),
     Sampling.BY_SIZE: (
         "they have more answers than other items, or fewer",
-        "reweight the models and the annotators, but cannot raise the confidence",
+        "reweight the models and the annotators, but cannot raise the mean confidence",
     ),
 }
 
 
 def description(labels: Labelling) -> str:
-    fit, group = labels.fit, labels.groups.group
+    fit = labels.fit
     vote, equal, local, matrices = fit.weights.tolist()
     notes = [
         f"auto averaged the vote (weight {vote:.0%}), an accuracy for each annotator "
@@ -52,13 +52,10 @@ def description(labels: Labelling) -> str:
     if "matrix_counts" not in fit.statistics:
         notes.append("Confusion matrices would be too large.")
     if not fit.statistics["given"].any():
-        notes = ["auto kept every answer: nothing checks them, so their confidence is assumed."]
-    if num_groups := group.max(initial=-1) + 1:
-        groups = "1 group" if num_groups == 1 else f"{num_groups:,} groups"
-        notes.append(
-            f"{np.sum(group >= 0):,} annotators in {groups} copy one another or share their "
-            "errors; a group counts once an item."
-        )
+        kept = "auto kept every answer: nothing checks them, so their confidence is assumed."
+        notes = [] if labels.taught else [kept]
+    if (labels.groups.group >= 0).any():
+        notes.append(f"{labels.groups.sentence}.")
     if fit.correlation >= 0.03:
         notes.append(
             f"Errors tend to fall on the same items (correlation {fit.correlation:.2f}), so the "
@@ -127,14 +124,13 @@ def near_chance(labels: Labelling, items: np.ndarray) -> bool:
 
 def overturned(labels: Labelling, items: np.ndarray) -> float:
     """The share of `items` whose label was at most half as likely as another before the gold."""
-    label, fit = labels.probabilities[items].argmax(1), labels.fit
-    # The average has seen the gold where that turned an inverted crowd.
-    inverted = np.mean(fit.members[0][items, label] < fit.members[0][items].max(1) - TIE)
-    if inverted > 0.5:
-        return float(inverted)
-    if labels.sampling not in TYPICAL or labels.log_prior is not None:
-        return 0.0
-    return float(np.mean(2 * fit.probabilities[items, label] <= fit.probabilities[items].max(1)))
+    before, label = labels.fit.probabilities, labels.probabilities[items].argmax(1)
+    differs = np.mean(before[items, label] < before[items].max(1) - TIE)
+    if differs > 0.5:
+        return float(differs)
+    # Short of an inversion, it may be the features' doing, or have been said for an earlier batch.
+    is_news = labels.sampling in TYPICAL and labels.log_prior is None
+    return is_news * float(np.mean(2 * before[items, label] <= before[items].max(1)))
 
 
 def disputed(fit: Average, items: np.ndarray) -> float:

@@ -73,21 +73,26 @@ def label_items(
 
     counts = {name: earlier[name] for name in earlier if name in AVERAGE.axes} or None
     options: dict[str, Any] = {"learn": learn, "matrices": matrices, "constants": constants}
-    options |= {"typical_gold": typical, "use_gold": sampling not in teaching.MISLEADING}
+    options["use_gold"] = sampling in teaching.COUNTED
     fit_fn = functools.partial(job.fit, AVERAGE, history=counts, **options)
     fit: Average = fit_fn()
     classes = earlier.get("classes", 0) + learn * (labelled @ _labels(fit, None, gold))
-    log_shares, log_prior = np.log((classes + 1) / (classes + 1).sum(), dtype=np.float32), None
+    log_shares = np.log((classes + 1) / (classes + 1).sum(), dtype=np.float32)
+    blind = log_prior = None
     if features is not None:
-        predictor = FeaturePrior(features, has_features, labelled, _labels(fit, None, gold))
-        fit, log_prior = _add_features(fit_fn, fit, predictor, log_shares, gold)
+        shown = np.where(sizes > 0, -1, gold) if typical else gold
+        predictor = FeaturePrior(features, has_features, labelled, _labels(fit, None, shown))
+        fit, blind = _add_features(fit_fn, fit, predictor, log_shares, shown)
+        log_prior = _predict(fit, predictor, blind, log_shares, gold) if typical else blind
 
-    probabilities = _tilted(fit, None if log_prior is None else log_prior - log_shares)
     arrays = job.unpadded(AVERAGE, fit.statistics)
     if taught := typical or "stack_models" in earlier:
-        predictions = np.concatenate([probabilities[None], fit.members])
-        lesson = teaching.teach(job, predictions, sample, earlier, matrices, constants)
+        predictions = np.concatenate([fit.probabilities[None], fit.members])
+        tilts = _tilt(fit, blind, log_shares), _tilt(fit, log_prior, log_shares)
+        lesson = teaching.teach(job, predictions, tilts, sample, earlier, matrices, constants)
         probabilities, arrays = lesson.probabilities, arrays | lesson.arrays
+    else:
+        probabilities = _labels(fit, None if log_prior is None else log_prior - log_shares, gold)
     probabilities = np.array(probabilities[: a.num_items])
     probabilities[sizes == 0] = np.exp(log_shares if log_prior is None else log_prior[sizes == 0])
     _fix(probabilities, gold)
@@ -122,27 +127,39 @@ def _add_features(
     gold: np.ndarray,
 ) -> tuple[Average, np.ndarray | None]:
     """Alternates between predicting from the labels and refitting the annotators."""
-    log_prior = tilt = None
+    log_prior = None
     for _ in range(_FEATURE_ROUNDS):
-        evidence = np.log(_labels(fit, None, gold) + 1e-30) - log_shares
-        better = predictor.log_prior(_labels(fit, tilt, gold), evidence, log_shares)
+        better = _predict(fit, predictor, log_prior, log_shares, gold)
         if better is None:
             break
-        log_prior, tilt = better, better - log_shares
-        fit = fit_fn(log_prior=tilt)
+        log_prior, fit = better, fit_fn(log_prior=better - log_shares)
     return fit, log_prior
 
 
-def _tilted(fit: Average, tilt: np.ndarray | None) -> np.ndarray:
-    """The average, still padded, with what the features add."""
-    if tilt is None:
-        return np.asarray(fit.probabilities)
-    scores = np.log(fit.probabilities + 1e-30) + pad_rows(tilt, len(fit.probabilities))
-    return np.exp(log_softmax(scores))
+def _predict(
+    fit: Average,
+    predictor: FeaturePrior,
+    log_prior: np.ndarray | None,
+    log_shares: np.ndarray,
+    gold: np.ndarray,
+) -> np.ndarray | None:
+    """The next log prior, from the labels that `log_prior` gives."""
+    evidence = np.log(_labels(fit, None, gold) + 1e-30) - log_shares
+    targets = _labels(fit, None if log_prior is None else log_prior - log_shares, gold)
+    return predictor.log_prior(targets, evidence, log_shares)
+
+
+def _tilt(fit: Average, log_prior: np.ndarray | None, log_shares: np.ndarray) -> np.ndarray:
+    if log_prior is None:
+        return np.zeros(fit.probabilities.shape, np.float32)
+    return pad_rows((log_prior - log_shares).astype(np.float32), len(fit.probabilities))
 
 
 def _labels(fit: Average, tilt: np.ndarray | None, gold: np.ndarray) -> np.ndarray:
-    probabilities = np.array(_tilted(fit, tilt)[: len(gold)])
+    """`[I, K]`: the average, with what features add to its log, and with gold fixed."""
+    probabilities = np.array(fit.probabilities[: len(gold)])
+    if tilt is not None:
+        probabilities = np.exp(log_softmax(np.log(probabilities + 1e-30) + tilt))
     _fix(probabilities, gold)
     return probabilities
 

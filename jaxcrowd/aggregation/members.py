@@ -22,7 +22,7 @@ class FitData(NamedTuple):
     Attributes:
         annotations: The answers.
         sizes: `[I]`, the number of answers.
-        checked: `[I]`, 1 for an item that teaches: other answers, gold or features check it.
+        checked: `[I]`, 1 for an item that teaches: other answers or features check it.
         answers: `[M]`, the number on checked items, in this batch and the earlier ones.
         gold: `[I]`, the known class or -1; or None.
         tilt: `[I, K]`, what features add to the log prior; or 0.

@@ -19,8 +19,9 @@ from jaxcrowd.numerics.padding import pad_rows
 
 # Gold whose answers are typical of the job's. Other gold does not teach the stack.
 TYPICAL = Sampling.RANDOM, Sampling.BY_CLASS, Sampling.BY_SIZE
-# Gold that would make the crowd look worse than it is, or inverted. No model sees it.
-MISLEADING = Sampling.CORRECTIONS, Sampling.UNRELATED
+# Gold that the average may count. Typical gold is hidden from it, so that the stack can test it,
+# and the rest would make the crowd look worse than it is, or inverted.
+COUNTED = Sampling.ONE_CLASS, Sampling.BY_ANSWERS
 # Each has a last axis of two: the weight and its precision.
 _STACK_AXES = {"stack_models": "", "stack_classes": "k", "stack_annotators": "m"}
 AXES = _STACK_AXES | GOLD_ONLY.axes
@@ -59,6 +60,7 @@ def _examine(a: Annotations, gold: jax.Array, matrices: bool, constants: Constan
 def teach(
     job: PaddedJob,
     predictions: np.ndarray,
+    tilts: tuple[np.ndarray, np.ndarray],
     sample: GoldSample | None,
     history: dict[str, np.ndarray],
     matrices: bool,
@@ -66,7 +68,8 @@ def teach(
 ) -> Lesson:
     """Fits the stack to the gold items, if there is a typical `sample`, and applies it to all.
 
-    `predictions [J, I, K]` are padded like the job, and have the average first.
+    `predictions [J, I, K]` have the average first. `tilts` are what the features add to the log
+    prior: without the gold, to learn from, and with it. All are padded like the job.
     """
     a, arrays = job.annotations, {}
     sample = sample if sample is not None and sample.sampling in TYPICAL else None
@@ -76,20 +79,25 @@ def teach(
         from_gold, counts = job.fit(GOLD_ONLY, history=earlier, learn=learn, constants=constants)
         predictions = np.concatenate([predictions, from_gold])
         arrays = job.unpadded(GOLD_ONLY, counts)
-    sizes = dict(zip(_STACK_AXES, (len(predictions), a.num_classes, a.num_annotators), strict=True))
-    saved = [history.get(name, np.zeros((size, 2), np.float32)) for name, size in sizes.items()]
+    sizes = len(predictions) + 1, a.num_classes, a.num_annotators
+    named = dict(zip(_STACK_AXES, sizes, strict=True))
+    saved = [history.get(name, np.zeros((size, 2), np.float32)) for name, size in named.items()]
     saved[2] = pad_rows(saved[2], job.padded.num_annotators)
     stack, precision = (Stack(*(array[:, side] for array in saved)) for side in (0, 1))
+    x = _covariates(predictions, tilts[1], constants.gold_floor)
     if sample is not None:
-        stack, precision = _learn(job, predictions, sample, (stack, precision), constants)
-    for name, *sides in zip(sizes, stack, precision, strict=True):
-        arrays[name] = np.stack(sides, axis=1)[: sizes[name]]
-    return Lesson(np.asarray(_apply(stack, predictions, job.padded, constants)), arrays)
+        stack, precision = _learn(job, predictions, tilts[0], sample, (stack, precision), constants)
+        if sample.sampling == Sampling.BY_SIZE:  # Items with more answers are easier.
+            stack = _no_surer(stack, x, job.padded)
+    for name, *sides in zip(named, stack, precision, strict=True):
+        arrays[name] = np.stack(sides, axis=1)[: named[name]]
+    return Lesson(np.asarray(_apply(stack, x, job.padded)), arrays)
 
 
 def _learn(
     job: PaddedJob,
     predictions: np.ndarray,
+    tilt: np.ndarray,
     sample: GoldSample,
     earlier: tuple[Stack, Stack],
     constants: Constants,
@@ -102,18 +110,14 @@ def _learn(
     known = Annotations(place[item], annotator, label, len(items), a.num_annotators, a.num_classes)
     answers = PaddedJob(known).padded
     rows, weights = (pad_rows(x, answers.num_items) for x in (items, sample.weights[items]))
-    gold = job.gold[rows].astype(np.int32)
-    fitted = _fit(predictions[:, rows], answers, gold, weights, earlier, constants)
-    stack, precision = jax.tree.map(np.array, fitted)
-    if sample.sampling == Sampling.BY_SIZE:
-        # Items with more answers than the rest are easier, so they may only lower the confidence.
-        stack.models[0] = min(stack.models[0], max(float(earlier[0].models[0]), 0))
-    return stack, precision
+    x = _covariates(predictions[:, rows], tilt[rows], constants.gold_floor)
+    return jax.device_get(_fit(x, answers, job.gold[rows], weights, earlier, constants))
 
 
-_fit = jax.jit(stacking.fit)
+_covariates, _fit = jax.jit(stacking.covariates), jax.jit(stacking.fit)
+_no_surer = jax.jit(stacking.no_surer)
 
 
 @jax.jit
-def _apply(stack: Stack, predictions: jax.Array, a: Annotations, constants: Constants) -> jax.Array:
-    return jax.nn.softmax(stacking.logits(stack, predictions, a, constants.gold_floor))
+def _apply(stack: Stack, x: jax.Array, a: Annotations) -> jax.Array:
+    return jax.nn.softmax(stacking.logits(stack, x, a))

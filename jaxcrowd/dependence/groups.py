@@ -39,6 +39,16 @@ class Groups(NamedTuple):
         size = len(self.group)
         return np.where(self.group >= 0, size + self.group, np.arange(size))
 
+    @property
+    def sentence(self) -> str:
+        """What a notice says of the groups, without the full stop."""
+        members = self.group[self.group >= 0]
+        size = len(np.unique(members))
+        return (
+            f"{len(members):,} annotators in {size:,} group{'s' * (size > 1)} copy one another or "
+            "share their errors; a group counts once an item"
+        )
+
     def representatives(
         self, item: np.ndarray, annotator: np.ndarray, label: np.ndarray
     ) -> np.ndarray:

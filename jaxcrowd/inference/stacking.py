@@ -13,28 +13,46 @@ from jaxcrowd.numerics import iterate
 
 
 class Stack(NamedTuple):
-    """A number for each model `[J]`, class `[K]` and annotator `[M]`. Zeros change nothing."""
+    """A number for each covariate, class and annotator. Zeros change nothing."""
 
     models: Array
     classes: Array
     annotators: Array
 
 
-def logits(
-    stack: Stack, predictions: jax.Array, annotations: Annotations, floor: float
-) -> jax.Array:
-    """`[I, K]`, from the models' probabilities `[J, I, K]`.
+def covariates(predictions: jax.Array, tilt: jax.Array, floor: float) -> jax.Array:
+    """`[J + 1, I, K]`, from the models' probabilities `[J, I, K]` and the features' log-odds.
 
     The first model is the one to improve on, and its weight sets the confidence. The weight of
     another moves the result from the first towards that one.
     """
-    covariates, item, label = _covariates(predictions, floor), annotations.item, annotations.label
-    scores = covariates[0] + (stack.models[:, None, None] * covariates).sum(0) + stack.classes
-    return scores.at[item, label].add(stack.annotators[annotations.annotator] * _scale(annotations))
+    logs = jnp.log(predictions + floor / predictions.shape[2])
+    return jnp.concatenate([logs[:1], logs[1:] - logs[0], tilt[None]])
+
+
+def logits(stack: Stack, x: jax.Array, annotations: Annotations) -> jax.Array:
+    """`[I, K]`, from the `covariates`. The first and the last start with a weight of 1."""
+    scores = x[0] + x[-1] + jnp.einsum("j,jik->ik", stack.models, x, precision="highest")
+    votes = stack.annotators[annotations.annotator] * _scale(annotations)
+    return (scores + stack.classes).at[annotations.item, annotations.label].add(votes)
+
+
+def no_surer(stack: Stack, x: jax.Array, annotations: Annotations) -> Stack:
+    """`stack`, scaled down until the answered items' mean confidence is that of zeros at most."""
+    answered = jnp.zeros(annotations.num_items).at[annotations.item].max(annotations.label >= 0)
+
+    def confidence(scores: jax.Array) -> jax.Array:
+        return answered @ jax.nn.softmax(scores).max(1)
+
+    scales, scores = 0.9 ** jnp.arange(24), logits(stack, x, annotations)
+    too_sure = jax.lax.map(lambda s: confidence(s * scores), scales) > confidence(x[0] + x[-1])
+    scale = 0.9 ** too_sure.sum()
+    models, classes, annotators = (scale * jnp.asarray(each) for each in stack)
+    return Stack(models.at[jnp.array([0, -1])].add(scale - 1), classes, annotators)
 
 
 def fit(
-    predictions: jax.Array,
+    x: jax.Array,
     annotations: Annotations,
     gold: jax.Array,
     weights: jax.Array,
@@ -44,7 +62,7 @@ def fit(
     """The weights of highest posterior density, and the precision that gold has given each.
 
     Args:
-        predictions: `[J, I, K]`, none of which has seen its own item's `gold [I]`.
+        x: The `covariates`, none of which has seen its own item's `gold [I]`.
         weights: `[I]`, how much each item counts; 0 on padding.
         earlier: What this returned for the earlier batches, or zeros. It is the prior.
     """
@@ -53,7 +71,7 @@ def fit(
     truth = jax.nn.one_hot(gold, annotations.num_classes)
 
     def scores(flat: jax.Array) -> jax.Array:
-        return logits(unravel(flat), predictions, annotations, constants.gold_floor)
+        return logits(unravel(flat), x, annotations)
 
     def loss(flat: jax.Array) -> jax.Array:
         surprise = -(truth * jax.nn.log_softmax(scores(flat))).sum(1)
@@ -61,7 +79,7 @@ def fit(
 
     def curvature(flat: jax.Array) -> jax.Array:
         """The diagonal of the likelihood's Hessian."""
-        p, x = jax.nn.softmax(scores(flat)), _covariates(predictions, constants.gold_floor)
+        p = jax.nn.softmax(scores(flat))
         spread = weights[:, None] * p * (1 - p)
         models = (p * (x - (p * x).sum(2, keepdims=True)) ** 2).sum(2) @ weights
         votes = spread[annotations.item, annotations.label] * _scale(annotations) ** 2
@@ -71,20 +89,15 @@ def fit(
     def newton_step(flat: jax.Array) -> tuple[jax.Array, jax.Array, jax.Array]:
         gradient, hessian_fn = jax.linearize(jax.grad(loss), flat)
         diagonal = precision + curvature(flat)
-        move = cg(hessian_fn, -gradient, maxiter=50, M=lambda v: v / diagonal)[0]
+        move = cg(hessian_fn, -gradient, tol=1e-2, maxiter=30, M=lambda v: v / diagonal)[0]
         trials = flat + 0.5 ** jnp.arange(8)[:, None] * move
         losses = jax.lax.map(loss, trials)
         # Near the optimum the losses differ by rounding alone, so a tie goes to the longest step.
         new = trials[jnp.argmax(losses <= losses.min() * (1 + 1e-5))]
         return new, losses.min(), jnp.abs(new - flat).max()
 
-    best = iterate(newton_step, centre, max_iterations=30, tolerance=1e-4).value
+    best = iterate(newton_step, centre, max_iterations=20, tolerance=1e-3).value
     return unravel(best), unravel(learned + curvature(best))
-
-
-def _covariates(predictions: jax.Array, floor: float) -> jax.Array:
-    logs = jnp.log(predictions + floor / predictions.shape[2])
-    return logs.at[1:].add(-logs[0])
 
 
 def _scale(a: Annotations) -> jax.Array:

@@ -85,12 +85,8 @@ def _describe(weights: np.ndarray, groups: Groups) -> str:
         text += " and how labels go together"
     if len(useful) > 2:
         text += "; the features helped" if useful[:-2].any() else "; the features did not help"
-    if num_groups := len(np.unique(groups.group[groups.group >= 0])):
-        text += (
-            f". {np.sum(groups.group >= 0):,} annotators in {num_groups:,} "
-            f"group{'s' * (num_groups > 1)} copy one another or share their errors; a group counts "
-            "once an item"
-        )
+    if (groups.group >= 0).any():
+        text += f". {groups.sentence}"
     return text
 
 

@@ -188,6 +188,29 @@ def test_a_saved_model_follows_a_change_in_the_class_shares(update):
     assert (result.probabilities.argmax(1) == later.label).all()
 
 
+def test_gold_finds_no_skill_in_a_crowd_of_guessers(simulate):
+    """If the models saw the gold, they would seem to predict it."""
+    confidences = []
+    for seed in range(3):
+        matrix, truth = simulate(seed, [0.5] * 30, num_items=900, num_classes=2, answered=1 / 3)
+        gold = np.where(np.arange(900) < 100, truth, -1)
+        result = run(Annotations.from_matrix(matrix), gold=gold)
+        confidences.append(result.probabilities[100:].max(1).mean())
+        assert "as often as chance" in result.warnings[-1]
+    assert np.mean(confidences) < 0.62
+
+
+def test_gold_calibrates_features_that_echo_an_item_s_own_answers(simulate):
+    matrix, truth = simulate(0, [0.65], num_items=600, num_classes=2)
+    right, truth = matrix[:, 0] == truth, np.repeat(truth[:200], 3)
+    answers = Annotations.from_matrix(np.where(right, truth, 1 - truth)[:, None])
+    rng = np.random.default_rng(0)
+    features = np.repeat(rng.normal(size=(200, 20)), 3, 0) + rng.normal(size=(600, 20)) / 100
+    given = rng.random(600) < 0.2
+    found = run(answers, gold=np.where(given, truth, -1), features=features).probabilities[~given]
+    assert found.max(1).mean() < np.mean(found.argmax(1) == truth[~given]) + 0.08
+
+
 def test_a_saved_model_keeps_what_gold_taught():
     crowd = hard_crowds.lenient_judges_with_gold(np.random.default_rng(0))
     model = run(crowd.annotations(), gold=gold_and_truth(crowd)[0]).model

@@ -29,13 +29,11 @@ def coin(accuracy, label):
 class Literal:
     """`on[i]` maps each annotator of item i to their label."""
 
-    def __init__(self, matrix, gold, tilt, typical):
+    def __init__(self, matrix, gold, tilt):
         self.on = [{m: g for m, g in enumerate(row) if g >= 0} for row in matrix]
         self.size, self.gold, self.tilt = matrix.shape[1], gold, tilt
         self.several = [i for i, answers in enumerate(self.on) if len(answers) > 1]
-        known = [
-            i for i in range(ITEMS) if self.on[i] and (typical * (gold[i] >= 0) or tilt[i].any())
-        ]
+        known = [i for i in range(ITEMS) if self.on[i] and tilt[i].any()]
         self.checked = sorted({*self.several, *known})
         self.given = self.counts(np.tile(EYE[0], (ITEMS, 1)))[:, :, 0]
         self.habit = normalised(self.given + 0.5 / K)
@@ -67,15 +65,10 @@ class Literal:
         crowd = (all_right + C.crowd_prior * MODEST) / (all_answers + C.crowd_prior)
         return (right + C.annotator_prior * crowd) / (answers + C.annotator_prior)
 
-    def start(self, typical):
-        tally = np.zeros((self.size, 2))
-        for i in np.flatnonzero(self.gold >= 0):
-            for m, g in self.on[i].items():
-                tally[m] += g == self.gold[i], 1
-        accuracy = self.accuracy(*tally.T, *tally.sum(0)) if typical else np.ones(self.size)
+    def start(self):
         q = np.full((ITEMS, K), 1e-20)
         for i, answers in enumerate(self.on):
-            q[i] += sum(self.variety[m] * coin(accuracy[m], g) for m, g in answers.items())
+            q[i] += sum(self.variety[m] * EYE[g] for m, g in answers.items())
         return np.where(self.gold[:, None] >= 0, EYE[self.gold], normalised(q))
 
     def confusion(self, m, counts, everything, matrices):
@@ -172,11 +165,11 @@ class Literal:
             square += sum(q[i] @ a**2 for a in residuals)
         return max(product, 0) / (square + C.crowd_prior)
 
-    def average(self, typical, matrices):
+    def average(self, matrices):
         accuracy = np.sqrt(self.kappa()) * (1 - 1 / K) + 1 / K
         models = [[(np.zeros(K), {m: coin(accuracy, g) for m, g in on.items()}) for on in self.on]]
         for kind in (False, False), (True, False), (True, matrices):
-            q, terms = self.learned(self.start(typical), *kind)
+            q, terms = self.learned(self.start(), *kind)
             models.append(terms)
         rho, z = self.correlation(q, matrices), self.z()
         gains = np.array(list(map(self.fit, models))) - max(map(self.habit_fit, (0.5, 5, 50, 1e9)))
@@ -226,23 +219,21 @@ compiled = jax.jit(average, static_argnames="matrices")
 
 
 @pytest.mark.parametrize(
-    ("skills", "num_gold", "typical", "features", "matrices"),
+    ("skills", "num_gold", "features", "matrices"),
     [
-        (UNEVEN, 0, False, False, True),
-        (WEAK, 0, False, False, True),
-        (UNEVEN, 15, True, False, True),
-        (UNEVEN, 15, False, False, True),
-        (UNEVEN, 15, False, True, True),
-        (UNEVEN, 15, True, True, False),
+        (UNEVEN, 0, False, True),
+        (WEAK, 0, False, True),
+        (UNEVEN, 15, False, True),
+        (UNEVEN, 15, True, True),
+        (UNEVEN, 15, True, False),
     ],
 )
-def test_the_average(simulate, skills, num_gold, typical, features, matrices):
+def test_the_average(simulate, skills, num_gold, features, matrices):
     matrix, truth = job(simulate, 0, skills)
     gold = np.where(np.arange(ITEMS) < num_gold, truth, -1)
     tilt = features * (EYE[truth] + np.random.default_rng(1).normal(size=(ITEMS, K)))
-    options = {"typical_gold": typical, "matrices": matrices}
-    found = compiled(padded(matrix), gold=gold, log_prior=tilt, **options)
-    expected = Literal(matrix, gold, tilt, typical).average(typical, matrices)
+    found = compiled(padded(matrix), gold=gold, log_prior=tilt, matrices=matrices)
+    expected = Literal(matrix, gold, tilt).average(matrices)
     if skills is UNEVEN:
         assert np.count_nonzero(expected[2] > 0.01) >= 3
     else:

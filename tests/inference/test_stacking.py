@@ -10,7 +10,8 @@ from jaxcrowd.inference import stacking
 from jaxcrowd.inference.stacking import Stack
 
 MODELS, ITEMS, K, ANNOTATORS = 3, 40, 3, 14
-SPLITS = np.cumsum([MODELS, K])
+SPLITS = np.cumsum([MODELS + 1, K])
+TILT = np.random.default_rng(1).normal(size=(ITEMS, K))
 pytestmark = pytest.mark.optimised
 
 
@@ -19,7 +20,7 @@ def literal_logits(flat, predictions, matrix):
     scores = np.zeros((ITEMS, K))
     for i in range(ITEMS):
         logs = np.log(predictions[:, i] + C.gold_floor / K)
-        scores[i] = (1 + models[0]) * logs[0] + classes
+        scores[i] = (1 + models[0]) * logs[0] + (1 + models[-1]) * TILT[i] + classes
         for j in range(1, MODELS):
             scores[i] += models[j] * (logs[j] - logs[0])
         who = np.flatnonzero(matrix[i] >= 0)
@@ -36,7 +37,7 @@ def test_the_fit_is_the_optimum_of_the_literal_posterior(has_history):
     shape = (ITEMS, ANNOTATORS)
     matrix = np.where(rng.random(shape) < 0.4, gold[:, None], rng.integers(-1, K, size=shape))
     centre, learned = has_history * rng.uniform(
-        [[-0.3], [0]], [[0.3], [9]], (2, MODELS + K + ANNOTATORS)
+        [[-0.3], [0]], [[0.3], [9]], (2, MODELS + 1 + K + ANNOTATORS)
     )
 
     def surprise(flat):
@@ -52,8 +53,20 @@ def test_the_fit_is_the_optimum_of_the_literal_posterior(has_history):
 
     answers = Annotations.from_matrix(matrix)
     earlier = tuple(Stack(*np.split(each, SPLITS)) for each in (centre, learned))
-    stack, found = jax.jit(stacking.fit)(predictions, answers, gold, weights, earlier)
+    x = stacking.covariates(predictions, TILT, C.gold_floor)
+    stack, found = jax.jit(stacking.fit)(x, answers, gold, weights, earlier)
     np.testing.assert_allclose(np.concatenate(stack), best, atol=1e-3)
     np.testing.assert_allclose(np.concatenate(found), learned + curvature, rtol=5e-3)
-    scores = stacking.logits(stack, predictions, answers, C.gold_floor)
+    scores = stacking.logits(stack, x, answers)
     np.testing.assert_allclose(scores, literal_logits(best, predictions, matrix), atol=5e-3)
+
+    sure = Stack(*np.split(best + 2 * (np.arange(len(best)) == 0), SPLITS))
+    before, after = (
+        stacking.logits(s, x, answers) for s in (sure, stacking.no_surer(sure, x, answers))
+    )
+    scale = float(after[0, 0] / before[0, 0])
+    np.testing.assert_allclose(after, scale * before, atol=1e-3)
+    low, plain, high = (
+        np.exp(log_softmax(z, 1)).max(1).mean() for z in (after, x[0] + x[-1], after / 0.9)
+    )
+    assert low <= plain < high
