@@ -6,7 +6,7 @@ import numpy as np
 
 from jaxcrowd.dependence.groups import Groups
 
-_MATTERS = 0.05  # The mean change in the probability of a likely outcome.
+_MATTERS = 0.1  # The summed change in the probabilities, as a share of their sum.
 
 
 def hedge(
@@ -23,7 +23,7 @@ def hedge(
     if not len(twins):
         return probabilities, []
     other = relabel_fn(groups.joined(Groups.of_pairs(twins, len(groups.group))))
-    if np.vdot(probabilities, np.abs(probabilities - other)) < _MATTERS * probabilities.sum():
+    if np.abs(probabilities - other).sum() < _MATTERS * probabilities.sum():
         return probabilities, []
     warning = (
         f"{len(np.unique(twins)):,} annotators give the same answers on nearly every item, while "
