@@ -32,8 +32,8 @@ class Constants(NamedTuple):
     annotator_prior: float = 4.0
     crowd_prior: float = 20.0
     significance: float = 3.0
-    sharpness: float = 3.0
-    correlation: float = 0.01
+    sharpness: float = 3.5
+    correlation: float = 0.005
     tempering: float = 4.0
     gold_prior: float = 0.4
     gold_floor: float = 0.04
