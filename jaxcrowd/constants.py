@@ -13,7 +13,7 @@ class Constants(NamedTuple):
         annotator_prior: Pseudo-answers that shrink an annotator's accuracy to the crowd's, and
             each column of their confusion matrix to that accuracy.
         crowd_prior: Pseudo-answers that shrink the crowd's skill to one half, and the mix of
-            classes that an annotator meets to the job's.
+            classes that an annotator meets to the job's. Other shares of the whole job use it too.
         significance: Standard errors from which a difference is taken for real.
         sharpness: The power of its gain that a model's weight follows when errors are independent.
         correlation: The correlation of errors within items that is assumed beyond the measured.
