@@ -1,5 +1,6 @@
 """The pure part of `auto`: four models, tempered and averaged. The manual has the formulas."""
 
+import functools
 from typing import NamedTuple
 
 import jax
@@ -99,16 +100,18 @@ def average(
     temperature = 1 + constants.tempering * (rho + constants.correlation) * jnp.maximum(
         sizes - 1, 0
     )
-    each = jnp.stack([jax.nn.softmax(fit.scores / temperature[:, None]) for fit in fits])
-    each = each[0] + weighing.coverage(batch, given, constants)[:, None] * (each - each[0])
-    mean = (weights[:, None, None] * each).sum(0)
+    tempered = [jax.nn.softmax(fit.scores / temperature[:, None]) for fit in fits]
+    coverage = weighing.coverage(batch, given, constants)[:, None]
+    each = [tempered[0] + coverage * (p - tempered[0]) for p in tempered]
+    # As a sum over a stacked axis, this takes XLA's CPU backend minutes with 2,000 classes.
+    mean = functools.reduce(jnp.add, map(jnp.multiply, weights, each))
 
     misfit = jnp.bool_(False)
     if history is not None:
         before, now = (_kappa(part, constants) for part in (history, counts))
         excess = members.vote(batch, now).fit @ variety - weights @ checks["fits"]
         misfit = (now < before / 2) & (excess > constants.significance**2)
-    return Average(mean, each, weights, kappa, z, rho, misfit, statistics)
+    return Average(mean, jnp.stack(each), weights, kappa, z, rho, misfit, statistics)
 
 
 def _kappa(statistics: Statistics, constants: Constants) -> jax.Array:

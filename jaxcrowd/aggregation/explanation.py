@@ -138,7 +138,6 @@ def disputed(fit: Average, items: np.ndarray) -> float:
 
     It is scaled down as one model takes all the weight. A tie within a model is no dispute.
     """
-    each = fit.members[:, items]
-    top = each >= each.max(2, keepdims=True) - TIE
+    top = [(each >= each.max(1, keepdims=True) - TIE)[items] for each in fit.members]
     differ = [[np.mean(~(first & second).any(1)) for second in top] for first in top]
     return float(fit.weights @ np.array(differ) @ fit.weights) * len(top) / (len(top) - 1)
