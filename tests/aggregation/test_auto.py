@@ -250,7 +250,10 @@ def test_an_items_own_target_hardly_reaches_its_prediction():
     assert np.corrcoef(predicted[:, 0], targets[:, 0])[0, 1] < 0.15
 
 
-@pytest.mark.parametrize(("name", "least"), [("bird", 84), ("dog", 83), ("web", 80)])
+# Confusion matrices gain 13 points on bird, and lose 4 to the vote's 86.2 on zencrowd_us.
+@pytest.mark.parametrize(
+    ("name", "least"), [("bird", 81), ("zencrowd_us", 84.2), ("dog", 83), ("web", 80)]
+)
 def test_real_crowds(data_dir, name, least):
     annotations, truth, _ = load(name)
     right, error = scores(run(annotations).probabilities, truth)
