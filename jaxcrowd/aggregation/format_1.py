@@ -3,10 +3,13 @@
 import numpy as np
 
 from jaxcrowd.aggregation.weighing import HABIT_PRIORS
+from jaxcrowd.constants import CONSTANTS
 
 # Format 1 kept the model that it chose, and no fits. The choice is credited with this gain an
 # answer, which later batches can overturn.
 _GAIN = 0.2
+# The vote's head start would outweigh the choice of a small job.
+_LEAST_GAIN = 4 * CONSTANTS.significance**2
 
 
 def migrated(old: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
@@ -30,7 +33,7 @@ def migrated(old: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
         "equal_right": right,
         "local_right": right,
         "local_met": met,
-        "fits": _GAIN * total * np.eye(4)[3 if old["detailed"] else 2],
+        "fits": max(_GAIN * total, _LEAST_GAIN) * np.eye(4)[3 if old["detailed"] else 2],
         "habit_fits": np.zeros(len(HABIT_PRIORS)),
         "covariance": [total, total],
         "residuals": [max(product - np.sqrt(variance), 0), scale],
