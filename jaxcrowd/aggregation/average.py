@@ -103,6 +103,8 @@ def average(
     tempered = [jax.nn.softmax(fit.scores / temperature[:, None]) for fit in fits]
     coverage = weighing.coverage(batch, given, constants)[:, None]
     each = [tempered[0] + coverage * (p - tempered[0]) for p in tempered]
+    guessing = weighing.guessing(kappa, z, constants)
+    each = [p + guessing * (1 / a.num_classes - p) for p in each]
     # As a sum over a stacked axis, this takes XLA's CPU backend minutes with 2,000 classes.
     mean = functools.reduce(jnp.add, map(jnp.multiply, weights, each))
 

@@ -6,12 +6,11 @@ from jaxcrowd.aggregation.average import Average
 from jaxcrowd.aggregation.consensus import TIE
 from jaxcrowd.aggregation.labelling import Labelling
 from jaxcrowd.aggregation.teaching import TYPICAL
+from jaxcrowd.aggregation.weighing import NEAR_CHANCE
 from jaxcrowd.constants import Constants
 from jaxcrowd.inference.gold_sample import Sampling
 
-# When to warn. These change no probability.
-_NEAR_CHANCE = 0.1  # Kappa.
-_WIDELY = 0.1  # The share of labels on which two models, drawn by weight, differ.
+_WIDELY = 0.1  # The share of labels on which two models, drawn by weight, differ to get a warning.
 SETTLE = "gold labels for about 100 items drawn at random (--gold) would settle it"
 MISFIT = (
     "annotators agree far less in this batch than in those that the model knows, so it was "
@@ -113,13 +112,13 @@ def warnings(labels: Labelling, constants: Constants) -> list[str]:
 
 def near_chance(labels: Labelling, items: np.ndarray) -> bool:
     """Low agreement that nothing makes up for, as a few experts, gold or features would."""
-    if labels.fit.kappa >= _NEAR_CHANCE or labels.probabilities.shape[1] < 2:
+    if labels.fit.kappa >= NEAR_CHANCE or labels.probabilities.shape[1] < 2:
         return False
     if not labels.taught and labels.log_prior is None and labels.fit.weights[0] > 0.5:
         return True
     chance = 1 / labels.probabilities.shape[1]
     skill = (labels.probabilities[items].max(1).mean() - chance) / (1 - chance)
-    return bool(skill**2 < _NEAR_CHANCE)
+    return bool(skill**2 < NEAR_CHANCE)
 
 
 def overturned(labels: Labelling, items: np.ndarray) -> float:

@@ -15,6 +15,7 @@ from jaxcrowd.constants import Constants
 
 # Pseudo-counts that shrink a habit to the crowd's, from hardly to wholly. The best one is used.
 HABIT_PRIORS = np.array([0.5, 5, 50, 1e9])
+NEAR_CHANCE = 0.1  # The kappa under which a crowd may be only guessing.
 
 
 def habits(given: jax.Array) -> jax.Array:
@@ -91,6 +92,16 @@ def z_score(covariance_sums: jax.Array) -> jax.Array:
     return covariance_sums[0] / jnp.sqrt(jnp.maximum(covariance_sums[1], 0) + 1)
 
 
+def doubt(z: jax.Array, constants: Constants) -> jax.Array:
+    """From 1 while habits explain the agreement, to 0 once its `z_score` is significant."""
+    return 1 - jnp.clip(z / constants.significance, 0, 1) ** 2
+
+
+def guessing(kappa: jax.Array, z: jax.Array, constants: Constants) -> jax.Array:
+    """The chance, up to a half, that the answers say nothing: each model assumes that they do."""
+    return doubt(z, constants) * jnp.maximum(1 - kappa / NEAR_CHANCE, 0) / 2
+
+
 def coverage(batch: FitData, given: jax.Array, constants: Constants) -> jax.Array:
     """`[I]`, up to 1: how often an unchecked answer's like was checked, against its fair share.
 
@@ -116,8 +127,7 @@ def weights(
     size, answers = given.shape[1], given.sum(1)
     freedom = jnp.array([0, 1, 1, size * (size - 1.0)])[:, None]
     parameters = (freedom * answers / jnp.maximum(answers + freedom, 1)) @ variety(given)
-    doubt = 1 - jnp.clip(z / constants.significance, 0, 1) ** 2
-    earned = jnp.maximum(gains - 2 * doubt * parameters, 0)
+    earned = jnp.maximum(gains - 2 * doubt(z, constants) * parameters, 0)
     earned = earned.at[0].max(constants.significance**2)
     # A model that is no better than the vote would only break its ties at random.
     better = jnp.clip((gains - gains[0]) / constants.significance - 1, 0, 1).at[0].set(1)

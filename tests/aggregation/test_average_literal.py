@@ -191,6 +191,8 @@ class Literal:
         )
         covered = np.array([[self.coverage(i)] for i in range(ITEMS)])
         each = covered * each + (1 - covered) * each[0]
+        guessing = doubt * max(1 - 10 * self.kappa(), 0) / 2
+        each = (1 - guessing) * each + guessing / K
         return np.tensordot(weights, each, 1), each, weights, self.kappa(), z, rho
 
 
@@ -214,7 +216,7 @@ def padded(matrix):
     return Annotations(*columns, *matrix.shape, K)
 
 
-UNEVEN, WEAK = [0.98, 0.95, 0.9, 0.4, 0.3, 0.3, 0.7], [0.9, 0.85, 0.4, 0.35, 0.3, 0.4, 0.5]
+UNEVEN, WEAK = [0.98, 0.9, 0.9, 0.4, 0.4, 0.3, 0.7], [0.9, 0.85, 0.4, 0.35, 0.3, 0.4, 0.5]
 compiled = jax.jit(average, static_argnames="matrices")
 
 
@@ -237,7 +239,7 @@ def test_the_average(simulate, skills, num_gold, features, matrices):
     if skills is UNEVEN:
         assert np.count_nonzero(expected[2] > 0.01) >= 3
     else:
-        assert 0 < expected[4] < C.significance
+        assert 0 < expected[4] < C.significance and expected[3] < 0.1
     for name, value, literal in zip(found._fields, found, expected, strict=False):
         np.testing.assert_allclose(value, literal, atol=2e-3, err_msg=name)
 
