@@ -103,7 +103,7 @@ def _with_copiers_once(
 
 
 def _tally(problem: Problem, history: History | None) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Each class's yeses and answers, its share of yeses, and each cell's vote: 1, -1 or 0."""
+    """Each class's yeses and answers, its share of yeses, and each cell's vote, -1 to 1."""
     yeses, answers = vote_counts(problem.annotations)
     total = np.broadcast_to(answers.sum(axis=0, dtype=float), yeses.shape[1])
     votes = np.stack([yeses.sum(axis=0, dtype=float), total])
@@ -114,10 +114,12 @@ def _tally(problem: Problem, history: History | None) -> tuple[np.ndarray, np.nd
     said, total = votes
     pooled = (said.sum() + 0.5) / (total.sum() + 1)
     yes_rate = np.clip((said + 2 * pooled) / (total + 2), 1e-7, 1 - 1e-4).astype(np.float32)
-    # A split vote leans to yes: people overlook labels more often than they invent them.
-    vote = np.where(yeses >= answers / 2, np.int8(1), np.int8(-1))
-    # Earlier batches identify the classes, and a lone answer must not confirm itself against them.
-    return votes, yes_rate, vote * (answers > (0 if history is None else 1))
+    vote = np.where(yeses > answers / 2, np.float16(1), np.float16(-1))
+    # A split vote leans to yes: people overlook labels more often than they invent them. That
+    # fades as a class's share goes from 40% to a half, where it is a question of yes or no.
+    np.copyto(vote, np.clip(5 - 10 * yes_rate, 0, 1), where=yeses == answers / 2)
+    # A lone answer must not confirm itself.
+    return votes, yes_rate, vote * (answers > 1)
 
 
 def _agreement(

@@ -61,6 +61,23 @@ def test_one_annotator_and_one_class_keep_their_answers():
     assert run(from_tensor(answers)).present[:5, 0].tolist() == [True, False, False, True, False]
 
 
+def test_lone_answers_do_not_confirm_themselves():
+    rng = np.random.default_rng(0)
+    truth = rng.random((400, 6)) < 0.3
+    answers = np.where(truth == (rng.random(truth.shape) < 0.8), 1, -1)
+    asked = rng.integers(8, size=(400, 1, 1)) == np.arange(8)
+    p = run(from_tensor(answers[..., None] * asked)).probabilities
+    assert 0.7 < np.maximum(p, 1 - p).mean() < 0.9
+
+
+def test_two_annotators_who_differ_on_a_balanced_class_leave_it_open():
+    rng = np.random.default_rng(0)
+    truth = rng.random((400, 3, 1)) < 0.5
+    answers = np.where(truth == (rng.random((400, 3, 2)) < 0.85), 1, -1)
+    split = answers.sum(axis=2) == 0
+    assert 0.35 < run(from_tensor(answers)).probabilities[split].mean() < 0.7
+
+
 def test_long_lists_of_ticks_stay_sparse_and_beat_the_vote(monkeypatch):
     monkeypatch.setattr(cells, "MAX_EXPLICIT_ENTRIES", 0)
     ticks, truth = tick_lists(
