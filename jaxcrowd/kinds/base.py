@@ -14,51 +14,10 @@ from jaxcrowd.io.answers.classes import Spelling
 from jaxcrowd.io.answers.reader import AnswerReader
 from jaxcrowd.io.jobs import Job
 from jaxcrowd.kinds.estimate import Estimate, Evidence
+from jaxcrowd.kinds.sections import ReportSections
 from jaxcrowd.quality.subtasks import Subtask
 from jaxcrowd.registry import KINDS
 from jaxcrowd.store.label_models import LabelModel, aligned
-
-
-class ReportSections(abc.ABC):
-    """How a kind's subtasks are named and summed up in the report.
-
-    `cells` are the confusion counts: `annotator`, `subtask`, `consensus`, `given`, `answers`.
-
-    Attributes:
-        noun: What one decision is called.
-        mistake: How one class is confused with another, `{}`.
-        decision: The column that holds an item's decision in a subtask.
-        headings: The page's heading for each column that `named` makes of a decision.
-        spelled: The page's words for decisions that are not classes.
-        alternatives: Further decisions to show for a doubtful item.
-        matrix: The layout in report.js that draws its confusion matrices.
-        matrix_axes: The row and the column of a cell in that layout.
-    """
-
-    noun: str
-    mistake: str
-    decision: str
-    headings: ClassVar[Mapping[str, str]]
-    spelled: ClassVar[Mapping[str, str]] = {}
-    alternatives: tuple[str, ...] = ()
-    matrix: str
-    matrix_axes: tuple[pl.Expr, pl.Expr]
-
-    @abc.abstractmethod
-    def named(self, rows: pl.DataFrame, classes: pl.Series, *decisions: str) -> pl.DataFrame:
-        """`rows` with users' names for the codes in `subtask` and in the columns `decisions`."""
-
-    @abc.abstractmethod
-    def class_rows(self, rows: pl.DataFrame) -> pl.DataFrame:
-        """From a row for each class of one subtask, its rows of the table of classes."""
-
-    @abc.abstractmethod
-    def confused(self, estimate: Estimate, cells: pl.DataFrame) -> pl.DataFrame:
-        """In codes: `label`, `taken_for`, `answers`, and the `total` of answers on that class."""
-
-    def annotator_columns(self, estimate: Estimate) -> dict[str, np.ndarray]:
-        """Figures to show beside each annotator's accuracy."""
-        return {}
 
 
 class Kind(AnswerReader, abc.ABC):

@@ -1,7 +1,7 @@
 """The kind `choice`: an answer is one of several classes."""
 
 from collections.abc import Iterator
-from typing import Any, ClassVar
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -12,27 +12,10 @@ from jaxcrowd.dependence.groups import Groups
 from jaxcrowd.io import names
 from jaxcrowd.io.answers.choices import ChoiceReader
 from jaxcrowd.io.notices import count
-from jaxcrowd.kinds.base import Kind, ReportSections
+from jaxcrowd.kinds.base import Kind
 from jaxcrowd.kinds.estimate import NOTHING, SOURCES, Estimate, rounded
+from jaxcrowd.kinds.sections import ChoiceSections
 from jaxcrowd.quality.subtasks import Subtask, choice_subtasks, top_classes
-
-
-class ChoiceSections(ReportSections):
-    noun, mistake = "label", "is taken for {}"
-    decision, alternatives = "label", ("runner_up",)
-    headings: ClassVar = {"label": "Label"}
-    matrix, matrix_axes = "square", (pl.col("consensus"), pl.col("given"))
-
-    def named(self, rows: pl.DataFrame, classes: pl.Series, *decisions: str) -> pl.DataFrame:
-        return rows.drop("subtask").with_columns(classes[rows[c]].alias(c) for c in decisions)
-
-    def class_rows(self, rows: pl.DataFrame) -> pl.DataFrame:
-        return rows
-
-    def confused(self, estimate: Estimate, cells: pl.DataFrame) -> pl.DataFrame:
-        pairs = cells.group_by(label="consensus", taken_for="given").agg(pl.sum("answers"))
-        pairs = pairs.with_columns(total=pl.sum("answers").over("label"))
-        return pairs.filter(pl.col("label") != pl.col("taken_for"))
 
 
 class Choice(ChoiceReader, Kind):

@@ -12,42 +12,12 @@ from jaxcrowd.dependence.groups import Groups
 from jaxcrowd.io.answers.tags import TagReader
 from jaxcrowd.io.jobs import Job
 from jaxcrowd.io.notices import count
-from jaxcrowd.kinds.base import Kind, ReportSections
+from jaxcrowd.kinds.base import Kind
 from jaxcrowd.kinds.estimate import NOTHING, SOURCES, Estimate, Evidence, rounded
+from jaxcrowd.kinds.sections import NO, YES, TagSections
 from jaxcrowd.multilabel.problem import pose
 from jaxcrowd.multilabel.state import SAVED_METHODS
-from jaxcrowd.quality.confusion import swapped_tags
 from jaxcrowd.quality.subtasks import Subtask, tag_subtasks
-
-NO, YES = 0, 1
-
-
-class TagSections(ReportSections):
-    noun, mistake = "yes-or-no label", "is missed and {} ticked instead"
-    decision = "present"
-    headings: ClassVar = {"label": "Class", "present": "Label"}
-    spelled: ClassVar = {"0": "absent", "1": "present"}
-    matrix, matrix_axes = "ticks", (pl.col("subtask"), 2 * pl.col("consensus") + pl.col("given"))
-
-    def named(self, rows: pl.DataFrame, classes: pl.Series, *decisions: str) -> pl.DataFrame:
-        return rows.with_columns(subtask=classes[rows["subtask"]]).rename({"subtask": "label"})
-
-    def class_rows(self, rows: pl.DataFrame) -> pl.DataFrame:
-        return rows.with_columns(pl.sum("expected_wrong"))[YES]
-
-    def confused(self, estimate: Estimate, cells: pl.DataFrame) -> pl.DataFrame:
-        swaps = swapped_tags(estimate.subtasks(), len(estimate.job.annotations.item))
-        present = cells.filter(consensus=YES)
-        total = np.bincount(present["subtask"], present["answers"], swaps.shape[0])
-        columns = {"label": swaps.col, "taken_for": swaps.row, "answers": swaps.data}
-        return pl.DataFrame(columns | {"total": total[swaps.col]})
-
-    def annotator_columns(self, estimate: Estimate) -> dict[str, np.ndarray]:
-        model = estimate.annotators
-        return {
-            "precision": np.where(model.given[:, YES] > 0, model.precision(YES), np.nan),
-            "recall": np.where(model.met[:, YES] > 0, model.recall(YES), np.nan),
-        }
 
 
 def _cria_queries(job: Job, evidence: Evidence, candidates: Any, budget: int) -> Any:
