@@ -117,7 +117,7 @@ def aggregate(
             "marked as predicted in the column 'source'"
         )
     warn(notices)
-    origin = Origin.of(annotations, features, options.get("gold"), model)
+    origin = Origin.of(annotations, features, options.get("gold"), options.get("items"), model)
     kept = earlier if earlier and not update else kind.label_model(estimate)
     return Aggregation(notices, table, origin, kept, estimate)
 

@@ -68,7 +68,7 @@ def fit(
     )
     remarks = _remarks(validation, job.classes, task.accuracy_name)
     warn(remarks)
-    paths = Origin.of(annotations, features, options.get("gold")).paths
+    paths = Origin.of(annotations, features, options.get("gold"), options.get("items")).paths
     return Classifier(Fitted(ensemble, job.classes, schema, validation), notices + remarks, paths)
 
 

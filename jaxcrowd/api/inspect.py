@@ -51,7 +51,7 @@ def inspect(annotations: sources.Source, **options: Unpack[reading.ReadOptions])
     tables = list(reading.read_tables(annotations, given))
     previews = [f"{_heading(table)}\n{_preview(table)}" for table in tables]
     try:
-        job = reading.job_of(annotations, tables, given, options.get("gold"))
+        job = reading.job_of(annotations, tables, given, options)
     except InputError as error:
         error.add_note(printable("\n\n".join(previews)))
         raise
@@ -74,8 +74,9 @@ def inspect(annotations: sources.Source, **options: Unpack[reading.ReadOptions])
         shlex.join(command + as_flags(shared)),
     ]
     text = printable("\n\n".join(blocks))
-    if (gold := options.get("gold")) is not None:  # Gold in memory has no flag.
-        shared.setdefault("gold", gold)
+    for name in ("gold", "items"):  # A table in memory has no flag.
+        if (companion := options.get(name)) is not None:
+            shared.setdefault(name, companion)
     return Inspection(job.notices, answers, origin, job.schemas, shared, text)
 
 

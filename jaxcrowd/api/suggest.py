@@ -1,6 +1,5 @@
 """The verb `suggest`: which answers to buy next."""
 
-import numbers
 from collections.abc import Iterable
 from typing import Any, Unpack
 
@@ -10,6 +9,7 @@ from jaxcrowd.active.candidates import Candidates
 from jaxcrowd.active.selection import most_informative
 from jaxcrowd.api.availability import limited
 from jaxcrowd.api.evidence import with_evidence
+from jaxcrowd.api.limits import check_count
 from jaxcrowd.api.result import Origin, VerbResult, warn
 from jaxcrowd.errors import InputError
 from jaxcrowd.io.formats.sources import Source
@@ -69,9 +69,9 @@ def suggestions(
 ) -> VerbResult:
     """The table of `suggest`, with its notices."""
     kind = kind_of(options)
-    _check_limit("--budget", budget)
+    check_count("--budget", budget, "answers")
     if max_per_annotator is not None:
-        _check_limit("--max-per-annotator", max_per_annotator)
+        check_count("--max-per-annotator", max_per_annotator, "answers")
     check_offered(kind, "strategy", strategy, lambda each: ("auto", *each.strategies))
     if strategy != "auto" and (max_per_annotator or method != "auto"):
         raise InputError(f"--strategy {strategy} takes neither --max-per-annotator nor --method")
@@ -101,13 +101,8 @@ def suggestions(
             "gain": pl.Series(queries.gain.round(6), nan_to_null=True),
         }
     )
-    origin = Origin.of(annotations, features, available, options.get("gold"))
+    origin = Origin.of(annotations, features, available, options.get("gold"), options.get("items"))
     return VerbResult([*notices, _outcome(table, budget, max_per_annotator)], table, origin)
-
-
-def _check_limit(flag: str, limit: object) -> None:
-    if not isinstance(limit, numbers.Integral) or isinstance(limit, bool) or int(limit) < 1:
-        raise InputError(f"{flag} is a whole number of answers, at least 1, not {limit!r}")
 
 
 def _outcome(table: pl.DataFrame, budget: int, max_per_annotator: int | None) -> str:

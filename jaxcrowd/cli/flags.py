@@ -28,6 +28,7 @@ def add_input_flags(parser: argparse.ArgumentParser) -> None:
     add("--annotator", metavar="COLUMN", help="the annotator's column; A,B,C for a wide table")
     add("--label", metavar="COLUMN", help="the label's column; A,B,C for a column a class")
     add("--gold", metavar="FILE", help="known labels: a table of item and label, or a column")
+    add("--items", metavar="FILE", help="a table of the items' own columns, such as their text")
     add(
         "--missing",
         metavar="TEXT",
@@ -91,5 +92,5 @@ def _as_typed(value: object) -> object:
 
 def input_paths(args: argparse.Namespace) -> list[str]:
     """The files that the command reads, which no output may replace."""
-    others = (args.gold, getattr(args, "features", None))
+    others = (args.gold, args.items, getattr(args, "features", None))
     return [*(args.annotations or ["-"]), *filter(None, others)]

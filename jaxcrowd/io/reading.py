@@ -17,6 +17,7 @@ from jaxcrowd.io.answers.gold import Gold, encode_gold, read_gold_answers
 from jaxcrowd.io.answers.reader import AnswerReader, AnswerRows, OwnColumns
 from jaxcrowd.io.formats import sources
 from jaxcrowd.io.formats.sources import Source
+from jaxcrowd.io.item_data import constant_columns, with_items
 from jaxcrowd.io.jobs import Job, K, Question
 from jaxcrowd.io.layouts.base import Layout
 from jaxcrowd.io.notices import Caution, count, listing, prefixed
@@ -42,6 +43,7 @@ class ReadOptions(TypedDict, total=False):
         multilabel: The same as `kind="tags"`.
         untagged: What it means that an annotator left a label out.
         gold: Known labels: a table, a mapping, or the name of a column of the annotations.
+        items: A table with the items' own columns, such as their text.
         sheet: The sheet of a workbook.
         encoding: The encoding of the text files, if detection fails.
     """
@@ -57,6 +59,7 @@ class ReadOptions(TypedDict, total=False):
     multilabel: bool
     untagged: Literal["no", "unknown"] | None
     gold: Source
+    items: Source
     sheet: str | None
     encoding: str | None
 
@@ -66,7 +69,7 @@ def read(
 ) -> Job[K]:
     """Reads a path, a frame or a matrix, or a list of paths or frames."""
     given = dataclasses.replace(given_schema(kind, options), model_classes=model_classes)
-    return job_of(source, read_tables(source, given), given, options.get("gold"))
+    return job_of(source, read_tables(source, given), given, options)
 
 
 def given_schema(kind: AnswerReader, options: ReadOptions) -> Schema:
@@ -80,7 +83,7 @@ def given_schema(kind: AnswerReader, options: ReadOptions) -> Schema:
         raise InputError(f"--untagged is 'no' or 'unknown', not {options['untagged']!r}")
     if options.get("layout") not in (None, *LAYOUTS):
         raise InputError(f"--layout is one of {', '.join(LAYOUTS)}, not {options['layout']!r}")
-    missing, gold = options.get("missing"), options.get("gold")
+    missing, gold, items = (options.get(name) for name in ("missing", "gold", "items"))
     if not isinstance(missing, list | tuple | set):
         missing = [] if missing is None else [missing]
     given = Schema(
@@ -91,6 +94,7 @@ def given_schema(kind: AnswerReader, options: ReadOptions) -> Schema:
         label=_as_names(options.get("label")),
         value=_as_names(options.get("value")) or None,
         gold=os.fspath(gold) if isinstance(gold, str | os.PathLike) else None,
+        items=os.fspath(items) if isinstance(items, str | os.PathLike) else None,
         spelling=Spelling(options.get("exact_labels", False), tuple(missing)),
         untagged=options.get("untagged"),
         sheet=options.get("sheet"),
@@ -141,9 +145,11 @@ def propose(table: Table, given: Schema) -> Schema:
     raise AssertionError("the last layout takes every table")
 
 
-def job_of(source: Source, tables: Iterable[Table], given: Schema, gold: Source) -> Job[Any]:
+def job_of(
+    source: Source, tables: Iterable[Table], given: Schema, options: ReadOptions
+) -> Job[Any]:
     """The job in the tables of `source`."""
-    owners = _owners(sources.several(source))
+    owners, gold = _owners(sources.several(source)), options.get("gold")
     column = gold if isinstance(gold, str) and not sources.exists(gold) else None
     notices: list[str] = []
     schemas, parts, golds = [], [], []
@@ -172,17 +178,19 @@ def job_of(source: Source, tables: Iterable[Table], given: Schema, gold: Source)
         (question,),
         notices,
         item_column=answers.item_columns[0] if len(answers.item_columns) == 1 else None,
-        item_data=_item_data(items, answers.own),
+        item_data=constant_columns(items, answers.own),
         schemas=tuple(schemas),
     )
     _describe(job)
+    if (described := options.get("items")) is not None:
+        job = with_items(job, described, tuple(answers.item_columns))
 
     rows = AnswerRows(names.stacked(golds)) if golds else None
     if rows is None and gold is not None:
         like = dataclasses.replace(
             given, item=tuple(answers.item_columns), label=label, encoding=job.encoding
         )
-        rows = read_gold_answers(gold, like, classes, notices)
+        rows = read_gold_answers(gold, like, classes, job.notices)
     return _with_gold(job, rows, answers.control, given)
 
 
@@ -217,27 +225,6 @@ def _combined(parts: Sequence[AnswerRows]) -> AnswerRows:
         gapless=all(part.gapless for part in parts),
         own=[own for part in parts for own in part.own],
     )
-
-
-def _item_data(items: pl.Series, parts: Sequence[OwnColumns]) -> pl.DataFrame:
-    """The columns that are constant within each item, with a row for each of `items`."""
-    coded = [(_codes(items, item), own) for item, own in parts if own]
-    found = {}
-    for title in dict.fromkeys(title for _, own in coded for title in own):
-        item = np.concatenate([codes for codes, own in coded if title in own])
-        values = names.concatenated([own[title] for _, own in coded if title in own])
-        row = np.full(len(items) + 1, len(values))  # Rows without an item land in the last.
-        row[item] = np.arange(len(item))
-        of_item = values.extend_constant(None, 1).gather(row)
-        is_constant = (of_item.gather(item).eq_missing(values).to_numpy() | (item < 0)).all()
-        if is_constant and of_item[:-1].is_not_null().any():
-            found[title] = of_item[:-1]
-    return pl.DataFrame(found)
-
-
-def _codes(items: pl.Series, wanted: pl.Series) -> np.ndarray:
-    codes, distinct = names.factorize(wanted)
-    return names.recode(codes, names.lookup(items, distinct))
 
 
 def _owners(parts: Sequence[Source]) -> Sequence[str | None]:

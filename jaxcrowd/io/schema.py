@@ -28,6 +28,7 @@ class Schema:
         annotator: The annotator's key; in a wide table, a column for each annotator.
         value: Empty if the user said that there is no such column, and None if nobody did.
         gold: The file or column of known labels.
+        items: The file of the items' own columns.
         columns: The table's columns, without that of the gold.
         owner: Who answered if no column says so, as with one file for each annotator.
         slots: For each of several items in a row, the columns that names such as `item` stand for.
@@ -44,6 +45,7 @@ class Schema:
     label: Names = ()
     value: Names | None = None
     gold: str | None = None
+    items: str | None = None
     spelling: Spelling = dataclasses.field(default_factory=Spelling)
     untagged: str | None = None
     sheet: str | None = None
@@ -79,6 +81,7 @@ class Schema:
             "missing": [str(word) for word in self.spelling.missing] or None,
             "exact_labels": self.spelling.exact or None,
             "gold": self.gold,
+            "items": self.items,
             "sheet": self.sheet,
             "encoding": self.encoding,
         }

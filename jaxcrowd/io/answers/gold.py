@@ -11,6 +11,7 @@ from jaxcrowd.errors import InputError
 from jaxcrowd.io import names, roles
 from jaxcrowd.io.answers.classes import Spelling
 from jaxcrowd.io.answers.reader import AnswerRows, GoldRows
+from jaxcrowd.io.answers.sheets import NONE_APPLY, unchecked_rows
 from jaxcrowd.io.formats import frames
 from jaxcrowd.io.formats.sources import Source, companion, read_table
 from jaxcrowd.io.layouts import columns
@@ -20,11 +21,15 @@ from jaxcrowd.io.table import Table
 
 
 class Gold(NamedTuple):
-    """Known items, with a row of `labels` for each in the kind's own coding."""
+    """Known items, with a row of `labels` for each in the kind's own coding.
+
+    The last `num_controls` are an export's control items, beneath gold that the user gave.
+    """
 
     items: pl.Series
     labels: np.ndarray
     unknown: float
+    num_controls: int = 0
 
     def of(self, items: pl.Series) -> np.ndarray:
         """A row for each of `items`, which is `unknown` for those not here."""
@@ -37,7 +42,7 @@ class Gold(NamedTuple):
         more = np.subtract(other.labels.shape, self.labels.shape)[1:]
         own = np.pad(self.labels, [(0, 0), *((0, n) for n in more)], constant_values=self.unknown)
         items = names.concatenated([self.items, other.items.filter(free)])
-        return Gold(items, np.concatenate([own, other.labels[free]]), self.unknown)
+        return Gold(items, np.concatenate([own, other.labels[free]]), self.unknown, int(free.sum()))
 
 
 def read_gold_answers(
@@ -53,14 +58,26 @@ def read_gold_answers(
     else:
         table = read_table(companion(source, "gold", like.encoding), name="gold")
         table = _with_first_row(table, found, like.spelling)
-    schema = Schema(like.kind, item=_item_columns(table, like.item), spelling=like.spelling)
+    schema = Schema(like.kind, item=columns.item_key(table, like.item), spelling=like.spelling)
     label = _label_columns(table, schema, like.label) if schema.item else tuple(table.frame.columns)
+    value = () if NONE_APPLY in table.frame.columns else None
     schema = like.kind.with_value_column(
-        table, dataclasses.replace(schema, label=label), is_label_given=False
+        table, dataclasses.replace(schema, label=label, value=value), is_label_given=False
     )
     table.require_cells(schema.used)
     notices += prefixed(table.name, table.notices)
-    return like.kind.rows(table, schema, columns.joined(table, schema.item).to_frame("item"), label)
+    rows = like.kind.rows(table, schema, columns.joined(table, schema.item).to_frame("item"), label)
+    if rows.form == "labels" and len(label) == 1:
+        blank = unchecked_rows(table, label[0], blank_is_answer=like.kind.blank_is_answer)
+        rows.frame = rows.frame.filter(~blank)
+        if blank.all():
+            raise table.error(f"the column {label[0]!r} is empty; fill in the labels, and save it")
+        if blank.any() and schema.item:
+            notices.append(
+                f"{table.name}: {count(blank.sum(), 'blank row')} left unchecked. If the hard "
+                "items were skipped, figures from the rest are too hopeful"
+            )
+    return rows
 
 
 def _with_first_row(table: Table, found: pl.Series, spelling: Spelling) -> Table:
@@ -68,14 +85,6 @@ def _with_first_row(table: Table, found: pl.Series, spelling: Spelling) -> Table
     titles = table.frame.columns
     is_data = len(titles) <= 2 and spelling.find(found, pl.Series(titles[-1:]))[0] >= 0
     return table.without_header() if is_data else table
-
-
-def _item_columns(table: Table, usual: Names) -> Names:
-    if table.is_matrix or table.frame.width == 1:
-        return ()
-    if usual and set(usual) < set(table.frame.columns):
-        return usual
-    return (columns.by_name(table, "item") or table.frame.columns[0],)
 
 
 def _label_columns(table: Table, schema: Schema, usual: Names) -> Names:

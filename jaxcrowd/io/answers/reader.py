@@ -79,11 +79,13 @@ class AnswerReader:
 
     Attributes:
         unknown: What stands in gold's arrays for a label that is not known.
+        blank_is_answer: Whether an empty label says that no class applies.
         optional_roles: A column named for one of these is never guessed to be anything else.
     """
 
     name: str
     unknown: float = -1
+    blank_is_answer = False
     optional_roles: tuple[Role, ...] = ("gold",)
 
     def check_flags(self, given: Schema) -> None:

@@ -47,6 +47,7 @@ class Entries(NamedTuple):
 class TagReader(AnswerReader):
     name = "tags"
     unknown = 0
+    blank_is_answer = True
     optional_roles = ("gold", "value")
 
     def check_flags(self, given: Schema) -> None:

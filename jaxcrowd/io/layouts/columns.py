@@ -91,6 +91,20 @@ def by_name(table: Table, role: Role, taken: Collection[str] = ()) -> str | None
     return found[0] if found else None
 
 
+def item_key(table: Table, usual: Names) -> Names:
+    """The item's columns in a table beside the annotations, whose own are `usual`.
+
+    There are none if row i is about item i.
+    """
+    if table.is_matrix or table.frame.width == 1:
+        return ()
+    if usual and set(usual) < set(table.frame.columns):
+        return usual
+    if table.frame.columns[0] == "item":
+        return ("item",)
+    return (by_name(table, "item") or table.frame.columns[0],)
+
+
 def unused(table: Table, taken: Collection[str]) -> list[str]:
     """The other columns, without remarks such as times and comments."""
     return [c for c in table.frame.columns if c not in taken and not roles.is_aside(c)]
