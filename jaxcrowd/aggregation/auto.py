@@ -56,4 +56,4 @@ def auto(
     accuracy = np.asarray(shrunk_accuracy(right, answers, num_classes, constants))
     description = explanation.description(labels)
     result = Result(probabilities, accuracy, description, model, found, tuple(warnings))
-    return result, labels.log_prior
+    return result._replace(held_out_fn=labels.held_out_fn), labels.log_prior

@@ -32,6 +32,7 @@ class Labelling(NamedTuple):
         sampling: The `Sampling` of this batch's gold, if it has any to learn from.
         taught: Whether gold, of this batch or an earlier one, corrected the average.
         log_prior: `[I, K]` from the features; None if there are none that help.
+        held_out_fn: As in `Result`.
     """
 
     probabilities: np.ndarray
@@ -43,6 +44,7 @@ class Labelling(NamedTuple):
     sampling: int | None
     taught: bool
     log_prior: np.ndarray | None
+    held_out_fn: Callable[[], np.ndarray] | None
 
     @property
     def inferred(self) -> np.ndarray:
@@ -85,12 +87,13 @@ def label_items(
         fit, blind = _add_features(fit_fn, fit, predictor, log_shares, shown)
         log_prior = _predict(fit, predictor, blind, log_shares, gold) if typical else blind
 
-    arrays = job.unpadded(AVERAGE, fit.statistics)
+    arrays, held_out_fn = job.unpadded(AVERAGE, fit.statistics), None
     if taught := typical or "stack_models" in earlier:
         predictions = np.concatenate([fit.probabilities[None], fit.members])
         tilts = _tilt(fit, blind, log_shares), _tilt(fit, log_prior, log_shares)
         lesson = teaching.teach(job, predictions, tilts, sample, earlier, matrices, constants)
         probabilities, arrays = lesson.probabilities, arrays | lesson.arrays
+        held_out_fn = lesson.held_out_fn
     else:
         probabilities = _labels(fit, None if log_prior is None else log_prior - log_shares, gold)
     probabilities = np.array(probabilities[: a.num_items])
@@ -102,7 +105,8 @@ def label_items(
     arrays["record"] = earlier.get("record", 0) + _record(everyone, probabilities, checked)
     arrays["classes"] = earlier.get("classes", 0) + labelled @ probabilities
     state = arrays if learn else earlier
-    return Labelling(probabilities, state, fit, groups, sizes, gold, sampling, taught, log_prior)
+    found = sampling, taught, log_prior, held_out_fn
+    return Labelling(probabilities, state, fit, groups, sizes, gold, *found)
 
 
 def _with_copiers_once(

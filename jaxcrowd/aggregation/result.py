@@ -1,5 +1,6 @@
 """What `run` returns."""
 
+from collections.abc import Callable
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -43,6 +44,8 @@ class Result(NamedTuple):
         model: The state to apply to, or update with, a later batch.
         copiers: What `auto` found in this batch; None from other methods.
         warnings: Reasons to distrust the result, each with what would settle it.
+        held_out_fn: Where random gold taught `auto`: gives `[I, K]`, in which each answered gold
+            item has its cross-fitted probabilities, and every other item zeros.
     """
 
     probabilities: np.ndarray
@@ -51,3 +54,4 @@ class Result(NamedTuple):
     model: Model
     copiers: Copiers | None = None
     warnings: tuple[str, ...] = ()
+    held_out_fn: Callable[[], np.ndarray] | None = None

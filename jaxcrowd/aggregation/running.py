@@ -1,5 +1,7 @@
 """The host-side entry: NumPy in, NumPy out, with padding, compilation and sharding inside."""
 
+import functools
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -127,7 +129,12 @@ def _reindexed(r: Result, classes: np.ndarray, annotators: np.ndarray, items: np
         r.accuracy[annotators],
     )
     model, found = r.model.reindex(annotators, classes), r.copiers and r.copiers.reindex(annotators)
-    return Result(probabilities, accuracy, r.description, model, found, r.warnings)
+    held_out_fn = r.held_out_fn and functools.partial(_taken, r.held_out_fn, items, classes)
+    return Result(probabilities, accuracy, r.description, model, found, r.warnings, held_out_fn)
+
+
+def _taken(array_fn: Callable[[], np.ndarray], rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
+    return array_fn().take(rows, 0).take(columns, 1)
 
 
 def _vote_note(annotations: Annotations, probabilities: np.ndarray) -> str:

@@ -1,6 +1,7 @@
 """Lets the gold of a job, and of its earlier batches, correct `auto`'s average."""
 
 import functools
+from collections.abc import Callable
 from typing import NamedTuple
 
 import jax
@@ -28,10 +29,11 @@ AXES = _STACK_AXES | GOLD_ONLY.axes
 
 
 class Lesson(NamedTuple):
-    """Probabilities `[I, K]`, and the arrays to save; none if no gold has taught."""
+    """Probabilities `[I, K]`, the arrays to save, and a `Result.held_out_fn`."""
 
     probabilities: np.ndarray
     arrays: dict[str, np.ndarray]
+    held_out_fn: Callable[[], np.ndarray] | None
 
 
 def examine(job: PaddedJob, matrices: bool, constants: Constants) -> GoldSample | None:
@@ -85,24 +87,28 @@ def teach(
     saved[2] = pad_rows(saved[2], job.padded.num_annotators)
     stack, precision = (Stack(*(array[:, side] for array in saved)) for side in (0, 1))
     x = _covariates(predictions, tilts[1], constants.gold_floor)
+    held_out_fn = None
     if sample is not None:
-        stack, precision = _learn(job, predictions, tilts[0], sample, (stack, precision), constants)
+        items, known = _gold_items(job, predictions, tilts[0], sample, constants)
+        arguments = *known, (stack, precision), constants
+        stack, precision = jax.device_get(_fit(*arguments))
+        if sample.sampling == Sampling.RANDOM:
+            held_out_fn = functools.partial(_held_out, items, a.num_items, *arguments)
         if sample.sampling == Sampling.BY_SIZE:  # Items with more answers are easier.
             stack = _no_surer(stack, x, job.padded)
     for name, *sides in zip(named, stack, precision, strict=True):
         arrays[name] = np.stack(sides, axis=1)[: named[name]]
-    return Lesson(np.asarray(_apply(stack, x, job.padded)), arrays)
+    return Lesson(np.asarray(_apply(stack, x, job.padded)), arrays, held_out_fn)
 
 
-def _learn(
+def _gold_items(
     job: PaddedJob,
     predictions: np.ndarray,
     tilt: np.ndarray,
     sample: GoldSample,
-    earlier: tuple[Stack, Stack],
     constants: Constants,
-) -> tuple[Stack, Stack]:
-    """`stacking.fit` on a job of the gold items alone."""
+) -> tuple[np.ndarray, tuple]:
+    """The gold items, and the first four arguments of `stacking.fit` for a job of them alone."""
     a, items = job.annotations, np.flatnonzero(sample.weights)
     place = np.full(a.num_items, -1, np.int32)
     place[items] = np.arange(len(items))
@@ -111,11 +117,18 @@ def _learn(
     answers = PaddedJob(known).padded
     rows, weights = (pad_rows(x, answers.num_items) for x in (items, sample.weights[items]))
     x = _covariates(predictions[:, rows], tilt[rows], constants.gold_floor)
-    return jax.device_get(_fit(x, answers, job.gold[rows], weights, earlier, constants))
+    return items, (x, answers, job.gold[rows], weights)
+
+
+def _held_out(items: np.ndarray, num_items: int, *arguments: object) -> np.ndarray:
+    rows = np.asarray(_cross_fit(*arguments))
+    probabilities = np.zeros((num_items, rows.shape[1]), np.float32)
+    probabilities[items] = rows[: len(items)]
+    return probabilities
 
 
 _covariates, _fit = jax.jit(stacking.covariates), jax.jit(stacking.fit)
-_no_surer = jax.jit(stacking.no_surer)
+_no_surer, _cross_fit = jax.jit(stacking.no_surer), jax.jit(stacking.cross_fit)
 
 
 @jax.jit

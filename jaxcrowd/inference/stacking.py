@@ -11,6 +11,8 @@ from jaxcrowd.annotations import Annotations, Array
 from jaxcrowd.constants import CONSTANTS, Constants
 from jaxcrowd.numerics import iterate
 
+NUM_FOLDS = 10
+
 
 class Stack(NamedTuple):
     """A number for each covariate, class and annotator. Zeros change nothing."""
@@ -98,6 +100,24 @@ def fit(
 
     best = iterate(newton_step, centre, max_iterations=20, tolerance=1e-3).value
     return unravel(best), unravel(learned + curvature(best))
+
+
+def cross_fit(
+    x: jax.Array,
+    annotations: Annotations,
+    gold: jax.Array,
+    weights: jax.Array,
+    earlier: tuple[Stack, Stack],
+    constants: Constants = CONSTANTS,
+) -> jax.Array:
+    """Probabilities `[I, K]`, each from a `fit` that left out the item's fold."""
+    fold = jnp.arange(len(gold)) % NUM_FOLDS
+
+    def predict(left_out: jax.Array) -> jax.Array:
+        stack, _ = fit(x, annotations, gold, weights * (fold != left_out), earlier, constants)
+        return jax.nn.softmax(logits(stack, x, annotations))
+
+    return jax.vmap(predict)(jnp.arange(NUM_FOLDS))[fold, jnp.arange(len(gold))]
 
 
 def _scale(a: Annotations) -> jax.Array:
