@@ -1,20 +1,19 @@
 """Who can be asked about what: `suggest`'s `annotators` and `available`."""
 
-import os
 from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
 import polars as pl
 
-from jaxcrowd.errors import InputError
 from jaxcrowd.io import names
-from jaxcrowd.io.formats import frames, sources
+from jaxcrowd.io.formats import sources
 from jaxcrowd.io.formats.sources import Source
 from jaxcrowd.io.jobs import Job
 from jaxcrowd.io.layouts import columns
 from jaxcrowd.io.notices import Caution, count, listing, prefixed
 from jaxcrowd.io.reading import ReadOptions
+from jaxcrowd.io.rosters import roster
 
 
 def limited(
@@ -27,30 +26,12 @@ def limited(
         rosters.append(annotator)
         pairs = None if item is None else (item, annotator)
     if annotators is not None:
-        job, annotator = _coded(job, "annotators", _roster(job, annotators))
+        remedy = "pass the file {} as --available"
+        named = roster(job.annotators, annotators, flag="--annotators", if_file=remedy)
+        job, annotator = _coded(job, "annotators", named)
         rosters.append(annotator)
     masks = [np.bincount(codes, minlength=len(job.annotators)) > 0 for codes in rosters]
     return job, np.logical_and.reduce(masks) if masks else None, pairs
-
-
-def _roster(job: Job, given: Iterable[object]) -> pl.Series:
-    """Names, where text that is nobody's name is taken as a list with commas."""
-    wanted: list[object] = []
-    for name in [given] if isinstance(given, str | os.PathLike) else given:
-        if isinstance(name, str | os.PathLike):
-            name = os.fspath(name)
-            if ("," in name or os.path.isfile(name)) and name not in names.as_text(job.annotators):
-                if os.path.isfile(name):
-                    raise InputError(
-                        f"--annotators takes names; pass the file {name} as --available"
-                    )
-                wanted += name.split(",")
-                continue
-        wanted.append(name)
-    roster = names.tidy(frames.series_of(wanted)).drop_nulls()
-    if roster.is_empty():
-        raise InputError("--annotators names nobody")
-    return roster
 
 
 def _read_available(
