@@ -9,6 +9,7 @@ import polars as pl
 
 from jaxcrowd.kinds.estimate import Estimate
 from jaxcrowd.quality.confusion import swapped_tags
+from jaxcrowd.quality.scores import ACCURACY, F1, Measure
 
 NO, YES = 0, 1
 
@@ -27,6 +28,10 @@ class ReportSections(abc.ABC):
         alternatives: Further decisions to show for a doubtful item.
         matrix: The layout in report.js that draws its confusion matrices.
         matrix_axes: The row and the column of a cell in that layout.
+        score: The annotators' column that holds the kind's main figure. Its interval is in
+            `<score>_low` and `<score>_high`, and its value on gold in `gold_<score>`.
+        score_title, score_help: The page's heading for that figure, and what it means.
+        measure: How it is counted.
     """
 
     noun: str
@@ -37,6 +42,10 @@ class ReportSections(abc.ABC):
     alternatives: tuple[str, ...] = ()
     matrix: str
     matrix_axes: tuple[pl.Expr, pl.Expr]
+    score: str = "accuracy"
+    score_title: str = "Accuracy"
+    score_help: str = "The chance that an answer is right"
+    measure: Measure = ACCURACY
 
     @abc.abstractmethod
     def named(self, rows: pl.DataFrame, classes: pl.Series, *decisions: str) -> pl.DataFrame:
@@ -79,6 +88,8 @@ class TagSections(ReportSections):
     headings: ClassVar = {"label": "Class", "present": "Label"}
     spelled: ClassVar = {"0": "absent", "1": "present"}
     matrix, matrix_axes = "ticks", (pl.col("subtask"), 2 * pl.col("consensus") + pl.col("given"))
+    score, score_title, measure = "f1", "F1 of ticks", F1
+    score_help = "High when the ticks are right and few tags are missed; ticking nothing scores 0"
 
     def named(self, rows: pl.DataFrame, classes: pl.Series, *decisions: str) -> pl.DataFrame:
         return rows.with_columns(subtask=classes[rows["subtask"]]).rename({"subtask": "label"})

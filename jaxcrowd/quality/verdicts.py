@@ -1,26 +1,24 @@
-"""Each annotator's record, and the verdict on it."""
+"""The verdict on each annotator's record. docs/annotators.md states the same rules in words."""
 
 import enum
-from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
-import scipy.special
 
-from jaxcrowd.dependence.groups import Groups
-from jaxcrowd.quality.agreement import share
-from jaxcrowd.quality.annotator_model import AnnotatorModel
-from jaxcrowd.quality.spam import skill_evidence, spam
-from jaxcrowd.quality.subtasks import DistanceFn, Subtask
+from jaxcrowd.quality.records import LEVEL, Records, Scored
+from jaxcrowd.quality.spam import spam
+
+__all__ = ["LEVEL", "MIN_ANSWERS", "Ground", "Rulings", "Verdict", "judge"]
 
 MIN_ANSWERS = 10
-LEVEL = 0.9
+# A score this far under the typical annotator's is very low.
+_FAR = 0.25
+# From this share of guesses on, a record is little better than chance.
+_HIGH_SPAM = 0.7
 _SPAM_PROBABILITY = 0.6
-# Nobody is accused on fewer disagreements with the consensus than this.
-_MIN_DISAGREEMENTS = 5
-_CONTRARY_Z = 4.0
-# How far the consensus's errors may move an accuracy, as a share of them; set on real crowds.
-_SHARED_ERROR = 0.75
+# Nobody is accused on fewer mistakes than this.
+_MIN_MISTAKES = 5
+_SURE_Z = 4.0
 
 
 class Verdict(enum.IntEnum):
@@ -29,136 +27,145 @@ class Verdict(enum.IntEnum):
     SPAMMER = 0
     CONTRARY = 1
     COPIER = 2
-    WEAK = 3
-    OK = 4
-    TOO_FEW = 5
+    VERY_WEAK = 3
+    WEAK = 4
+    NEAR_CHANCE = 5
+    UNSURE = 6
+    ONE_SIDED = 7
+    OK = 8
+    TOO_FEW = 9
 
 
-class Records(NamedTuple):
-    """`[M]` each; NaN where there is nothing to go on. See docs/report.md for the definitions."""
+class Ground(enum.IntEnum):
+    """Why a verdict is given. The first that applies decides."""
 
-    answers: np.ndarray
-    checked: np.ndarray
-    accuracy: np.ndarray
-    accuracy_low: np.ndarray
-    accuracy_high: np.ndarray
-    spam_score: np.ndarray
-    gold_answers: np.ndarray
-    gold_accuracy: np.ndarray
-    verdict: np.ndarray
-
-
-class _Tally(NamedTuple):
-    """Sums over an annotator's checkable answers that add up over subtasks, `[M]` each."""
-
-    count: np.ndarray  # type: ignore[assignment]
-    agreed: np.ndarray
-    chance: np.ndarray
-    chance_variance: np.ndarray
-    doubt: np.ndarray
-    gold: np.ndarray
-    gold_right: np.ndarray
-    evidence: np.ndarray
+    BELOW_CHANCE = 0
+    IGNORES_ITEMS = enum.auto()
+    COPIES = enum.auto()
+    FEW_ANSWERS = enum.auto()
+    NO_SCORE = enum.auto()
+    GOLD_DISAGREES = enum.auto()
+    FAR_BELOW = enum.auto()
+    FAR_BELOW_ON_GOLD = enum.auto()
+    BELOW = enum.auto()
+    BELOW_ON_GOLD = enum.auto()
+    LEANS_TO_ONE_CLASS = enum.auto()
+    SCORE_DISAGREES = enum.auto()
+    MEETS_ONE_CLASS = enum.auto()
+    MOSTLY_GUESSES = enum.auto()
+    MAY_GUESS = enum.auto()
+    MAY_BE_FAR_BELOW = enum.auto()
+    GOLD_DOUBTS = enum.auto()
+    NONE = enum.auto()
 
 
-def records(
-    subtasks: Iterable[Subtask],
-    annotator: np.ndarray,
-    model: AnnotatorModel,
-    groups: Groups,
-    distance_fn: DistanceFn,
-) -> Records:
-    """Judges every annotator. `annotator [P]` is that of each (item, annotator) pair."""
-    checked_pair, gold_pair = np.zeros((2, len(annotator)), bool)
-    total = None
-    for subtask in subtasks:
-        checked = subtask.checkable(groups)
-        checked_pair[checked.pair] = True
-        gold_pair[checked.pair[checked.gold[checked.item] >= 0]] = True
-        tally = _tally(checked, groups, distance_fn)
-        total = tally if total is None else _Tally(*map(np.add, total, tally))
-    assert total is not None
-    answers, num_checked, num_gold = (
-        np.bincount(annotator[rows], minlength=len(groups.group))
-        for rows in (slice(None), checked_pair, gold_pair)
-    )
-    score, probability = spam(total.evidence)
-    judged = num_checked >= MIN_ANSWERS
-    accuracy = np.where(num_checked > 0, model.accuracy, np.nan)
-    low, high = _interval(model, share(total.doubt, total.count))
-    return Records(
-        answers,
-        num_checked,
-        accuracy,
-        low,
-        high,
-        np.where(judged & total.evidence.any(axis=1), score, np.nan),
-        num_gold,
-        share(total.gold_right, total.gold),
-        _verdicts(total, probability, judged, _weak(accuracy, high, judged), groups.group),
-    )
+_VERDICT_ON = {
+    Ground.BELOW_CHANCE: Verdict.CONTRARY,
+    Ground.IGNORES_ITEMS: Verdict.SPAMMER,
+    Ground.COPIES: Verdict.COPIER,
+    Ground.FEW_ANSWERS: Verdict.TOO_FEW,
+    Ground.FAR_BELOW: Verdict.VERY_WEAK,
+    Ground.FAR_BELOW_ON_GOLD: Verdict.VERY_WEAK,
+    Ground.BELOW: Verdict.WEAK,
+    Ground.BELOW_ON_GOLD: Verdict.WEAK,
+    Ground.LEANS_TO_ONE_CLASS: Verdict.ONE_SIDED,
+    Ground.MOSTLY_GUESSES: Verdict.NEAR_CHANCE,
+    Ground.NONE: Verdict.OK,
+}
 
 
-def _tally(checked: Subtask, groups: Groups, distance_fn: DistanceFn) -> _Tally:
-    consensus = checked.consensus()[checked.item]
-    gold = checked.gold[checked.item]
-    agreed = distance_fn(checked.label, consensus) == 0
-    count = checked.by_annotator()
-    given = checked.by_annotator_and_label()
-    met = checked._replace(label=consensus).by_annotator_and_label()
-    chance = (given * met).sum(axis=1) / np.maximum(count, 1)
-    return _Tally(
-        count=count,
-        agreed=checked.by_annotator(agreed),
-        chance=chance,
-        chance_variance=chance * (1 - chance / np.maximum(count, 1)),
-        doubt=checked.by_annotator(1 - checked.probabilities.max(axis=1)[checked.item]),
-        gold=checked.by_annotator(gold >= 0),
-        gold_right=checked.by_annotator(gold == checked.label),
-        evidence=skill_evidence(checked, groups),
-    )
+class Rulings(NamedTuple):
+    """What `judge` finds.
 
-
-def _interval(model: AnnotatorModel, consensus_error: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Jeffreys' interval, widened for errors that the crowd shares, and to hold the estimate.
-
-    The consensus is itself wrong on a share of the annotator's items. More answers do not mend
-    that, so it adds a margin of its own, in quadrature. The model's own credible interval would
-    miss the best and the worst annotators too often.
+    Attributes:
+        ground, spam_score: `[M]`.
+        typical, typical_on_gold: The median annotator's score.
+        low_line: A score under it is low.
     """
-    right, count = model.right.sum(axis=1), model.given.sum(axis=1)
-    rate, shared = share(right, count), _SHARED_ERROR * consensus_error
-    low, high = (
-        scipy.special.betaincinv(right + 0.5, np.maximum(count - right, 0) + 0.5, tail)
-        for tail in ((1 - LEVEL) / 2, (1 + LEVEL) / 2)
-    )
-    low = rate - np.hypot(np.maximum(rate - low, 0), shared)
-    high = rate + np.hypot(np.maximum(high - rate, 0), shared)
-    return np.clip(low, 0, model.accuracy), np.clip(high, model.accuracy, 1)
+
+    ground: np.ndarray
+    spam_score: np.ndarray
+    typical: float
+    typical_on_gold: float
+    low_line: float
+
+    @property
+    def verdict(self) -> np.ndarray:
+        return np.array([_VERDICT_ON.get(ground, Verdict.UNSURE) for ground in Ground])[self.ground]
 
 
-def _weak(accuracy: np.ndarray, high: np.ndarray, judged: np.ndarray) -> np.ndarray:
-    """Surely wrong twice as often as the median annotator, within a gap of 5 to 20 points."""
-    if not judged.any():
-        return judged
-    typical = np.median(accuracy[judged])
-    return high < typical - np.clip(1 - typical, 0.05, 0.2)
+def judge(record: Records, group: np.ndarray) -> Rulings:
+    """`group [M]` is each annotator's copying group, or -1. A comparison with NaN is false."""
+    score, gold = record.score, record.gold_score
+    judged = record.checked >= MIN_ANSWERS
+    spam_score, spam_probability, one_sided = _spam(record, judged)
+    guesses = spam_score >= _HIGH_SPAM
+    accusable = judged & (score.mistakes >= _MIN_MISTAKES)
+    contrary = accusable & (record.consensus_z < -_SURE_Z)
+    spammer = accusable & guesses & (spam_probability > _SPAM_PROBABILITY)
 
+    # Suspects are left out, or a crowd of spammers would set the standard.
+    typical = _median(score.value, judged & ~contrary & ~spammer, judged)
+    on_gold = _median(gold.value, judged & (record.gold_answers >= MIN_ANSWERS), judged)
+    # Twice the typical error rate, within a gap of 5 to 20 points.
+    low_line = typical - float(np.clip(1 - typical, 0.05, 0.2))
+    far_line = typical - _FAR
+    # Gold items may be harder than the rest, for everybody.
+    far_gold_line = np.minimum(typical, on_gold) - _FAR
 
-def _verdicts(
-    total: _Tally,
-    spam_probability: np.ndarray,
-    judged: np.ndarray,
-    weak: np.ndarray,
-    groups: np.ndarray,
-) -> np.ndarray:
-    accusable = judged & (total.count - total.agreed >= _MIN_DISAGREEMENTS)
-    contrary = total.chance - total.agreed > _CONTRARY_Z * np.sqrt(total.chance_variance)
+    good = (score.value >= low_line) & _beats_chance(score)
+    good_on_gold = (gold.value >= low_line) & (gold.low > gold.chance)
+    untested = (score.value >= low_line) & (record.minority < _MIN_MISTAKES)
+    cleared = good | good_on_gold | untested
+    far_below = accusable & (score.high < far_line)
+    gold_accuses = gold.mistakes >= _MIN_MISTAKES
     cases = {
-        Verdict.CONTRARY: accusable & contrary,
-        Verdict.SPAMMER: accusable & (spam_probability > _SPAM_PROBABILITY),
-        Verdict.COPIER: groups >= 0,
-        Verdict.TOO_FEW: ~judged,
-        Verdict.WEAK: weak,
+        Ground.BELOW_CHANCE: contrary & ~cleared,
+        Ground.IGNORES_ITEMS: spammer & ~cleared,
+        Ground.COPIES: group >= 0,
+        Ground.FEW_ANSWERS: ~judged,
+        Ground.NO_SCORE: np.isnan(score.value),
+        Ground.GOLD_DISAGREES: good_on_gold & (contrary | spammer | far_below),
+        Ground.FAR_BELOW: far_below,
+        Ground.FAR_BELOW_ON_GOLD: gold_accuses & (gold.high < far_gold_line),
+        Ground.BELOW: score.high < low_line,
+        Ground.BELOW_ON_GOLD: gold_accuses & (gold.high < far_line),
+        Ground.LEANS_TO_ONE_CLASS: one_sided,
+        Ground.SCORE_DISAGREES: good & (contrary | spammer),
+        Ground.MEETS_ONE_CLASS: untested & (contrary | guesses),
+        Ground.MOSTLY_GUESSES: guesses & (score.low > score.chance),
+        Ground.MAY_GUESS: guesses | (score.value <= score.chance),
+        Ground.MAY_BE_FAR_BELOW: score.low < far_line,
+        # One slip on gold says little.
+        Ground.GOLD_DOUBTS: (gold.mistakes > 1) & (gold.value < far_line),
     }
-    return np.select(list(cases.values()), list(cases), Verdict.OK)
+    ground = np.select(list(cases.values()), list(cases), Ground.NONE)
+    return Rulings(ground, spam_score, typical, on_gold, low_line)
+
+
+def _spam(record: Records, judged: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The spam score and probability, and the one-sided annotators, to whom they do not apply.
+
+    The spam model asks whether answers vary with the item. They do not for a rule that gives one
+    class or abstains, nor for a screener who meets one class, though both are informative.
+    """
+    score, probability = spam(record.evidence)
+    one_sided = judged & (probability > _SPAM_PROBABILITY)
+    one_sided &= _beats_chance(record.score) & (record.peer_z > _SURE_Z)
+    if one_sided.any():  # They would make spam look common in this crowd.
+        score, probability = spam(np.where(one_sided[:, None], 0, record.evidence))
+    applies = judged & ~one_sided & record.evidence.any(axis=1)
+    return np.where(applies, score, np.nan), probability, one_sided
+
+
+def _beats_chance(score: Scored) -> np.ndarray:
+    """Surely above chance, and by more than a high spam score allows."""
+    return (score.low > score.chance) & (1 - score.value < _HIGH_SPAM * (1 - score.chance))
+
+
+def _median(values: np.ndarray, *choices: np.ndarray) -> float:
+    """Over the first of the masks `choices` that marks any value."""
+    for chosen in choices:
+        if len(known := values[chosen & ~np.isnan(values)]):
+            return float(np.median(known))
+    return np.nan

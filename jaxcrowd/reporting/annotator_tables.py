@@ -7,46 +7,76 @@ from jaxcrowd.kinds.estimate import Estimate
 from jaxcrowd.quality.agreement import share
 from jaxcrowd.quality.confusion import confusion_cells
 from jaxcrowd.quality.copying import shared_answers
-from jaxcrowd.quality.verdicts import Verdict, records
+from jaxcrowd.quality.reasons import WITHHELD, reasons
+from jaxcrowd.quality.records import Scored, records
+from jaxcrowd.quality.verdicts import Verdict, judge
 
 VERDICTS = {
     Verdict.SPAMMER: "spammer",
     Verdict.CONTRARY: "worse than chance",
     Verdict.COPIER: "copying group",
+    Verdict.VERY_WEAK: "very low accuracy",
     Verdict.WEAK: "low accuracy",
+    Verdict.NEAR_CHANCE: "near chance",
+    Verdict.UNSURE: "cannot tell",
+    Verdict.ONE_SIDED: "one-sided",
     Verdict.OK: "ok",
     Verdict.TOO_FEW: "too few answers to judge",
 }
 
 
-def annotator_table(estimate: Estimate) -> pl.DataFrame:
-    """One row an annotator: the flagged first, then from the least accurate up.
+def annotator_table(estimate: Estimate, *, withhold: bool = False) -> pl.DataFrame:
+    """One row an annotator: by verdict, the flagged first, then from the lowest score up.
 
-    Its `code` column is the annotator's number in the job.
+    Its `code` column is the annotator's number in the job. `withhold` is for a consensus that
+    means nothing: only the exact counts are given, in the job's order, and nobody is judged.
     """
-    job, groups = estimate.job, estimate.groups
-    annotator = np.asarray(job.annotations.annotator)
-    record = records(estimate.subtasks(), annotator, estimate.annotators, groups, job.kind.distance)
-    table = pl.DataFrame(
-        {
-            "annotator": job.annotators,
-            "verdict": pl.Series([VERDICTS[v] for v in Verdict]).gather(record.verdict),
-            "flagged": record.verdict < Verdict.WEAK,
-            "answers": record.answers,
-            "checked_answers": record.checked,
-            "accuracy": record.accuracy,
-            "accuracy_low": record.accuracy_low,
-            "accuracy_high": record.accuracy_high,
-            **job.kind.sections.annotator_columns(estimate),
-            "spam_score": record.spam_score,
-            "gold_answers": record.gold_answers,
-            "gold_accuracy": record.gold_accuracy,
-            "group": pl.Series(groups.group + 1).replace(0, None),
-            "code": np.arange(len(job.annotators)),
-        }
+    job, groups, sections = estimate.job, estimate.groups, estimate.kind.sections
+    annotator, measure = np.asarray(job.annotations.annotator), sections.measure
+    record = records(
+        estimate.subtasks(), annotator, estimate.annotators, groups, job.kind.distance, measure
     )
-    order = np.lexsort((record.accuracy.round(6), record.verdict))
-    return table[order].filter(pl.col("answers") > 0).fill_nan(None)
+    rulings = judge(record, groups.group)
+    verdict, gold_score = rulings.verdict, f"gold_{sections.score}"
+    released = {
+        "annotator": job.annotators,
+        "verdict": pl.Series([VERDICTS[v] for v in Verdict]).gather(verdict),
+        "flagged": verdict < Verdict.WEAK,
+        "answers": record.answers,
+        "checked_answers": record.checked,
+        **_with_interval("accuracy", record.accuracy),
+        **sections.annotator_columns(estimate),
+        "spam_score": rulings.spam_score,
+        "gold_answers": record.gold_answers,
+        "gold_accuracy": record.gold_accuracy,
+        "group": pl.Series(groups.group + 1).replace(0, None),
+    }
+    # Where the score is the accuracy, its columns keep their places above.
+    added = {
+        **_with_interval(sections.score, record.score),
+        gold_score: record.gold_score.value,
+        "chance": record.score.chance,
+        "code": np.arange(len(job.annotators)),
+        "reason": pl.Series(reasons(record, rulings, groups.group, measure.noun), dtype=pl.String),
+    }
+    table = pl.DataFrame(released | added)
+    if withhold:
+        table = _withheld(table, gold_score)
+    else:
+        table = table[np.lexsort((record.score.value.round(6), verdict))]
+    return table.filter(pl.col("answers") > 0).fill_nan(None)
+
+
+def _with_interval(name: str, score: Scored) -> dict[str, np.ndarray]:
+    return {name: score.value, f"{name}_low": score.low, f"{name}_high": score.high}
+
+
+def _withheld(table: pl.DataFrame, gold_score: str) -> pl.DataFrame:
+    exact = {"annotator", "code", "answers", "checked_answers", "gold_answers", "gold_accuracy"}
+    blank = [name for name in table.columns if name not in exact | {gold_score}]
+    table = table.with_columns(pl.lit(None, table.schema[name]).alias(name) for name in blank)
+    verdict = pl.lit(VERDICTS[Verdict.UNSURE])
+    return table.with_columns(verdict=verdict, flagged=False, reason=pl.lit(WITHHELD))
 
 
 def coded_cells(estimate: Estimate) -> pl.DataFrame:

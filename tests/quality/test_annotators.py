@@ -1,3 +1,5 @@
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 
@@ -6,9 +8,10 @@ from jaxcrowd.dependence.groups import Groups
 from jaxcrowd.quality.annotator_model import AnnotatorModel
 from jaxcrowd.quality.confusion import confusion_cells, swapped_tags
 from jaxcrowd.quality.copying import shared_answers
+from jaxcrowd.quality.records import records
 from jaxcrowd.quality.spam import peer_support
 from jaxcrowd.quality.subtasks import Subtask, choice_subtasks, tag_subtasks
-from jaxcrowd.quality.verdicts import Verdict, records
+from jaxcrowd.quality.verdicts import Verdict, judge
 
 
 def crowd(seed, *, num_classes=4, num_items=300, accuracy=(0.8,) * 8):
@@ -19,13 +22,15 @@ def crowd(seed, *, num_classes=4, num_items=300, accuracy=(0.8,) * 8):
     return rng, truth[:, 0], np.where(rng.random(shape) < np.array(accuracy), truth, wrong)
 
 
-def judge(matrix, truth, *, groups=None, gold=None):
+def judged(matrix, truth, *, groups=None, gold=None):
     """With the truth as the consensus, which leaves these tests free of any aggregator."""
     annotations = Annotations.from_matrix(matrix)
     groups = Groups.of(np.full(matrix.shape[1], -1) if groups is None else groups)
     (asked,) = choice_subtasks(annotations, np.eye(annotations.num_classes)[truth], gold)
     model = AnnotatorModel.of(asked.checkable(groups))
-    return records([asked], annotations.annotator, model, groups, np.not_equal)
+    record = records([asked], annotations.annotator, model, groups, np.not_equal)
+    rulings = judge(record, groups.group)
+    return SimpleNamespace(**record._asdict(), **rulings._asdict(), verdict=rulings.verdict)
 
 
 @pytest.mark.parametrize("num_classes", [2, 4, 30])
@@ -34,7 +39,7 @@ def test_every_kind_of_spammer_is_flagged_and_nobody_else(num_classes):
     matrix[:, 0] = rng.integers(num_classes, size=len(truth))
     matrix[:, 1] = 1
     matrix[:, 2] = rng.random(len(truth)) < 0.2
-    record = judge(matrix, truth)
+    record = judged(matrix, truth)
     assert list(record.verdict) == [Verdict.SPAMMER] * 3 + [Verdict.OK] * 5
     assert record.spam_score[:3].min() > 0.9 > 0.55 > record.spam_score[3:].max()
 
@@ -43,40 +48,40 @@ def test_a_spammers_copies_do_not_hide_it():
     rng, truth, matrix = crowd(1, accuracy=(0.75,) * 7)
     matrix[:, :4] = rng.integers(4, size=(len(truth), 1))
     assert (
-        judge(matrix, truth, groups=[0, 0, 0, 0, -1, -1, -1]).verdict[:4] == Verdict.SPAMMER
+        judged(matrix, truth, groups=[0, 0, 0, 0, -1, -1, -1]).verdict[:4] == Verdict.SPAMMER
     ).all()
 
 
 def test_low_accuracy_is_told_from_spam():
-    _, truth, matrix = crowd(8, accuracy=(0.5, 0.75, *[0.85] * 6))
-    assert list(judge(matrix, truth).verdict[:2]) == [Verdict.WEAK, Verdict.OK]
+    _, truth, matrix = crowd(8, accuracy=(0.5, 0.62, 0.75, *[0.85] * 6))
+    assert list(judged(matrix, truth).verdict[:3]) == [Verdict.VERY_WEAK, Verdict.WEAK, Verdict.OK]
 
 
 def test_a_spammer_who_is_never_right_by_chance_still_has_a_score():
     _, truth, matrix = crowd(9)
     matrix[:, 0] = 4
-    assert judge(matrix, truth).spam_score[0] > 0.99
+    assert judged(matrix, truth).spam_score[0] > 0.99
 
 
 def test_swapped_classes_are_worse_than_chance():
     _, truth, matrix = crowd(2, num_classes=2)
     matrix[:, 0] = 1 - matrix[:, 0]
-    assert judge(matrix, truth).verdict[0] == Verdict.CONTRARY
+    assert judged(matrix, truth).verdict[0] == Verdict.CONTRARY
 
 
 def test_one_answer_to_a_batch_of_one_class_is_no_spam():
     _, truth, matrix = crowd(3, num_items=1000, accuracy=(1, 0.8, 0.8, 0.8))
     matrix[truth != 0, 0] = -1
-    assert judge(matrix, truth).verdict[0] == Verdict.OK
+    assert judged(matrix, truth).verdict[0] == Verdict.ONE_SIDED
 
 
 def test_answers_that_nobody_can_check_do_not_count():
     _, truth, matrix = crowd(4)
     matrix[:100, 1:] = matrix[103:, 0] = -1
-    record = judge(matrix, truth)
+    record = judged(matrix, truth)
     assert (record.answers[0], record.checked[0], record.verdict[0]) == (103, 3, Verdict.TOO_FEW)
     assert np.isnan(record.spam_score[0])
-    record = judge(matrix, truth, gold=np.where(np.arange(300) < 50, truth, -1))
+    record = judged(matrix, truth, gold=np.where(np.arange(300) < 50, truth, -1))
     assert (record.checked[0], record.gold_answers[0], record.verdict[0]) == (53, 50, Verdict.OK)
     assert record.gold_accuracy[0] == (matrix[:50, 0] == truth[:50]).mean()
 
@@ -84,8 +89,8 @@ def test_answers_that_nobody_can_check_do_not_count():
 def test_intervals_cover_the_true_accuracy_nine_times_in_ten():
     accuracy = np.random.default_rng(5).uniform(0.5, 0.95, 1000)
     _, truth, matrix = crowd(5, num_items=60, accuracy=accuracy)
-    record = judge(matrix, truth)
-    covered = (record.accuracy_low <= accuracy) & (accuracy <= record.accuracy_high)
+    record = judged(matrix, truth)
+    covered = (record.accuracy.low <= accuracy) & (accuracy <= record.accuracy.high)
     assert 0.87 < covered.mean() < 0.93
 
 

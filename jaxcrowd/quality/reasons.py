@@ -1,0 +1,79 @@
+"""The numbers behind each verdict, in a sentence."""
+
+import numpy as np
+
+from jaxcrowd.quality.records import Records
+from jaxcrowd.quality.verdicts import MIN_ANSWERS, Ground, Rulings
+
+WITHHELD = "The annotators agree no more than by chance, so there is no consensus to judge by."
+
+_SCORE = "{noun} is {value:.0%} ({low:.0%} to {high:.0%})"
+_GOLD = "{gold:.0%} on {gold_answers}"
+_GUESSING = "guessing would get {chance:.0%}"
+_TYPICAL = "the typical {typical:.0%}"
+_SENTENCES = {
+    Ground.BELOW_CHANCE: f"{_SCORE}, less than guessing gets on their items: are classes swapped?",
+    Ground.IGNORES_ITEMS: f"The answers do not follow the items. {_SCORE}, and {_GUESSING}.",
+    Ground.COPIES: "The {size:,} annotators of group {group} share their answers and mistakes.",
+    Ground.FEW_ANSWERS: f"Answers that can be checked: {{checked}} of the {MIN_ANSWERS} needed.",
+    Ground.NO_SCORE: "There was nothing to find in their {checked:,} checked answers.",
+    Ground.GOLD_DISAGREES: (
+        f"{_SCORE} against the other annotators, but {_GOLD}. More gold would settle it."
+    ),
+    Ground.FAR_BELOW: f"{_SCORE}, far below {_TYPICAL}.",
+    Ground.FAR_BELOW_ON_GOLD: f"{{noun}} is {_GOLD}, far below the typical {{typical_gold:.0%}}.",
+    Ground.BELOW: f"{_SCORE}, below {_TYPICAL}.",
+    Ground.BELOW_ON_GOLD: (
+        f"{{noun}} is only {_GOLD}, where the typical annotator has {{typical_gold:.0%}}."
+    ),
+    Ground.LEANS_TO_ONE_CLASS: (
+        f"Gives or meets mostly one class, so no spam score applies. {_SCORE}, and {_GUESSING}."
+    ),
+    Ground.SCORE_DISAGREES: (
+        f"{_SCORE}, but their own answers may have swayed the consensus: the spam score is "
+        "{spam:.2f}. Gold would settle it."
+    ),
+    Ground.MEETS_ONE_CLASS: (
+        "Only {minority:.0f} of their items are outside one class, too few to tell skill from "
+        "habit. More varied items would settle it."
+    ),
+    Ground.MOSTLY_GUESSES: f"The spam score is {{spam:.2f}}. {_SCORE}, and {_GUESSING}.",
+    Ground.MAY_GUESS: f"{_SCORE}, and {_GUESSING}. More answers or gold would settle it.",
+    Ground.MAY_BE_FAR_BELOW: (
+        f"{_SCORE}, which may be far below {_TYPICAL}. More answers or gold would settle it."
+    ),
+    Ground.GOLD_DOUBTS: f"{_SCORE}, but only {_GOLD}. More gold would settle it.",
+}
+# For an accusation beside a gold score that looks good.
+_GOLD_LUCK = f" Guessing could get their {_GOLD}."
+
+
+def reasons(record: Records, rulings: Rulings, group: np.ndarray, noun: str) -> list[str | None]:
+    """`[M]`, None where the verdict is ok. `noun` names the score."""
+    rows = np.flatnonzero(rulings.ground != Ground.NONE)
+    figures = {
+        **record.score._asdict(),
+        "ground": rulings.ground,
+        "spam": rulings.spam_score,
+        "checked": record.checked,
+        "minority": record.minority,
+        "gold": record.gold_score.value,
+        "num_gold": record.gold_answers,
+        "group": group + 1,
+        "size": np.bincount(group + 1)[group + 1],
+    }
+    crowd = {
+        "noun": noun,
+        "typical": rulings.typical,
+        "typical_gold": rulings.typical_on_gold,
+    }
+    accused = (Ground.BELOW_CHANCE, Ground.IGNORES_ITEMS, Ground.FAR_BELOW)
+    sentences: list[str | None] = [None] * len(group)
+    columns = (column[rows].tolist() for column in figures.values())
+    for number, *values in zip(rows.tolist(), *columns, strict=True):
+        row = dict(zip(figures, values, strict=True))
+        lucky = row["ground"] in accused and row["gold"] >= rulings.low_line
+        gold_answers = f"{row['num_gold']:,} gold answer{'s' * (row['num_gold'] != 1)}"
+        sentence = _SENTENCES[row["ground"]] + _GOLD_LUCK * lucky
+        sentences[number] = sentence.format(gold_answers=gold_answers, **row, **crowd)
+    return sentences
