@@ -30,21 +30,26 @@ _SENTENCES = {
         f"Gives or meets mostly one class, so no spam score applies. {_SCORE}, and {_GUESSING}."
     ),
     Ground.SCORE_DISAGREES: (
-        f"{_SCORE}, but their own answers may have swayed the consensus: the spam score is "
-        "{spam:.2f}. Gold would settle it."
+        f"{_SCORE}, but the spam score, which leaves their own answers out of the consensus, is "
+        "{spam:.2f}. More gold would settle it."
     ),
     Ground.MEETS_ONE_CLASS: (
-        "Only {minority:.0f} of their items are outside one class, too few to tell skill from "
-        "habit. More varied items would settle it."
+        "Too few of their items ({minority:.0f}) are outside one class to tell skill from habit. "
+        "More varied items would settle it."
     ),
     Ground.MOSTLY_GUESSES: f"The spam score is {{spam:.2f}}. {_SCORE}, and {_GUESSING}.",
-    Ground.MAY_GUESS: f"{_SCORE}, and {_GUESSING}. More answers or gold would settle it.",
+    Ground.UNDER_HALF: f"{_SCORE}, which is under half.",
+    Ground.MAY_BE_UNDER_HALF: f"{_SCORE}, which may be under half. More gold would settle it.",
+    Ground.MAY_GUESS: (
+        f"{_SCORE}, {_GUESSING}, and the spam score is {{spam:.2f}}. More gold would settle it."
+    ),
     Ground.MAY_BE_FAR_BELOW: (
-        f"{_SCORE}, which may be far below {_TYPICAL}. More answers or gold would settle it."
+        f"{_SCORE}, which may be far below {_TYPICAL}. More gold would settle it."
     ),
     Ground.GOLD_DOUBTS: f"{_SCORE}, but only {_GOLD}. More gold would settle it.",
 }
-# For an accusation beside a gold score that looks good.
+# For an accusation beside a score, or a gold score, that looks good.
+_HABIT = " They miss {missed:,.0f} of the {minority:,.0f} labels outside the commonest class."
 _GOLD_LUCK = f" Guessing could get their {_GOLD}."
 
 
@@ -57,6 +62,7 @@ def reasons(record: Records, rulings: Rulings, group: np.ndarray, noun: str) -> 
         "spam": rulings.spam_score,
         "checked": record.checked,
         "minority": record.minority,
+        "missed": record.minority_missed,
         "gold": record.gold_score.value,
         "num_gold": record.gold_answers,
         "group": group + 1,
@@ -72,8 +78,10 @@ def reasons(record: Records, rulings: Rulings, group: np.ndarray, noun: str) -> 
     columns = (column[rows].tolist() for column in figures.values())
     for number, *values in zip(rows.tolist(), *columns, strict=True):
         row = dict(zip(figures, values, strict=True))
-        lucky = row["ground"] in accused and row["gold"] >= rulings.low_line
+        sentence = _SENTENCES[row["ground"]]
+        if row["ground"] in accused:
+            sentence += _HABIT * (row["value"] >= rulings.good_line)
+            sentence += _GOLD_LUCK * (row["gold"] >= rulings.good_line)
         gold_answers = f"{row['num_gold']:,} gold answer{'s' * (row['num_gold'] != 1)}"
-        sentence = _SENTENCES[row["ground"]] + _GOLD_LUCK * lucky
         sentences[number] = sentence.format(gold_answers=gold_answers, **row, **crowd)
     return sentences

@@ -42,9 +42,10 @@ class Records(NamedTuple):
         score, gold_score: The kind's main figure, against the consensus and against gold.
         consensus_z: Standard errors by which agreement with the consensus exceeds chance on the
             annotator's own items.
-        peer_z: The same for agreement with the other annotators, against chance on the whole job.
-            It also rises when the annotator's items lean to the class that they give.
-        minority: How many of the annotator's items are outside their commonest class.
+        lean_z: Standard errors by which the annotator's items, as the others see them, lean more
+            than the whole job to the classes that the annotator gives.
+        minority, minority_missed: How many of the annotator's items are outside their commonest
+            class, and on how many of those the answer is not the consensus.
         evidence: `[M, len(SKILLS)]`, for `spam`.
     """
 
@@ -56,8 +57,9 @@ class Records(NamedTuple):
     score: Scored
     gold_score: Scored
     consensus_z: np.ndarray
-    peer_z: np.ndarray
+    lean_z: np.ndarray
     minority: np.ndarray
+    minority_missed: np.ndarray
     evidence: np.ndarray
 
 
@@ -69,9 +71,10 @@ class _Tally(NamedTuple):
 
     mistakes: np.ndarray
     minority: np.ndarray
+    minority_missed: np.ndarray
     doubt: np.ndarray
     with_consensus: np.ndarray
-    with_peers: np.ndarray
+    lean: np.ndarray
     chance_accuracy: np.ndarray
     chance_score: np.ndarray
     gold_accuracy: np.ndarray
@@ -117,8 +120,9 @@ def records(
             gold_trials - gold_hits,
         ),
         consensus_z=_z(*total.with_consensus),
-        peer_z=_z(*total.with_peers),
+        lean_z=_z(*total.lean),
         minority=total.minority,
+        minority_missed=total.minority_missed,
         evidence=total.evidence,
     )
 
@@ -140,10 +144,11 @@ def _scored(measure: Measure, model: AnnotatorModel, chance: np.ndarray, total: 
 
 def _tally(checked: Subtask, groups: Groups, distance_fn: DistanceFn, measure: Measure) -> _Tally:
     consensus = checked.consensus()[checked.item]
-    agreed = checked.by_annotator(distance_fn(checked.label, consensus) == 0)
+    wrong = distance_fn(checked.label, consensus) > 0
     count = checked.by_annotator()
     given = checked.by_annotator_and_label()
     met = checked._replace(label=consensus).by_annotator_and_label()
+    minority = consensus != met.argmax(axis=1)[checked.annotator]
     usage = given / np.maximum(count, 1)[:, None]
     expected = (usage * met).sum(axis=1)
     # The whole job's mix of classes: to answer only the items of one class is informative too.
@@ -151,11 +156,12 @@ def _tally(checked: Subtask, groups: Groups, distance_fn: DistanceFn, measure: M
     guessed = _guessed(usage, np.outer(count, weight @ checked.probabilities))
     gold = _against_gold(checked)
     return _Tally(
-        mistakes=count - agreed,
-        minority=count - met.max(axis=1),
+        mistakes=checked.by_annotator(wrong),
+        minority=checked.by_annotator(minority),
+        minority_missed=checked.by_annotator(minority & wrong),
         doubt=checked.by_annotator(1 - checked.probabilities.max(axis=1)[checked.item]),
-        with_consensus=_excess(agreed, expected, count),
-        with_peers=_with_peers(checked, groups),
+        with_consensus=_excess(checked.by_annotator(~wrong), expected, count),
+        lean=_lean(checked, groups, usage),
         chance_accuracy=ACCURACY.counts_fn(guessed),
         chance_score=measure.counts_fn(guessed),
         gold_accuracy=ACCURACY.counts_fn(gold),
@@ -180,20 +186,23 @@ def _against_gold(checked: Subtask) -> AnnotatorModel:
     )
 
 
-def _with_peers(checked: Subtask, groups: Groups) -> np.ndarray:
-    """Agreement with the others' plain votes, which the annotator's own answer cannot sway."""
-    item, annotator, label = checked[:3]
+def _lean(checked: Subtask, groups: Groups, usage: np.ndarray) -> np.ndarray:
+    """Chance agreement with the others' votes on the annotator's items, over that on all items.
+
+    Plain votes are used, as an annotator's habit sways the consensus on their own items.
+    """
     others = checked.independent(groups)
     cell = others.item.astype(np.int64) * checked.num_classes + others.label
     votes = np.bincount(cell, minlength=checked.probabilities.size).reshape(-1, checked.num_classes)
-    own = label[groups.representatives(item, annotator, label)] == label
-    num_peers = votes.sum(axis=1)[item] - 1
-    agreed = (votes[item, label] - own) / np.maximum(num_peers, 1)
-    by_others = votes.sum(axis=0) - others.by_annotator_and_label()
-    usage = by_others / np.maximum(by_others.sum(axis=1, keepdims=True), 1)
-    paired = num_peers > 0
-    sums = (checked.by_annotator(paired * x) for x in (agreed, usage[annotator, label], 1))
-    return _excess(*sums)
+    num_peers = votes.sum(axis=1) - 1
+    weight = (num_peers > 0) / np.maximum(num_peers, 1)
+    own = checked._replace(label=checked.label[groups.representatives(*checked[:3])])
+    here = checked.incidence().T @ (votes * weight[:, None])
+    here -= own.by_annotator_and_label(weight[checked.item])
+    count = here.sum(axis=1)
+    overall = votes.sum(axis=0) - others.by_annotator_and_label()
+    expected = count * (usage * overall).sum(axis=1) / np.maximum(overall.sum(axis=1), 1)
+    return _excess((usage * here).sum(axis=1), expected, count)
 
 
 def _excess(agreed: np.ndarray, expected: np.ndarray, count: np.ndarray) -> np.ndarray:

@@ -18,7 +18,7 @@ class Measure(NamedTuple):
         noun: Its name, at the start of a sentence.
         counts_fn: `[2, M]`, hits and trials. They add up over subtasks.
         score_fn: The score at a share of hits.
-        estimate_fn: `[M]`, the score by the annotator model, which shrinks it to the crowd's.
+        estimate_fn: `[M]`, the score to show for the annotator model's counts.
     """
 
     noun: str
@@ -58,7 +58,8 @@ def _ticks_of_union(model: AnnotatorModel) -> np.ndarray:
 
 
 def _f1(model: AnnotatorModel) -> np.ndarray:
-    return 2 / (1 / model.precision(_TICK) + 1 / model.recall(_TICK))
+    """Not shrunk to the crowd's, which would lend a score to somebody who ticks nothing."""
+    return F1.exact(_ticks_of_union(model))
 
 
 ACCURACY = Measure("Accuracy", _right_of_all, np.asarray, lambda model: model.accuracy)

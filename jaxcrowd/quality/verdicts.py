@@ -13,6 +13,8 @@ __all__ = ["LEVEL", "MIN_ANSWERS", "Ground", "Rulings", "Verdict", "judge"]
 MIN_ANSWERS = 10
 # A score this far under the typical annotator's is very low.
 _FAR = 0.25
+# However hard the task, a score under this is not ok.
+_HALF = 0.5
 # From this share of guesses on, a record is little better than chance.
 _HIGH_SPAM = 0.7
 _SPAM_PROBABILITY = 0.6
@@ -53,7 +55,9 @@ class Ground(enum.IntEnum):
     SCORE_DISAGREES = enum.auto()
     MEETS_ONE_CLASS = enum.auto()
     MOSTLY_GUESSES = enum.auto()
+    UNDER_HALF = enum.auto()
     MAY_GUESS = enum.auto()
+    MAY_BE_UNDER_HALF = enum.auto()
     MAY_BE_FAR_BELOW = enum.auto()
     GOLD_DOUBTS = enum.auto()
     NONE = enum.auto()
@@ -67,6 +71,7 @@ _VERDICT_ON = {
     Ground.FAR_BELOW: Verdict.VERY_WEAK,
     Ground.FAR_BELOW_ON_GOLD: Verdict.VERY_WEAK,
     Ground.BELOW: Verdict.WEAK,
+    Ground.UNDER_HALF: Verdict.WEAK,
     Ground.BELOW_ON_GOLD: Verdict.WEAK,
     Ground.LEANS_TO_ONE_CLASS: Verdict.ONE_SIDED,
     Ground.MOSTLY_GUESSES: Verdict.NEAR_CHANCE,
@@ -80,14 +85,14 @@ class Rulings(NamedTuple):
     Attributes:
         ground, spam_score: `[M]`.
         typical, typical_on_gold: The median annotator's score.
-        low_line: A score under it is low.
+        good_line: A score from here up looks good.
     """
 
     ground: np.ndarray
     spam_score: np.ndarray
     typical: float
     typical_on_gold: float
-    low_line: float
+    good_line: float
 
     @property
     def verdict(self) -> np.ndarray:
@@ -100,6 +105,7 @@ def judge(record: Records, group: np.ndarray) -> Rulings:
     judged = record.checked >= MIN_ANSWERS
     spam_score, spam_probability, one_sided = _spam(record, judged)
     guesses = spam_score >= _HIGH_SPAM
+    may_guess = guesses | (score.value <= score.chance)
     accusable = judged & (score.mistakes >= _MIN_MISTAKES)
     contrary = accusable & (record.consensus_z < -_SURE_Z)
     spammer = accusable & guesses & (spam_probability > _SPAM_PROBABILITY)
@@ -108,14 +114,15 @@ def judge(record: Records, group: np.ndarray) -> Rulings:
     typical = _median(score.value, judged & ~contrary & ~spammer, judged)
     on_gold = _median(gold.value, judged & (record.gold_answers >= MIN_ANSWERS), judged)
     # Twice the typical error rate, within a gap of 5 to 20 points.
-    low_line = typical - float(np.clip(1 - typical, 0.05, 0.2))
+    low_line = typical - np.clip(1 - typical, 0.05, 0.2)
     far_line = typical - _FAR
+    good_line, ok_line = np.fmax([low_line, far_line], _HALF).tolist()
     # Gold items may be harder than the rest, for everybody.
     far_gold_line = np.minimum(typical, on_gold) - _FAR
 
-    good = (score.value >= low_line) & _beats_chance(score)
-    good_on_gold = (gold.value >= low_line) & (gold.low > gold.chance)
-    untested = (score.value >= low_line) & (record.minority < _MIN_MISTAKES)
+    good = (score.value >= good_line) & _beats_chance(score)
+    good_on_gold = (gold.value >= good_line) & (gold.low > gold.chance)
+    untested = (score.value >= good_line) & (record.minority < _MIN_MISTAKES)
     cleared = good | good_on_gold | untested
     far_below = accusable & (score.high < far_line)
     gold_accuses = gold.mistakes >= _MIN_MISTAKES
@@ -129,18 +136,20 @@ def judge(record: Records, group: np.ndarray) -> Rulings:
         Ground.FAR_BELOW: far_below,
         Ground.FAR_BELOW_ON_GOLD: gold_accuses & (gold.high < far_gold_line),
         Ground.BELOW: score.high < low_line,
-        Ground.BELOW_ON_GOLD: gold_accuses & (gold.high < far_line),
+        Ground.BELOW_ON_GOLD: gold_accuses & (gold.high < ok_line),
         Ground.LEANS_TO_ONE_CLASS: one_sided,
-        Ground.SCORE_DISAGREES: good & (contrary | spammer),
-        Ground.MEETS_ONE_CLASS: untested & (contrary | guesses),
+        Ground.SCORE_DISAGREES: _beats_chance(score) & (contrary | guesses),
+        Ground.MEETS_ONE_CLASS: untested & (contrary | may_guess),
         Ground.MOSTLY_GUESSES: guesses & (score.low > score.chance),
-        Ground.MAY_GUESS: guesses | (score.value <= score.chance),
-        Ground.MAY_BE_FAR_BELOW: score.low < far_line,
+        Ground.UNDER_HALF: score.high < _HALF,
+        Ground.MAY_GUESS: may_guess,
+        Ground.MAY_BE_UNDER_HALF: score.value < _HALF,
+        Ground.MAY_BE_FAR_BELOW: np.fmax(score.low, gold.low) < far_line,
         # One slip on gold says little.
-        Ground.GOLD_DOUBTS: (gold.mistakes > 1) & (gold.value < far_line),
+        Ground.GOLD_DOUBTS: (gold.mistakes > 1) & (gold.value < ok_line),
     }
     ground = np.select(list(cases.values()), list(cases), Ground.NONE)
-    return Rulings(ground, spam_score, typical, on_gold, low_line)
+    return Rulings(ground, spam_score, typical, on_gold, good_line)
 
 
 def _spam(record: Records, judged: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -150,8 +159,8 @@ def _spam(record: Records, judged: np.ndarray) -> tuple[np.ndarray, np.ndarray, 
     class or abstains, nor for a screener who meets one class, though both are informative.
     """
     score, probability = spam(record.evidence)
-    one_sided = judged & (probability > _SPAM_PROBABILITY)
-    one_sided &= _beats_chance(record.score) & (record.peer_z > _SURE_Z)
+    one_sided = judged & (score >= _HIGH_SPAM)
+    one_sided &= _beats_chance(record.score) & (record.lean_z > _SURE_Z)
     if one_sided.any():  # They would make spam look common in this crowd.
         score, probability = spam(np.where(one_sided[:, None], 0, record.evidence))
     applies = judged & ~one_sided & record.evidence.any(axis=1)
