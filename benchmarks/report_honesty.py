@@ -136,7 +136,7 @@ def main() -> None:
     by_set["All of those"] = pl.concat(by_set.values())
     for name in filter(None, args.tag_sets.split(",")):
         judged = by_set[f"{name} (F1)"] = judged_on_tags(name)
-        print(f"Covered on {name} (F1): {judged['covered'].mean():.0%} of {len(judged)}")
+        print(f"Covered on {name} (F1): {judged['covered'].to_numpy().mean():.0%} of {len(judged)}")
     header = ["Set", *VERDICT_GROUPS, "Best flagged", "Worst ok"]
     print(markdown_table(header, [verdict_row(*entry) for entry in by_set.items()]))
 
