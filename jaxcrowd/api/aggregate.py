@@ -9,8 +9,10 @@ import numpy as np
 import polars as pl
 
 from jaxcrowd.api.evidence import with_evidence
+from jaxcrowd.api.limits import check_share
 from jaxcrowd.api.result import Origin, VerbResult, warn
 from jaxcrowd.errors import InputError
+from jaxcrowd.io import names
 from jaxcrowd.io.formats.sources import Source
 from jaxcrowd.io.notices import count
 from jaxcrowd.io.reading import ReadOptions
@@ -70,6 +72,7 @@ def aggregate(
     model: LabelModel | str | os.PathLike[str] | None = None,
     update: bool = False,
     probabilities: bool = False,
+    precision: float | None = None,
     **options: Unpack[ReadOptions],
 ) -> Aggregation:
     """Infers each item's label, or labels, from several annotators' answers.
@@ -83,6 +86,8 @@ def aggregate(
         model: An earlier result's `model`, or the file that it was saved to.
         update: Whether `model` also learns from these answers.
         probabilities: Whether the table has a column `p_CLASS` for each class.
+        precision: Adds the column `accepted`, 1 or 0. If `gold` is a random sample, then with 90%
+            confidence at least this share of the accepted items is right.
         **options: The reading flags of the command, such as `kind`, `item` and `gold`.
 
     Raises:
@@ -93,6 +98,8 @@ def aggregate(
     ['cat', 'dog']
     """
     kind = kind_of(options)
+    if precision is not None:
+        check_share("--precision", precision)
     if model is not None:
         kind.check_saved_model("--model", method)
     earlier = _earlier_model(kind, model, method, update)
@@ -116,10 +123,24 @@ def aggregate(
             f"{count(predicted, 'item')} without answers labelled from features alone, and "
             "marked as predicted in the column 'source'"
         )
+    if precision is not None:
+        table = _with_accepted(table, estimate, precision, notices)
     warn(notices)
     origin = Origin.of(annotations, features, options.get("gold"), options.get("items"), model)
     kept = earlier if earlier and not update else kind.label_model(estimate)
     return Aggregation(notices, table, origin, kept, estimate)
+
+
+def _with_accepted(
+    table: pl.DataFrame, estimate: Estimate, precision: float, notices: list[str]
+) -> pl.DataFrame:
+    from jaxcrowd.kinds.checking import check  # Here, so that a plain run starts sooner.
+
+    found = check(estimate)
+    accepted, notice = found.accept(precision)
+    notices += [*found.notices, notice]
+    item = names.lookup(estimate.job.items, table["item"])
+    return table.with_columns(accepted=accepted[item].astype(np.int8))
 
 
 def _earlier_model(

@@ -22,6 +22,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--probabilities", action="store_true", help="add a column p_CLASS for each class"
     )
+    parser.add_argument(
+        "--precision",
+        metavar="P",
+        type=float,
+        help="add a column `accepted`: with 90%% confidence, at least this share of those items is "
+        "right. Needs random --gold, as from `jaxcrowd sample`",
+    )
     flags.add_input_flags(parser)
     add = parser.add_argument_group("later batches from the same crowd").add_argument
     add("--save-model", metavar="FILE", help="save what was learned about the annotators")
@@ -40,6 +47,7 @@ def run(args: argparse.Namespace) -> None:
         model=args.model,
         update=args.update,
         probabilities=args.probabilities,
+        precision=args.precision,
         **flags.read_options(args),
     )
     unsaved = ["the updated model was not kept; --save-model FILE keeps it"]

@@ -55,9 +55,9 @@ def examine(
         """Whether the answers, and their number, are typical."""
         # The largest of many z-scores is higher by chance.
         many = jnp.sqrt(limit**2 + 2 * jnp.log(max(num_classes - 1, 1)))
-        same = ~differs(labels, answered, weights, many).any()
-        same &= ~differs(agreement[:, None], compared, weights, limit)[0]
-        return same, ~differs(jnp.log1p(sizes)[:, None], answered, weights, limit)[0]
+        same = ~differs(labels, answered, answered * weights, many).any()
+        same &= ~differs(agreement[:, None], compared, compared * weights, limit)[0]
+        return same, ~differs(jnp.log1p(sizes)[:, None], answered, answered * weights, limit)[0]
 
     truth = jax.nn.one_hot(gold, num_classes) * known[:, None]
     by_class = truth @ class_weights(labels, truth, answered)
@@ -76,17 +76,14 @@ def examine(
 def differs(
     values: jax.Array, among: jax.Array, weights: jax.Array, limit: jax.Array | float
 ) -> jax.Array:
-    """`[W]`: whether the weighted mean of `values [I, W]` is far from that of the items `among`."""
+    """`[W]`: whether the means of `values [I, W]` under `among` and `weights` are far apart."""
 
     def moments(weights: jax.Array) -> tuple[jax.Array, jax.Array, jax.Array]:
         share = weights / jnp.maximum(weights.sum(), 1e-9)
         mean = share @ values
         return mean, share @ (values - mean) ** 2, share @ share
 
-    (mean, variance, _), (own, own_variance, inverse_size) = (
-        moments(among),
-        moments(among * weights),
-    )
+    (mean, variance, _), (own, own_variance, inverse_size) = moments(among), moments(weights)
     # The larger variance, or one gold item of a rare class would be an outlier.
     deviation = jnp.sqrt(jnp.maximum(variance, own_variance))
     bound = deviation * jnp.maximum(limit * jnp.sqrt(inverse_size), _NEGLIGIBLE)

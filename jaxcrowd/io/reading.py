@@ -14,7 +14,7 @@ from jaxcrowd.errors import InputError
 from jaxcrowd.io import names
 from jaxcrowd.io.answers.classes import Spelling
 from jaxcrowd.io.answers.gold import Gold, encode_gold, read_gold_answers
-from jaxcrowd.io.answers.reader import AnswerReader, AnswerRows, OwnColumns
+from jaxcrowd.io.answers.reader import AnswerReader, AnswerRows
 from jaxcrowd.io.formats import sources
 from jaxcrowd.io.formats.sources import Source
 from jaxcrowd.io.item_data import constant_columns, with_items

@@ -14,6 +14,7 @@ from jaxcrowd.io.answers.classes import Spelling
 from jaxcrowd.io.answers.reader import AnswerReader
 from jaxcrowd.io.jobs import Job
 from jaxcrowd.kinds.estimate import Estimate, Evidence
+from jaxcrowd.kinds.measures import Measure
 from jaxcrowd.kinds.sections import ReportSections
 from jaxcrowd.quality.subtasks import Subtask
 from jaxcrowd.registry import KINDS
@@ -44,8 +45,9 @@ class Kind(AnswerReader, abc.ABC):
 
     def estimate(self, job: Job, method: str, evidence: Evidence, **options: Any) -> Estimate:
         """Runs the label model `method` on a job."""
-        options |= {"method": method, "gold": job.gold, **evidence._asdict()}
-        return Estimate(job, method, evidence, self.run(job.annotations, **options))
+        given = {"method": method, "gold": job.gold, **evidence._asdict()}
+        result = self.run(job.annotations, **options, **given)
+        return Estimate(job, method, evidence, result, options=options)
 
     @abc.abstractmethod
     def rests_on_gold(self, gold: np.ndarray, unlabelled: np.ndarray) -> np.ndarray:
@@ -114,6 +116,11 @@ class Kind(AnswerReader, abc.ABC):
     def subtask_columns(self, classes: pl.Series, subtask: np.ndarray) -> dict[str, pl.Series]:
         """The columns that tell a user which subtask is meant."""
         return {}
+
+    # What `sample`, `estimate` and `--precision` need.
+
+    def measure(self) -> Measure:
+        raise InputError(f"gold cannot check {self.title} answers")
 
     # What `fit` and `predict` need.
 

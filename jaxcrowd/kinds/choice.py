@@ -14,6 +14,7 @@ from jaxcrowd.io.answers.choices import ChoiceReader
 from jaxcrowd.io.notices import count
 from jaxcrowd.kinds.base import Kind
 from jaxcrowd.kinds.estimate import NOTHING, SOURCES, Estimate, rounded
+from jaxcrowd.kinds.measures import ClassShares, Measure
 from jaxcrowd.kinds.sections import ChoiceSections
 from jaxcrowd.quality.subtasks import Subtask, choice_subtasks, top_classes
 
@@ -56,6 +57,9 @@ class Choice(ChoiceReader, Kind):
     @property
     def saved_methods(self) -> tuple[str, ...]:
         return self.methods
+
+    def measure(self) -> Measure:
+        return ClassShares()
 
     def task_type(self) -> Any:
         from jaxcrowd.autofit.task import ChoiceTask

@@ -2,7 +2,7 @@
 
 import dataclasses
 import functools
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
@@ -37,6 +37,7 @@ class Estimate:
     Attributes:
         result: The kind's own arrays, as its `run` returned them.
         has_history: Whether a saved label model brought in earlier batches.
+        options: What else the label model was given, such as that saved model.
     """
 
     job: "Job[Kind]"
@@ -44,6 +45,7 @@ class Estimate:
     evidence: Evidence
     result: Any
     has_history: bool = False
+    options: Mapping[str, Any] = dataclasses.field(default_factory=dict)
 
     @property
     def kind(self) -> "Kind":
@@ -76,6 +78,14 @@ class Estimate:
 
     def subtasks(self) -> Iterator[Subtask]:
         return self.kind.subtasks(self)
+
+    def without_gold_of(self, items: np.ndarray) -> "Estimate":
+        """The same job with the result that it has when the gold of these items is hidden."""
+        known = self.job.question.known
+        assert known is not None
+        hidden = self.job.with_question(known=known.without(self.job.items.gather(items)))
+        blind = self.kind.estimate(hidden, self.method, self.evidence, **self.options)
+        return dataclasses.replace(self, result=blind.result)
 
     def blind_to_gold(self) -> "Estimate":
         """The same job with the result that its answers give when the gold is hidden."""

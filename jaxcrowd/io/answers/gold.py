@@ -36,6 +36,10 @@ class Gold(NamedTuple):
         blank = np.full((1, *self.labels.shape[1:]), self.unknown, self.labels.dtype)
         return np.concatenate([self.labels, blank])[names.lookup(self.items, items)]
 
+    def without(self, items: pl.Series) -> "Gold":
+        kept = names.lookup(items, self.items) < 0
+        return Gold(self.items.filter(kept), self.labels[kept], self.unknown)
+
     def over(self, other: "Gold") -> "Gold":
         """With the items that only `other` knows. It may have more classes, after these."""
         free = names.lookup(self.items, other.items) < 0

@@ -1,0 +1,206 @@
+"""What a sample of gold shows about a job's labels, for every kind."""
+
+import dataclasses
+import functools
+
+import numpy as np
+
+from jaxcrowd.inference import design
+from jaxcrowd.inference.population import Interval, Population
+from jaxcrowd.io import names
+from jaxcrowd.io.notices import Caution, count, quoted
+from jaxcrowd.kinds import accepting, randomness
+from jaxcrowd.kinds.estimate import Estimate
+from jaxcrowd.kinds.measures import Measure
+
+MIN_GOLD = 10
+DRAW_ONE = "`jaxcrowd sample` draws a sheet for an expert, which comes back as --gold"
+_NUM_FOLDS = 5
+# Real crowds have had from about half to three times the wrong labels that the model expected.
+_UNVERIFIED_FACTORS = np.array([0.5, 3.0])
+
+
+@dataclasses.dataclass(frozen=True)
+class Check:
+    """A job's answered items, their predictions, and the gold that tests them.
+
+    Attributes:
+        predicted: `[I, V]`. If `verified`, a sampled item's row has not seen its own gold.
+        known, is_known: The true values `[I, V]`, and the items that have them.
+        answered, sampled: `[I]` bool. Figures are about the first; the second check them.
+        drawing: How the sample was drawn; None if there is none to rely on.
+        why_not: Why the gold that there is gives no guarantee.
+        gold_wrong: How many of the sample's labels came out wrong when held out.
+    """
+
+    estimate: Estimate
+    measure: Measure
+    predicted: np.ndarray
+    known: np.ndarray
+    is_known: np.ndarray
+    answered: np.ndarray
+    sampled: np.ndarray
+    drawing: randomness.Drawing | None = None
+    why_not: str | None = None
+    gold_wrong: int = 0
+
+    @property
+    def verified(self) -> bool:
+        return self.drawing is not None
+
+    @property
+    def num_gold(self) -> int:
+        return int(self.sampled.sum())
+
+    @property
+    def num_items(self) -> int:
+        return int(self.answered.sum())
+
+    @property
+    def num_labels(self) -> int:
+        return self.num_items * self.confidence.shape[1]
+
+    @property
+    def notices(self) -> list[str]:
+        if self.drawing is None:
+            return [Caution(f"{self.why_not}. {DRAW_ONE}")] if self.why_not else []
+        if self.is_known[self.answered].all():
+            return ["every answered item has gold"]
+        notice = f"figures checked by {count(self.num_gold, 'gold item')}"
+        if self.drawing.cluster:
+            notice += f", which come in whole sets with one {quoted(self.drawing.cluster)},"
+        notice += " hold if those were drawn at random"
+        if np.ptp(np.flatnonzero(self.sampled[self.answered])) < self.num_gold:
+            notice += ". Their ids follow one another, so the items' order must be random"
+        return [notice]
+
+    @functools.cached_property
+    def confidence(self) -> np.ndarray:
+        """`[I, S]`."""
+        return self.measure.confidence(self.predicted).astype(float)
+
+    @functools.cached_property
+    def mistakes(self) -> np.ndarray:
+        """`[I, S]` bool, on the sample."""
+        found = np.zeros(self.confidence.shape, bool)
+        rows = self.sampled
+        found[rows] = self.measure.mistakes(self.predicted[rows], self.known[rows])
+        return found
+
+    @functools.cached_property
+    def population(self) -> Population:
+        """Of the items' values."""
+        return self._population(self.predicted, self.known, self.measure.scale)
+
+    def wrong_labels(self, level: float = 0.95) -> Interval:
+        """How many labels are wrong. Those that gold has fixed are right."""
+        return self._wrong((1 - self.confidence).sum(1), self.mistakes.sum(1), level)
+
+    def wrong_items(self, level: float = 0.95) -> Interval:
+        """How many items have a wrong label."""
+        return self._wrong(1 - self.confidence.prod(1), self.mistakes.any(1), level)
+
+    def accept(self, precision: float) -> accepting.Acceptance:
+        """The items whose labels can be taken as they are, at this `precision`."""
+        tested = np.flatnonzero(self.sampled & self.verified)
+        if self.drawing is not None and self.drawing.cluster:
+            # The test needs independent items, so it takes one of each set.
+            tested = np.random.RandomState(0).permutation(tested)
+            tested = tested[np.unique(self.drawing.units[tested], return_index=True)[1]]
+        ranking = accepting.Ranking(
+            self.confidence.prod(1), self.mistakes.any(1), tested, self.answered & ~self.is_known
+        )
+        return accepting.accept(ranking, self.is_known, precision)
+
+    def _wrong(self, expected: np.ndarray, seen: np.ndarray, level: float) -> Interval:
+        unchecked = self.answered & ~self.is_known
+        if self.verified:
+            scale = 0.0, float(max(seen.max(), 1))
+            population = self._population(expected[:, None], seen[:, None], scale)
+            # The labels come from a fit to all the gold, whose own noise calls for a wider prior.
+            found = population.mean(np.flatnonzero(self.answered), is_uniform=True).interval(level)
+            ends = np.array(found)[:, 0] * self.num_items - seen.sum()
+        else:
+            total = expected[unchecked].sum()
+            # A count's square root has a standard error of a half.
+            roots = np.sqrt(_UNVERIFIED_FACTORS * total)
+            roots += np.array([-1, 1]) * design.normal_quantile(level) / 2
+            ends = np.array([total, *np.maximum(roots, 0) ** 2])
+        per_item = self.confidence.shape[1] if seen.dtype != bool else 1
+        return Interval(*ends.clip(0, unchecked.sum() * per_item).round(6).tolist())
+
+    def _population(self, predicted: np.ndarray, known: np.ndarray, scale: tuple) -> Population:
+        assert self.drawing is not None
+        weights = np.zeros(len(known))
+        weights[self.sampled] = 1 / self.drawing.chance[self.sampled]
+        weights *= self.num_gold / weights.sum()
+        units = self.drawing.units
+        return Population(predicted, known, self.is_known, weights, units, scale).tuned()
+
+
+def check(estimate: Estimate, stratum: np.ndarray | None = None) -> Check:
+    """Tests an estimate on its gold. Each `stratum [I]` may have been sampled at its own rate."""
+    job, measure = estimate.job, estimate.kind.measure()
+    predicted, answered = measure.predicted(estimate), job.num_answers > 0
+    if job.gold is None:
+        nothing = np.zeros(len(answered), bool)
+        known = np.broadcast_to(False, predicted.shape)
+        return Check(estimate, measure, predicted, known, nothing, answered, nothing)
+    known, is_known = measure.known(job.gold, predicted.shape[1])
+    eligible = answered & ~_is_control(estimate)
+    sampled = eligible & is_known
+    found = Check(estimate, measure, predicted, known, is_known, answered, sampled)
+    is_census = found.num_gold == eligible.sum() > 0
+    if found.num_gold < MIN_GOLD and not is_census:
+        why_not = (
+            f"gold gives the whole label of {count(found.num_gold, 'answered item')}, which is too "
+            f"few to check anything; that takes at least {MIN_GOLD}, and better 100"
+        )
+        return dataclasses.replace(found, why_not=why_not)
+    held_out = dataclasses.replace(found, predicted=_held_out(found))
+    found = dataclasses.replace(found, gold_wrong=int(held_out.mistakes.sum()))
+    drawing = randomness.by_columns(job.item_data, eligible, sampled, stratum)
+    if not is_census and (flaw := drawing.flaw or _flaw(held_out, drawing)):
+        why_not = f"the {found.num_gold:,} gold items are no random sample, and give no guarantee"
+        return dataclasses.replace(found, why_not=f"{why_not}: {flaw}")
+    return dataclasses.replace(found, predicted=held_out.predicted, drawing=drawing)
+
+
+def _is_control(estimate: Estimate) -> np.ndarray:
+    """`[I]`: an export's control items, where the user's own gold is the sample."""
+    gold = estimate.job.question.known
+    assert gold is not None
+    return names.lookup(gold.items.tail(gold.num_controls), estimate.job.items) >= 0
+
+
+def _held_out(found: Check) -> np.ndarray:
+    """The predictions, with those of the sample made without their own gold (cross-fitting)."""
+    predicted, rows = np.array(found.predicted), np.flatnonzero(found.sampled)
+    if (at_hand := found.measure.cross_fitted(found.estimate)) is not None:
+        predicted[rows] = at_hand[rows]
+        return predicted
+    for fold in np.array_split(np.random.RandomState(0).permutation(rows), _NUM_FOLDS):
+        if len(fold):
+            predicted[fold] = found.measure.predicted(found.estimate.without_gold_of(fold))[fold]
+    return predicted
+
+
+def _flaw(found: Check, drawing: randomness.Drawing) -> str | None:
+    """How the sample's answers or predictions give away that it was picked."""
+    estimate, confidence = found.estimate, found.confidence.prod(1)
+    if found.mistakes.any(1)[found.sampled].mean() > 0.9 and confidence[found.sampled].mean() > 0.5:
+        return "the crowd is wrong on nearly all of them, as on a list of corrections"
+    agreeing, answers = np.zeros((2, len(confidence)))
+    for subtask in estimate.subtasks():
+        cell = subtask.item.astype(np.int64) * subtask.num_classes + subtask.label
+        votes = np.bincount(cell, minlength=subtask.probabilities.size).reshape(len(answers), -1)
+        agreeing += votes.max(1)
+        answers += votes.sum(1)
+    traits = {
+        "they have more answers than other items, or fewer": np.log1p(estimate.job.num_answers),
+        "annotators agree more on them than on other items, or less": agreeing / answers.clip(1),
+        "their labels are surer than other items', or more doubtful": confidence,
+        "their labels have other shares than the job's": found.predicted,
+    }
+    columns = {flaw: each.reshape(len(answers), -1) for flaw, each in traits.items()}
+    return randomness.unusual_trait(columns, found.sampled, drawing)
