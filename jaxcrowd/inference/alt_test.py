@@ -41,12 +41,12 @@ class AltTest(NamedTuple):
         compared, p_values, lead: `[H]`. `lead` is the human's share of wins less the judge's.
     """
 
-    passed: jax.Array
-    winning_rate: jax.Array
-    advantage_probability: jax.Array
-    compared: jax.Array
-    p_values: jax.Array
-    lead: jax.Array
+    passed: Array
+    winning_rate: Array
+    advantage_probability: Array
+    compared: Array
+    p_values: Array
+    lead: Array
 
 
 def same_item(item: np.ndarray, others: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -55,49 +55,44 @@ def same_item(item: np.ndarray, others: np.ndarray) -> tuple[np.ndarray, np.ndar
     >>> [side.tolist() for side in same_item(np.array([0, 1, 2]), np.array([0, 0, 2]))]
     [[0, 0, 2], [0, 1, 2]]
     """
-    start = np.searchsorted(others, item)
-    size = np.searchsorted(others, item, side="right") - start
+    number = np.bincount(others, minlength=item.max(initial=0) + 1)
+    start, size = (np.cumsum(number) - number)[item], number[item]
     left = np.repeat(np.arange(len(item)), size)
     return left, np.arange(len(left)) + (start - np.cumsum(size) + size)[left]
 
 
 def margins(
-    item: np.ndarray,
-    label: np.ndarray,
-    left_out: np.ndarray,
-    rival: np.ndarray,
+    humans: tuple[np.ndarray, np.ndarray],
+    judges: tuple[np.ndarray, np.ndarray],
+    meetings: tuple[np.ndarray, np.ndarray],
     distance_fn: Callable[[np.ndarray, np.ndarray], np.ndarray],
 ) -> np.ndarray:
     """How much closer a judge's answer is than a human's to the remaining humans, on average.
 
     Args:
-        item, label: `[N]`, the humans' answers. A label of -1 is no answer.
-        left_out: `[C]`, positions among those.
-        rival: `[C]`, the judge's label for the same item, or -1.
+        humans, judges: The item and the label of each of their answers. -1 is no answer.
+        meetings: `[C]` positions among the judges' answers and among the humans', as from
+            `same_item`.
         distance_fn: Elementwise; zero for equal labels.
 
     Returns:
         `[C]`; NaN where either gave no answer, or no other human did.
     """
-    answered = label >= 0
-    others = np.bincount(item, answered)[item[left_out]] - 1
-    valid = answered[left_out] & (rival >= 0) & (others > 0)
-    where, own, rival = item[left_out[valid]], label[left_out[valid]], rival[valid]
+    (item, label), (rival, left_out) = humans, meetings
+    answered, span = label >= 0, np.int64(label.max(initial=0)) + 1
+    # An item may have thousands of answers, but it has few different labels.
+    cells, number = np.unique(item[answered] * span + label[answered], return_counts=True)
+    cell_item, cell_label = np.divmod(cells, span)
 
-    # Distances are summed once for each item and label, however many gave it.
-    span = np.int64(max(label.max(initial=0), rival.max(initial=0))) + 1
-    given, number = np.unique(item[answered] * span + label[answered], return_counts=True)
-    judged = where * span + rival
-    cells = np.union1d(given, judged)
-    cell, other = same_item(cells // span, given // span)
-    distance = number[other] * distance_fn(cells[cell] % span, given[other] % span)
-    to_all = np.bincount(cell, distance, len(cells))
+    def to_all_humans(item: np.ndarray, label: np.ndarray) -> np.ndarray:
+        answer, cell = same_item(item, cell_item)
+        distance = distance_fn(np.maximum(label, 0)[answer], cell_label[cell])
+        return np.where(label >= 0, np.bincount(answer, number[cell] * distance, len(item)), np.nan)
 
-    human = to_all[np.searchsorted(cells, where * span + own)]
-    judge = to_all[np.searchsorted(cells, judged)] - distance_fn(rival, own)
-    result = np.full(len(left_out), np.nan)
-    result[valid] = (human - judge) / others[valid]
-    return result
+    apart = distance_fn(np.maximum(judges[1], 0)[rival], np.maximum(label, 0)[left_out])
+    margin = to_all_humans(*humans)[left_out] - (to_all_humans(*judges)[rival] - apart)
+    others = np.bincount(item, answered)[item] - 1
+    return margin / np.where(others > 0, others, np.nan)[left_out]
 
 
 def count_outcomes(
@@ -126,6 +121,9 @@ def alt_test(outcomes: Outcomes, epsilon: ArrayLike) -> AltTest:
     varies = error > 0
     t = (lead - epsilon) / jnp.where(varies, error, 1)
     p_values = jnp.where(varies, _student_cdf(t, size - 1), lead >= epsilon)
+    # Not in the paper, where ties alone give p = 0 for any epsilon: a human with that lead would
+    # still win no item this often.
+    p_values = jnp.maximum(p_values, (wins == 0) * (1 - epsilon) ** size)
     p_values = jnp.where(compared, p_values, jnp.nan)
     beaten, num_humans = benjamini_yekutieli(p_values).sum(), compared.sum()
     advantage = jnp.sum((wins + ties) / size, where=compared) / num_humans

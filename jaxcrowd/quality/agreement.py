@@ -79,6 +79,10 @@ class Votes(NamedTuple):
         return cls(cells.row, cells.col, cells.data, distance, size)
 
     @property
+    def num_items(self) -> int:
+        return int(np.count_nonzero(self.size))
+
+    @property
     def observed(self) -> np.ndarray:
         """`[C]`: each answer's mean distance to the item's other answers, summed over the cell."""
         return self.number * self.distance / (self.size[self.item] - 1)

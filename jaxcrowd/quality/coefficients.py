@@ -75,7 +75,7 @@ def coefficients(
 ) -> Coefficients:
     """Goes once through the subtasks, in time and memory linear in their answers."""
     pooled: list[_Terms] = []
-    by_class, num_paired, paired = [], 0, np.False_
+    by_class, num_paired, paired = [], 0, np.zeros(1, bool)
     for subtask in subtasks:
         distances = Distances.of(distance_fn, subtask.num_classes)
         votes = Votes.of(subtask.item, subtask.label, distances, num_items=subtask.num_items)
@@ -95,7 +95,9 @@ def _terms(votes: Votes, distances: Distances) -> list[_Terms]:
     by_answer = _chance_terms(votes, distances, votes.size)
     # Alpha draws its two answers without replacement.
     unbiased = num_answers / max(num_answers - 1, 1)
-    by_answer = by_answer._replace(expected=by_answer.expected * unbiased)
+    by_answer = by_answer._replace(
+        expected=by_answer.expected * unbiased, squares=by_answer.squares * unbiased**2
+    )
     by_item = nominal = _chance_terms(votes, distances, each)
     if distances.matrix is not None:
         nominal = _chance_terms(votes, Distances(distances.num_classes), each)
@@ -114,7 +116,8 @@ def _chance_terms(votes: Votes, distances: Distances, weight: np.ndarray) -> _Te
     to_others = distances.to_all(shares)
     chance = shares @ to_others
     slope = 2 * to_others - chance
-    # Each disagreeing pair holds an answer outside the commonest class.
+    # Each disagreeing pair holds an answer outside the commonest class. With other distances, a
+    # correlation of -1 is the limit.
     most = total * min(1, 2 * to_others.min() if distances.matrix is None else 2 * chance)
     return _Terms(
         np.bincount(votes.item, votes.observed * of_answer, num_items),
@@ -125,7 +128,7 @@ def _chance_terms(votes: Votes, distances: Distances, weight: np.ndarray) -> _Te
 
 
 def _by_class(votes: Votes, distances: Distances, level: float) -> ClassCoefficients:
-    size, num_items = votes.size[votes.item], max(np.count_nonzero(votes.size), 1)
+    size, num_items = votes.size[votes.item], max(votes.num_items, 1)
 
     def mean(values: np.ndarray) -> np.ndarray:
         return np.bincount(votes.label, values / size, distances.num_classes) / num_items
@@ -143,12 +146,13 @@ def _class_alpha(votes: Votes, distances: Distances, level: float) -> Coefficien
         return np.bincount(votes.label, values, distances.num_classes).astype(float)
 
     size, num_answers = votes.size[votes.item], max(votes.size.sum(), 2)
-    num_items, size_squares = np.count_nonzero(votes.size), votes.size @ votes.size
+    num_items, size_squares = votes.num_items, votes.size @ votes.size
     shares = total(votes.number) / num_answers
     to_others, unbiased = distances.to_all(shares), num_answers / (num_answers - 1)
     observed, expected = total(votes.observed), num_answers * shares * to_others * unbiased
     ratio = share(observed, expected)
 
+    # Each item's linearised part in `expected`.
     own, apart = shares[votes.label], to_others[votes.label]
     part = unbiased * (votes.number * apart + own * (votes.distance - size * apart))
     residual = total((votes.observed - ratio[votes.label] * part) ** 2)
@@ -157,6 +161,8 @@ def _class_alpha(votes: Votes, distances: Distances, level: float) -> Coefficien
     residual += (ratio * rest) ** 2 * (size_squares - total(size**2))
     residual *= num_items / max(num_items - 1, 1)
 
+    # Kish's effective size for unanimous items: all of them at a share of a half, and for a rare
+    # class those that have it.
     spread = shares * (1 - shares)
     effective = num_answers**2 / max(size_squares, 1) * spread / (1 - 3 * spread)
     most = num_answers * np.minimum(shares, 1 - shares)

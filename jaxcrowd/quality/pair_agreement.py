@@ -91,7 +91,8 @@ def _of_the_busiest(
 
     def too_many(number: int) -> bool:
         by_item = _meetings_by_item(items[rank < number])
-        return by_item.sum() * _MIN_SAMPLE > budget * max(np.count_nonzero(by_item), _MIN_SAMPLE)
+        num_items = int(np.count_nonzero(by_item))
+        return by_item.sum() * _MIN_SAMPLE > budget * max(num_items, _MIN_SAMPLE)
 
     everybody = int(np.count_nonzero(answers))
     number = min(everybody, _MAX_ANNOTATORS)

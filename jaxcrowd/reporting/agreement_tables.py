@@ -56,7 +56,7 @@ def agreement_tables(estimate: Estimate, *, level: float = 0.95) -> AgreementTab
             f"the mean Cohen's kappa counts only pairs of annotators that share {fewest} items, "
             f"which is {len(averaged):,} of {count(len(pairs), 'pair')}; go by alpha instead"
         )
-    measures = {
+    measures: dict[str, tuple] = {
         "Observed agreement": found.agreement,
         "Krippendorff's alpha": found.alpha,
         "Fleiss' kappa": found.fleiss_kappa,

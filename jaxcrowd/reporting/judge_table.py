@@ -10,6 +10,8 @@ import jax
 import numpy as np
 import polars as pl
 
+from jaxcrowd.aggregation.weighing import NEAR_CHANCE
+from jaxcrowd.annotations import Array
 from jaxcrowd.errors import InputError
 from jaxcrowd.inference.alt_test import (
     MIN_ITEMS,
@@ -32,10 +34,8 @@ from jaxcrowd.quality.coefficients import coefficients
 from jaxcrowd.quality.subtasks import Subtask
 
 CAN_REPLACE, NOT_SHOWN, CANNOT_TELL = "can replace them", "not shown", "cannot tell"
-# An alpha under this is agreement at chance.
-_CHANCE = 0.1
-# A judge that fails is told if it would pass on this many times the items.
-_MORE_ITEMS = 4
+# Above this p-value the opposite is shown: the human's lead is over epsilon.
+_RULED_OUT = 0.95
 # Comparisons of a judge's answer with a human's that are held in memory at once.
 _BLOCK = 2_000_000
 
@@ -99,7 +99,7 @@ def judge_table(estimate: Estimate, humans: np.ndarray, *, epsilon: float = 0.1)
     notices = _about_overlap(estimate.job, humans, np.asarray(test.compared))
 
     alpha = coefficients(_of_humans(estimate, humans), estimate.kind.distance).alpha
-    at_chance = bool(alpha.value < _CHANCE or alpha.low <= 0)
+    at_chance = bool(alpha.value < NEAR_CHANCE or alpha.low <= 0)
     decided = enough & (not at_chance)
     if at_chance and enough.any():
         notices.append(_about_chance(alpha))
@@ -110,11 +110,15 @@ def judge_table(estimate: Estimate, humans: np.ndarray, *, epsilon: float = 0.1)
         decided &= cleared | ~too_easy
         notices += _about_constant(judges.filter(cleared), judges.filter(too_easy & ~cleared))
 
-    larger = Outcomes(*(_MORE_ITEMS * each * test.compared for each in outcomes))
-    if (near := decided & ~test.passed & _tested(larger, epsilon).passed).any():
+    if (copied := decided & test.passed & _copies_a_human(estimate, humans)).any():
+        decided &= ~copied
+        notices.append(_about_copying(judges.filter(copied)))
+
+    not_ruled_out = 2 * np.sum(test.p_values < _RULED_OUT, axis=1) >= num_compared
+    if (near := decided & ~test.passed & not_ruled_out).any():
         notices.append(
-            f"{listing(judges.filter(near))} would pass with the same record on {_MORE_ITEMS} "
-            "times the items; more items answered by the humans would settle it"
+            f"for {listing(judges.filter(near))} a pass is neither shown nor ruled out; more items "
+            "answered by the humans would settle it"
         )
 
     verdict = np.where(decided, np.where(test.passed, CAN_REPLACE, NOT_SHOWN), CANNOT_TELL)
@@ -132,7 +136,7 @@ def judge_table(estimate: Estimate, humans: np.ndarray, *, epsilon: float = 0.1)
     return Judges(table, notices)
 
 
-def _rates(values: jax.Array, known: np.ndarray) -> pl.Series:
+def _rates(values: Array, known: np.ndarray) -> pl.Series:
     return pl.Series(np.where(known, np.asarray(values, float).round(6), np.nan)).fill_nan(None)
 
 
@@ -160,6 +164,12 @@ def _passes_stricter(outcomes: Outcomes, constant: Outcomes, epsilon: float) -> 
     return np.asarray(_tested(outcomes, stricter).passed & ~_tested(constant, stricter).passed)
 
 
+def _copies_a_human(estimate: Estimate, humans: np.ndarray) -> np.ndarray:
+    """`[J]`: whether the judge is in one copying group with a human."""
+    group = estimate.groups.group
+    return np.isin(group[~humans], group[humans & (group >= 0)])
+
+
 def _of_humans(estimate: Estimate, humans: np.ndarray) -> Iterator[Subtask]:
     return (subtask.where(humans[subtask.annotator]) for subtask in estimate.subtasks())
 
@@ -179,20 +189,23 @@ def _compare(estimate: Estimate, humans: np.ndarray) -> tuple[Outcomes, Outcomes
     counts, num_items = np.zeros((2, 3, *shape), np.int32), np.zeros(shape[0], int)
     for rows in _blocks(item, humans[annotator]):
         theirs, own = rows[humans[annotator[rows]]], rows[~humans[annotator[rows]]]
-        rival, left_out = same_item(item[own], item[theirs])
+        human_item, judge_item = item[theirs] - item[rows[0]], item[own] - item[rows[0]]
+        rival, left_out = meetings = same_item(judge_item, human_item)
         # An item has one score, over all of its subtasks.
         totals, compared = np.zeros((2, len(rival))), np.zeros(len(rival), bool)
         for subtask, constant in zip(estimate.subtasks(), constants, strict=True):
             label = np.full(len(item), -1, np.int32)
             label[subtask.pair] = subtask.label
-            given = label[own][rival]
-            for side, answer in enumerate([given, np.where(given < 0, -1, constant)]):
-                margin = margins(item[theirs], label[theirs], left_out, answer, distance_fn)
-                totals[side] += np.nan_to_num(margin)
-            compared |= ~np.isnan(margin)
+            by_humans = human_item, label[theirs]
+            for side, given in enumerate([label[own], np.where(label[own] < 0, -1, constant)]):
+                margin = margins(by_humans, (judge_item, given), meetings, distance_fn)
+                known = ~np.isnan(margin)
+                totals[side] += np.where(known, margin, 0)
+                compared |= known
         who = code[own][rival[compared]], code[theirs][left_out[compared]]
         counts += [count_outcomes(total[compared], *who, shape) for total in totals]
-        num_items += np.bincount(code[own][np.unique(rival[compared])], minlength=shape[0])
+        used = np.bincount(rival[compared], minlength=len(own)) > 0
+        num_items += np.bincount(code[own[used]], minlength=shape[0])
     return Outcomes(*counts[0]), Outcomes(*counts[1]), num_items
 
 
@@ -239,6 +252,14 @@ def _about_chance(alpha: Coefficient) -> Caution:
         f"the humans agree little more than by chance, if at all (alpha {alpha.value:.2f}, "
         f"{alpha.low:.2f} to {alpha.high:.2f}), so guessing could match them and no judge gets a "
         "verdict; clearer instructions, or more items if that range is wide, would settle it"
+    )
+
+
+def _about_copying(judges: pl.Series) -> Caution:
+    return Caution(
+        f"a human shares answers and mistakes with {listing(judges)}, as when a model's answers "
+        "are shown as suggestions, so the pass shows nothing; answers given without seeing them "
+        "would settle it"
     )
 
 
