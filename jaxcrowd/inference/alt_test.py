@@ -121,9 +121,9 @@ def alt_test(outcomes: Outcomes, epsilon: ArrayLike) -> AltTest:
     varies = error > 0
     t = (lead - epsilon) / jnp.where(varies, error, 1)
     p_values = jnp.where(varies, _student_cdf(t, size - 1), lead >= epsilon)
-    # Not in the paper, where ties alone give p = 0 for any epsilon: a human with that lead would
-    # still win no item this often.
-    p_values = jnp.maximum(p_values, (wins == 0) * (1 - epsilon) ** size)
+    # Not in the paper. Without wins the t-test is too bold (ties alone give p = 0 for any
+    # epsilon), and the losses have an exact test.
+    p_values = jnp.maximum(p_values, (wins == 0) * _binomial_tail(losses, size, epsilon))
     p_values = jnp.where(compared, p_values, jnp.nan)
     beaten, num_humans = benjamini_yekutieli(p_values).sum(), compared.sum()
     advantage = jnp.sum((wins + ties) / size, where=compared) / num_humans
@@ -139,6 +139,14 @@ def benjamini_yekutieli(p_values: jax.Array, rate: float = FALSE_DISCOVERY_RATE)
     ordered = jnp.sort(p_values)
     under = ordered <= rank * rate / (number * harmonic)
     return p_values <= jnp.max(ordered, where=under, initial=-1)
+
+
+def _binomial_tail(number: jax.Array, size: jax.Array, rate: ArrayLike) -> jax.Array:
+    """`[H]`: the chance of `number` or fewer; too low from `MIN_ITEMS`, where a t-test serves."""
+    k = jnp.arange(1, MIN_ITEMS)[:, None]
+    ratios = jnp.log((size - k + 1) / k * rate / (1 - rate))
+    none = size * jnp.log1p(jnp.negative(rate))
+    return jnp.exp(none) + jnp.sum(jnp.exp(none + ratios.cumsum(axis=0)), 0, where=k <= number)
 
 
 def _student_cdf(t: jax.Array, freedom: jax.Array) -> jax.Array:

@@ -78,6 +78,13 @@ def test_outcomes_that_never_vary_and_humans_with_too_few_items():
     assert not nobody.passed and np.isnan(nobody.winning_rate)
 
 
+def test_a_judge_that_never_wins_gets_the_exact_binomial_test():
+    size, losses = np.array([30, 50, 100, 200, 1_000_000]), np.array([1, 2, 5, 12, 0])
+    for epsilon in (0.1, 1e-6, 0.0):
+        found = run(Outcomes(0 * size, size - losses, losses), epsilon).p_values
+        np.testing.assert_allclose(found, scipy.stats.binom.cdf(losses, size, epsilon), 1e-3)
+
+
 def test_benjamini_yekutieli_equals_scipy():
     p_values = np.random.default_rng(0).random((200, 5)) * 0.03
     expected = scipy.stats.false_discovery_control(p_values, axis=1, method="by") <= 0.05
