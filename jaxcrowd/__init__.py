@@ -9,6 +9,7 @@ if TYPE_CHECKING:
     from jaxcrowd.annotations import Annotations as Annotations
     from jaxcrowd.annotations import MultiLabelAnnotations as MultiLabelAnnotations
     from jaxcrowd.api.aggregate import aggregate as aggregate
+    from jaxcrowd.api.estimate import estimate as estimate
     from jaxcrowd.api.estimator import CrowdClassifier as CrowdClassifier
     from jaxcrowd.api.example import example as example
     from jaxcrowd.api.fit import fit as fit
@@ -17,6 +18,7 @@ if TYPE_CHECKING:
     from jaxcrowd.api.predict import load_classifier as load_classifier
     from jaxcrowd.api.predict import predict as predict
     from jaxcrowd.api.report import report as report
+    from jaxcrowd.api.sample import sample as sample
     from jaxcrowd.api.suggest import suggest as suggest
 
 # Each name is imported on first use, so that `import jaxcrowd` loads neither JAX nor polars.
@@ -26,12 +28,14 @@ _MODULE_OF = {
     "CrowdClassifier": "api.estimator",
     "MultiLabelAnnotations": "annotations",
     "aggregate": "api.aggregate",
+    "estimate": "api.estimate",
     "example": "api.example",
     "fit": "api.fit",
     "inspect": "api.inspect",
     "load_classifier": "api.predict",
     "predict": "api.predict",
     "report": "api.report",
+    "sample": "api.sample",
     "suggest": "api.suggest",
 }
 _SUBMODULES = ("active", "aggregation", "learning", "losses", "metrics", "multilabel", "numerics")

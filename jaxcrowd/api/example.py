@@ -2,11 +2,12 @@
 
 import os
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
 
+from jaxcrowd.api.example_judges import JudgesExample, judges_example
 from jaxcrowd.errors import InputError
 from jaxcrowd.io.atomic import atomic_path
 
@@ -32,12 +33,21 @@ class Example(NamedTuple):
     truth: pl.DataFrame
 
 
-def example(folder: str | os.PathLike[str] | None = None) -> Example:
-    """Makes the example job, always the same, and writes it as CSV files if given a `folder`.
+def example(folder: str | os.PathLike[str] | None = None, *, judges: bool = False) -> Any:
+    """Makes an `Example`, always the same, and writes it as CSV files if given a `folder`.
 
     The images are real handwritten digits (Alpaydin and Kaynak, 1998); the crowd is simulated.
     `w07` is a spammer, `w14` copies `w04`, and `w20` has only just begun.
+
+    With `judges` it is a `JudgesExample`: a simulated panel that grades four simulated systems.
     """
+    job = judges_example() if judges else _digits_example()
+    if folder is not None:
+        _write(job, Path(folder))
+    return job
+
+
+def _digits_example() -> Example:
     from sklearn.datasets import load_digits
 
     # The legacy generator is the one whose stream NumPy promises never to change.
@@ -60,10 +70,7 @@ def example(folder: str | os.PathLike[str] | None = None) -> Example:
             "label": answers[item, annotator],
         }
     )
-    job = Example(annotations, features[:split], labels[:_NUM_GOLD], features[split:], labels)
-    if folder is not None:
-        _write(job, Path(folder))
-    return job
+    return Example(annotations, features[:split], labels[:_NUM_GOLD], features[split:], labels)
 
 
 def _crowd(random: np.random.RandomState, pixels: np.ndarray, truth: np.ndarray) -> np.ndarray:
@@ -90,7 +97,7 @@ def _crowd(random: np.random.RandomState, pixels: np.ndarray, truth: np.ndarray)
     return np.where(asked, answers, -1)
 
 
-def _write(job: Example, folder: Path) -> None:
+def _write(job: Example | JudgesExample, folder: Path) -> None:
     files = {
         folder / f"{name}.csv": table.write_csv().encode() for name, table in job._asdict().items()
     }

@@ -15,3 +15,10 @@ def check_share(flag: str, value: object) -> None:
         is_percent = isinstance(value, numbers.Real) and 1 < float(value) < 100
         hint = f"; for {value:g}% write {float(value) / 100:g}" if is_percent else ""  # type: ignore
         raise InputError(f"{flag} is a share above 0 and below 1, not {value!r}{hint}")
+
+
+def check_level(level: float) -> None:
+    """The ends of a higher level's interval would rest on a resample or two."""
+    check_share("--level", level)
+    if not 0.5 <= level <= 0.995:
+        raise InputError(f"--level lies between 0.5 and 0.995, such as 0.95; it is {level!r}")

@@ -18,7 +18,17 @@ from jaxcrowd.cli import terminal
 from jaxcrowd.cli.cache import enable_compilation_cache
 from jaxcrowd.errors import InputError
 
-VERBS = ("aggregate", "fit", "predict", "report", "suggest", "inspect", "example")
+VERBS = (
+    "aggregate",
+    "fit",
+    "predict",
+    "report",
+    "sample",
+    "estimate",
+    "suggest",
+    "inspect",
+    "example",
+)
 
 
 class _Parser(argparse.ArgumentParser):

@@ -9,10 +9,14 @@ HELP = "write a small job to try the other verbs on: digits labelled by a simula
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("folder", metavar="FOLDER", help="where to write its CSV files")
+    parser.add_argument(
+        "--judges", action="store_true", help="a simulated panel that grades four systems instead"
+    )
 
 
 def run(args: argparse.Namespace) -> None:
     from jaxcrowd.api.example import example
 
-    files = ", ".join(f"{name}.csv" for name in example(args.folder)._fields)
+    job = example(args.folder, judges=args.judges)
+    files = ", ".join(f"{name}.csv" for name in job._fields)
     terminal.tell([f"wrote {files} in {args.folder}"])

@@ -56,7 +56,13 @@ def add_out_flag(parser: argparse.ArgumentParser) -> None:
     )
 
 
-def add_method_flag(parser: argparse.ArgumentParser, *, default: str | None = "auto") -> None:
+def add_level_flag(parser: argparse._ActionsContainer) -> None:
+    parser.add_argument(
+        "--level", metavar="P", type=float, default=0.95, help="of the intervals (default: 0.95)"
+    )
+
+
+def add_method_flag(parser: argparse._ActionsContainer, *, default: str | None = "auto") -> None:
     offered = {kind: methods for kind, (_, methods) in KINDS.items()}
     parser.add_argument(
         "--method",
@@ -92,5 +98,5 @@ def _as_typed(value: object) -> object:
 
 def input_paths(args: argparse.Namespace) -> list[str]:
     """The files that the command reads, which no output may replace."""
-    others = (args.gold, args.items, getattr(args, "features", None))
+    others = (args.gold, args.items, *(getattr(args, n, None) for n in ("features", "top_up")))
     return [*(args.annotations or ["-"]), *filter(None, others)]

@@ -20,7 +20,7 @@ class Interval(NamedTuple):
 
 
 class Posterior(NamedTuple):
-    """An `estimate [V]`, draws `[R, V]` of its error, and the `bounds [2, V]` of what is possible."""
+    """An `estimate [V]`, draws `[R, V]` of its error, and the `bounds [2, V]` of the possible."""
 
     estimate: np.ndarray
     errors: np.ndarray

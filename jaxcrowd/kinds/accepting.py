@@ -13,6 +13,8 @@ from jaxcrowd.numerics.padding import bucket
 
 # In a forecast, the model's own confidence counts for this many checked items.
 _MODEL_WORTH = 20
+# A first sample should have room for about this many mistakes.
+_USUAL_MISTAKES = 10
 _passing_cuts = jax.jit(acceptance.passing_cuts, static_argnames="max_checked")
 _checks_needed = jax.jit(acceptance.checks_needed)
 
@@ -84,28 +86,34 @@ def _lowest_passing_cut(ranking: Ranking, error: float) -> float | None:
 
 def _remedy(ranking: Ranking, error: float) -> str:
     tested, unchecked = ranking.tested, ranking.unchecked
-    cuts = _cuts(ranking.confidence[unchecked])[NUM_CUTS // 4 - 1 :]
-    size = ranking.above(unchecked, cuts)
-    expected = ranking.above(unchecked, cuts, 1 - ranking.confidence) / size
-    checked, wrong = ranking.above(tested, cuts), ranking.above(tested, cuts, ranking.wrong)
-    rate = (wrong + _MODEL_WORTH * expected) / (checked + _MODEL_WORTH)
-    needed = np.asarray(_checks_needed(rate, size / size[-1], error))
-    best, least = needed.argmin(), math.ceil(math.log(RISK) / math.log1p(-error))
-    floor = f"it takes at least {least:,} gold items drawn at random, even if all prove right"
-    if len(tested) >= least:
-        floor = f"{len(tested):,} gold items do not show it"
-    if needed[best] >= size[-1] + len(tested):
-        surest = rate.argmin()
-        if rate[surest] < error:
-            return f"{floor}. With so few items, it is as quick to check them all"
-        return (
-            f"{floor}. Even the surest {size[surest] / size[-1]:.0%} of the labels seem only about "
-            f"{1 - rate[surest]:.0%} right, so more gold is unlikely to help: lower --precision, "
-            "or buy more answers"
+    least, total = math.ceil(math.log(RISK) / math.log1p(-error)), unchecked.sum() + len(tested)
+    if len(tested) < least:
+        needed = _USUAL_MISTAKES / error
+        why = (
+            f"that takes at least {least:,} gold items drawn one by one at random, even if all "
+            f"prove right, and there are {len(tested):,}"
         )
-    amount = 10 * math.ceil(max(needed[best], 1.25 * len(tested), least) / 10)
-    top_up = " --top-up SHEET" * bool(len(tested))
-    return (
-        f"{floor}. About {amount:,} in all are likely to do, for the surest "
-        f"{size[best] / size[-1]:.0%} of the labels: `jaxcrowd sample --size {amount}{top_up}`"
-    )
+        gain = "are a good start"
+    else:
+        cuts = _cuts(ranking.confidence[unchecked])[NUM_CUTS // 4 - 1 :]
+        size = ranking.above(unchecked, cuts)
+        expected = ranking.above(unchecked, cuts, 1 - ranking.confidence) / size
+        checked, wrong = ranking.above(tested, cuts), ranking.above(tested, cuts, ranking.wrong)
+        rate = (wrong + _MODEL_WORTH * expected) / (checked + _MODEL_WORTH)
+        amounts = np.asarray(_checks_needed(rate, size / size[-1], error))
+        needed, why = (
+            max(amounts.min(), 1.25 * len(tested)),
+            f"{len(tested):,} gold items do not show it",
+        )
+        gain = f"are likely to do for the surest {size[amounts.argmin()] / size[-1]:.0%}"
+        if needed >= total and rate.min() > error / 2:
+            fault = "close" if rate.min() < error else "low"
+            return (
+                f"{why}. Even the surest {size[rate.argmin()] / size[-1]:.0%} of the labels seem "
+                f"about {1 - rate.min():.0%} right, which is too {fault} "
+                "for more gold to help: lower --precision, or buy more answers"
+            )
+    if needed >= total:
+        return f"{why}. With so few items, it is as quick to check them all"
+    amount, top_up = 10 * math.ceil(round(needed) / 10), " --top-up SHEET" * bool(len(tested))
+    return f"{why}. About {amount:,} in all {gain}: `jaxcrowd sample --size {amount}{top_up}`"

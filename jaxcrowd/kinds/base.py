@@ -14,7 +14,7 @@ from jaxcrowd.io.answers.classes import Spelling
 from jaxcrowd.io.answers.reader import AnswerReader
 from jaxcrowd.io.jobs import Job
 from jaxcrowd.kinds.estimate import Estimate, Evidence
-from jaxcrowd.kinds.measures import Measure
+from jaxcrowd.kinds.outcomes import Outcome
 from jaxcrowd.kinds.sections import ReportSections
 from jaxcrowd.quality.subtasks import Subtask
 from jaxcrowd.registry import KINDS
@@ -119,7 +119,7 @@ class Kind(AnswerReader, abc.ABC):
 
     # What `sample`, `estimate` and `--precision` need.
 
-    def measure(self) -> Measure:
+    def outcome(self) -> Outcome:
         raise InputError(f"gold cannot check {self.title} answers")
 
     # What `fit` and `predict` need.

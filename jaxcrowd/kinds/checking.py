@@ -11,7 +11,7 @@ from jaxcrowd.io import names
 from jaxcrowd.io.notices import Caution, count, quoted
 from jaxcrowd.kinds import accepting, randomness
 from jaxcrowd.kinds.estimate import Estimate
-from jaxcrowd.kinds.measures import Measure
+from jaxcrowd.kinds.outcomes import Outcome
 
 MIN_GOLD = 10
 DRAW_ONE = "`jaxcrowd sample` draws a sheet for an expert, which comes back as --gold"
@@ -34,7 +34,7 @@ class Check:
     """
 
     estimate: Estimate
-    measure: Measure
+    outcome: Outcome
     predicted: np.ndarray
     known: np.ndarray
     is_known: np.ndarray
@@ -77,20 +77,20 @@ class Check:
     @functools.cached_property
     def confidence(self) -> np.ndarray:
         """`[I, S]`."""
-        return self.measure.confidence(self.predicted).astype(float)
+        return self.outcome.confidence(self.predicted).astype(float)
 
     @functools.cached_property
     def mistakes(self) -> np.ndarray:
         """`[I, S]` bool, on the sample."""
         found = np.zeros(self.confidence.shape, bool)
         rows = self.sampled
-        found[rows] = self.measure.mistakes(self.predicted[rows], self.known[rows])
+        found[rows] = self.outcome.mistakes(self.predicted[rows], self.known[rows])
         return found
 
     @functools.cached_property
     def population(self) -> Population:
         """Of the items' values."""
-        return self._population(self.predicted, self.known, self.measure.scale)
+        return self._population(self.predicted, self.known, self.outcome.scale)
 
     def wrong_labels(self, level: float = 0.95) -> Interval:
         """How many labels are wrong. Those that gold has fixed are right."""
@@ -140,16 +140,16 @@ class Check:
 
 def check(estimate: Estimate, stratum: np.ndarray | None = None) -> Check:
     """Tests an estimate on its gold. Each `stratum [I]` may have been sampled at its own rate."""
-    job, measure = estimate.job, estimate.kind.measure()
-    predicted, answered = measure.predicted(estimate), job.num_answers > 0
+    job, outcome = estimate.job, estimate.kind.outcome()
+    predicted, answered = outcome.predicted(estimate), job.num_answers > 0
     if job.gold is None:
         nothing = np.zeros(len(answered), bool)
         known = np.broadcast_to(False, predicted.shape)
-        return Check(estimate, measure, predicted, known, nothing, answered, nothing)
-    known, is_known = measure.known(job.gold, predicted.shape[1])
+        return Check(estimate, outcome, predicted, known, nothing, answered, nothing)
+    known, is_known = outcome.known(job.gold, predicted.shape[1])
     eligible = answered & ~_is_control(estimate)
     sampled = eligible & is_known
-    found = Check(estimate, measure, predicted, known, is_known, answered, sampled)
+    found = Check(estimate, outcome, predicted, known, is_known, answered, sampled)
     is_census = found.num_gold == eligible.sum() > 0
     if found.num_gold < MIN_GOLD and not is_census:
         why_not = (
@@ -176,12 +176,12 @@ def _is_control(estimate: Estimate) -> np.ndarray:
 def _held_out(found: Check) -> np.ndarray:
     """The predictions, with those of the sample made without their own gold (cross-fitting)."""
     predicted, rows = np.array(found.predicted), np.flatnonzero(found.sampled)
-    if (at_hand := found.measure.cross_fitted(found.estimate)) is not None:
+    if (at_hand := found.outcome.cross_fitted(found.estimate)) is not None:
         predicted[rows] = at_hand[rows]
         return predicted
     for fold in np.array_split(np.random.RandomState(0).permutation(rows), _NUM_FOLDS):
         if len(fold):
-            predicted[fold] = found.measure.predicted(found.estimate.without_gold_of(fold))[fold]
+            predicted[fold] = found.outcome.predicted(found.estimate.without_gold_of(fold))[fold]
     return predicted
 
 

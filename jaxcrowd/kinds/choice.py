@@ -14,7 +14,7 @@ from jaxcrowd.io.answers.choices import ChoiceReader
 from jaxcrowd.io.notices import count
 from jaxcrowd.kinds.base import Kind
 from jaxcrowd.kinds.estimate import NOTHING, SOURCES, Estimate, rounded
-from jaxcrowd.kinds.measures import ClassShares, Measure
+from jaxcrowd.kinds.outcomes import ClassShares, Outcome
 from jaxcrowd.kinds.sections import ChoiceSections
 from jaxcrowd.quality.subtasks import Subtask, choice_subtasks, top_classes
 
@@ -58,7 +58,7 @@ class Choice(ChoiceReader, Kind):
     def saved_methods(self) -> tuple[str, ...]:
         return self.methods
 
-    def measure(self) -> Measure:
+    def outcome(self) -> Outcome:
         return ClassShares()
 
     def task_type(self) -> Any:

@@ -14,7 +14,7 @@ from jaxcrowd.io.jobs import Job
 from jaxcrowd.io.notices import count
 from jaxcrowd.kinds.base import Kind
 from jaxcrowd.kinds.estimate import NOTHING, SOURCES, Estimate, Evidence, rounded
-from jaxcrowd.kinds.measures import Measure, TagShares
+from jaxcrowd.kinds.outcomes import Outcome, TagShares
 from jaxcrowd.kinds.sections import NO, YES, TagSections
 from jaxcrowd.multilabel.problem import pose
 from jaxcrowd.multilabel.state import SAVED_METHODS
@@ -102,7 +102,7 @@ class Tags(TagReader, Kind):
     def subtask_columns(self, classes: pl.Series, subtask: np.ndarray) -> dict[str, pl.Series]:
         return {"label": classes.gather(subtask)}
 
-    def measure(self) -> Measure:
+    def outcome(self) -> Outcome:
         return TagShares()
 
     def task_type(self) -> Any:

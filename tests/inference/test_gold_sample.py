@@ -86,7 +86,8 @@ def test_a_difference_is_judged_as_written_out():
             gap = abs(w @ x - x.mean()) / deviation
             expected.append(gap > 0.2 and gap / np.sqrt(w @ w) > limit)
         assert 10 < sum(expected) < 50
-        assert gold_sample.differs(values, among * 1.0, weights, limit).tolist() == expected
+        found = gold_sample.differs(values, among * 1.0, among * weights, limit)
+        assert found.tolist() == expected
 
 
 def test_class_weights_solve_the_label_shift_equation():

@@ -64,7 +64,10 @@ def read_gold_answers(
         table = _with_first_row(table, found, like.spelling)
     schema = Schema(like.kind, item=columns.item_key(table, like.item), spelling=like.spelling)
     label = _label_columns(table, schema, like.label) if schema.item else tuple(table.frame.columns)
-    value = () if NONE_APPLY in table.frame.columns else None
+    # A sheet has one row for each item, so none of its other columns says yes or no to a label.
+    is_sheet = _is_sheet(table, schema) and not table.frame["item"].is_duplicated().any()
+    is_plain = NONE_APPLY in table.frame.columns or (is_sheet and not like.kind.blank_is_answer)
+    value = () if is_plain else None
     schema = like.kind.with_value_column(
         table, dataclasses.replace(schema, label=label, value=value), is_label_given=False
     )
@@ -91,6 +94,10 @@ def _with_first_row(table: Table, found: pl.Series, spelling: Spelling) -> Table
     return table.without_header() if is_data else table
 
 
+def _is_sheet(table: Table, schema: Schema) -> bool:
+    return bool(schema.item) and {"item", "label"} <= set(table.frame.columns)
+
+
 def _label_columns(table: Table, schema: Schema, usual: Names) -> Names:
     rest = columns.unused(table, schema.item)
     named = rest if len(rest) == 1 else columns.candidates(table, "gold", schema.item)
@@ -98,6 +105,8 @@ def _label_columns(table: Table, schema: Schema, usual: Names) -> Names:
         return usual
     if len(named) == 1:
         return tuple(named)
+    if not named and _is_sheet(table, schema):
+        return ("label",)
     if named or not (found := schema.kind.label_columns(table, schema)):
         raise table.error(
             f"cannot tell which of the columns {listing(table.frame.columns, limit=30)} holds the "

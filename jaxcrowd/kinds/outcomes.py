@@ -8,7 +8,7 @@ from jaxcrowd.kinds.estimate import Estimate
 from jaxcrowd.quality.subtasks import top_classes
 
 
-class Measure(abc.ABC):
+class Outcome(abc.ABC):
     """An item has V values, and its label is S decisions. The defaults suit shares of classes.
 
     Attributes:
@@ -44,7 +44,7 @@ class Measure(abc.ABC):
         """`[I, S]` bool."""
 
 
-class ClassShares(Measure):
+class ClassShares(Outcome):
     adds_up = True
 
     def cross_fitted(self, estimate: Estimate) -> np.ndarray | None:
@@ -61,7 +61,7 @@ class ClassShares(Measure):
         return ~np.take_along_axis(known, top_classes(predicted).argmax(axis=1)[:, None], 1)
 
 
-class TagShares(Measure):
+class TagShares(Outcome):
     def known(self, gold: np.ndarray, num_values: int) -> tuple[np.ndarray, np.ndarray]:
         return gold > 0, gold.all(axis=1)
 

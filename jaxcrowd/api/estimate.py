@@ -1,0 +1,214 @@
+"""The verb `estimate`: each class's share with an interval, overall and by group."""
+
+from collections.abc import Sequence
+from typing import Any, Unpack
+
+import numpy as np
+import polars as pl
+
+from jaxcrowd.api.evidence import with_evidence
+from jaxcrowd.api.grouping import ColumnNames, Grouping, grouping, likely_prompts, unused_name
+from jaxcrowd.api.limits import check_level
+from jaxcrowd.api.result import Origin, VerbResult, warn
+from jaxcrowd.errors import InputError
+from jaxcrowd.io import names
+from jaxcrowd.io.answers.classes import Spelling
+from jaxcrowd.io.formats import frames
+from jaxcrowd.io.formats.sources import Source
+from jaxcrowd.io.jobs import Job
+from jaxcrowd.io.notices import Caution, count, listing, quoted
+from jaxcrowd.io.reading import ReadOptions
+from jaxcrowd.io.writing import Target
+from jaxcrowd.kinds import check_method, figures, kind_of, read_job
+from jaxcrowd.kinds.checking import DRAW_ONE, Check, check
+from jaxcrowd.kinds.figures import Figure
+from jaxcrowd.reporting import group_plot
+
+_MAX_GROUPS, _MAX_COMPARED = 2_000, 100
+_BASIS = pl.Series("basis", ["unverified", "gold"])
+
+
+def estimate(
+    annotations: Source,
+    *,
+    by: ColumnNames = None,
+    share_of: object = None,
+    differences: bool = False,
+    pair_by: ColumnNames = None,
+    level: float = 0.95,
+    plot: Target | None = None,
+    method: str = "auto",
+    features: Source = None,
+    **options: Unpack[ReadOptions],
+) -> Any:
+    """Estimates each class's true share of the answered items, corrected by gold.
+
+    Args:
+        annotations: As for `aggregate`.
+        by: A column of the items, or several, whose values are the groups.
+        share_of: The one class to give; the groups are then sorted by it, the highest first.
+        differences: Whether to give the difference of each pair of groups instead.
+        pair_by: The column of the prompts that groups share, if it is not detected.
+        level: That of the intervals.
+        plot: A .png, .svg or .pdf file in which to draw the groups.
+        method, features: As for `aggregate`.
+        **options: As for `aggregate`. `gold` should be a random sample, as `sample` draws.
+
+    Returns:
+        A frame of `group`, `label`, `estimate`, `low`, `high`, `num_items`, `num_gold` and `basis`,
+        which is "gold" or "unverified". Differences also have `other` and `paired`.
+
+    Raises:
+        InputError: If the input cannot be read as it stands; the message gives the remedy.
+    """
+    wanted = by, share_of, differences, pair_by, level, plot
+    result = estimates(annotations, *wanted, method, features, options)
+    warn(result.notices)
+    return result.table
+
+
+def estimates(
+    annotations: Source,
+    by: ColumnNames,
+    share_of: object,
+    differences: bool,
+    pair_by: ColumnNames,
+    level: float,
+    plot: Target | None,
+    method: str,
+    features: Source,
+    options: ReadOptions,
+) -> VerbResult:
+    """The table of `estimate`, with its notices."""
+    kind = kind_of(options)
+    kind.outcome()
+    check_level(level)
+    check_method(kind, method)
+    if differences and not by:
+        raise InputError("--differences compares groups; name their column with --by")
+    if pair_by and not differences:
+        raise InputError("--pair-by is about the differences between groups; add --differences")
+    origin = Origin.of(annotations, features, options.get("gold"), options.get("items"))
+    if plot is not None:
+        group_plot.check_target(plot, origin.paths)
+    job, evidence = with_evidence(read_job(annotations, **options), features)
+    groups = grouping(job, "--by", by)
+    _check_groups(groups, differences)
+    prompts = _prompts(job, groups, pair_by) if groups and differences else None
+    shown = _shown_classes(job, share_of, options.get("exact_labels", False))
+    if plot is not None:
+        group_plot.check_size(len(groups.names) if groups else 0, len(shown))
+
+    found = check(kind.estimate(job, method, evidence), groups and groups.code)
+    members = figures.members(found, groups.code) if groups else []
+    titles = (groups.names if groups else pl.Series([], dtype=pl.String)).rename("group")
+    titles = titles.filter([len(items) > 0 for items in members])
+    members = [items for items in members if len(items)]
+    whole, *parts = figures.group_means(found, members, level)
+    if share_of is not None:
+        order = np.argsort([-np.asarray(p.interval.estimate)[shown[0]] for p in parts], stable=True)
+        titles, members, parts = (
+            titles[order],
+            [members[n] for n in order],
+            [parts[n] for n in order],
+        )
+    everything = pl.Series("group", [unused_name("all", titles)])
+    table = _table(job, pl.concat([everything, titles]).to_frame(), [whole, *parts], shown)
+    notices = [*found.estimate.notices, *_remarks(found, titles, whole, parts)]
+    drawn = table
+    if differences:
+        table = _differences(found, titles, members, prompts, shown, level, notices)
+    if plot is not None:
+        notices += group_plot.draw(drawn, plot, level=level, by=groups.titles if groups else [])
+    return VerbResult(notices, table, origin)
+
+
+def _check_groups(groups: Grouping | None, differences: bool) -> None:
+    limit = _MAX_COMPARED if differences else _MAX_GROUPS
+    if groups and len(groups.names) > limit:
+        raise InputError(
+            f"--by {listing(groups.titles)} makes {len(groups.names):,} groups, and the limit is "
+            f"{limit:,}{' with --differences' * differences}; name a column with fewer values"
+        )
+
+
+def _prompts(job: Job, groups: Grouping, pair_by: ColumnNames) -> Grouping | None:
+    found = grouping(job, "--pair-by", pair_by or likely_prompts(job, groups))
+    if found is None:
+        return None
+    # An item without a prompt shares it with no other.
+    alone = job.item_data.select(pl.all_horizontal(pl.col(found.titles).is_null())).to_series()
+    own = len(found.names) + np.arange(len(alone))
+    return found._replace(code=np.where(alone, own, found.code))
+
+
+def _shown_classes(job: Job, share_of: object, exact_labels: bool) -> np.ndarray:
+    if share_of is None:
+        return np.arange(len(job.classes))
+    code = Spelling(exact_labels).find(job.classes, names.tidy(frames.series_of([share_of])))
+    if code[0] < 0:
+        raise InputError(
+            f"--share-of names {quoted(share_of)}, but the classes are {listing(job.classes)}"
+        )
+    return code
+
+
+def _table(
+    job: Job, keys: pl.DataFrame, found: Sequence[Figure], shown: np.ndarray
+) -> pl.DataFrame:
+    """A row for each of `keys` and each class that is `shown`."""
+    row = np.repeat(np.arange(len(found)), len(shown))
+    ends = np.array([figure.interval for figure in found])[:, :, shown].round(6) + 0.0
+    return keys[row].with_columns(
+        label=job.classes.gather(np.tile(shown, len(found))),
+        **{name: ends[:, n].ravel() for n, name in enumerate(("estimate", "low", "high"))},
+        num_items=np.array([figure.num_items for figure in found])[row],
+        num_gold=np.array([figure.num_gold for figure in found])[row],
+        basis=_BASIS.gather(np.array([figure.verified for figure in found], int)[row]),
+    )
+
+
+def _differences(
+    found: Check,
+    titles: pl.Series,
+    members: Sequence[np.ndarray],
+    prompts: Grouping | None,
+    shown: np.ndarray,
+    level: float,
+    notices: list[str],
+) -> pl.DataFrame:
+    if len(members) < 2:
+        raise InputError(f"--differences needs two groups, but there is only {listing(titles)}")
+    rows = figures.group_differences(found, members, prompts and prompts.code, level)
+    first, second, paired, parts = map(list, zip(*rows, strict=True))
+    keys = pl.DataFrame({"group": titles[first], "other": titles[second], "paired": paired})
+    table = _table(found.estimate.job, keys, parts, shown)
+    how = "no groups were paired; if they share prompts, name that column with --pair-by"
+    if prompts and any(paired):
+        how = f"groups that share their {listing(prompts.titles)} were compared on those alone"
+    notices.append(
+        f"{how}. A difference is 'group' minus 'other', and its interval also allows for the "
+        "luck of which items were asked"
+    )
+    return table.select(pl.exclude("paired"), "paired")
+
+
+def _remarks(found: Check, titles: pl.Series, whole: Figure, parts: Sequence[Figure]) -> list[str]:
+    notices = found.notices
+    if left_out := len(found.answered) - found.num_items:
+        notices.append(f"the figures leave out {count(left_out, 'item')} without answers")
+    risk = "a mistake that the annotators share can put the truth far outside the interval"
+    if not found.verified:
+        remedy = "" if found.why_not else f". {DRAW_ONE}"
+        notices.append(Caution(f"these figures are unverified: {risk}{remedy}"))
+    elif len(bare := titles.filter([not part.verified for part in parts])):
+        overall = "" if whole.verified else ", as are the overall ones"
+        notices.append(
+            Caution(
+                f"no gold in {count(len(bare), 'group')} ({listing(bare, limit=3)}), whose figures "
+                f"are unverified{overall}: {risk}. `jaxcrowd sample --by` reaches every group"
+            )
+        )
+    if found.drawing is not None and found.drawing.is_stratified and whole.verified:
+        notices.append("some groups have more than their share of the gold, and were weighted back")
+    return notices

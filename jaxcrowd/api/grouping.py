@@ -1,0 +1,88 @@
+"""The items' own columns, as `--by`, `--pair-by` and `--keep` name them."""
+
+import difflib
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+import polars as pl
+
+from jaxcrowd.errors import InputError
+from jaxcrowd.io import names
+from jaxcrowd.io.jobs import Job
+from jaxcrowd.io.layouts import columns
+from jaxcrowd.io.notices import listing
+from jaxcrowd.io.table import Table
+
+ColumnNames = str | Sequence[str] | None
+_MIN_PROMPTS = 10
+
+
+class Grouping(NamedTuple):
+    """Each item's `code [I]` among the sorted `names` of the groups, and their columns."""
+
+    code: np.ndarray
+    names: pl.Series
+    titles: list[str]
+
+
+def own_columns(job: Job, flag: str, given: ColumnNames) -> list[str]:
+    """The columns that `given` names: one, a list, or several joined by commas."""
+    titles, found = job.item_data.columns, []
+    for text in [] if given is None else [given] if isinstance(given, str) else map(str, given):
+        for name in [text] if columns.matches(titles, text) else text.split(","):
+            if len(matched := columns.matches(titles, name)) != 1:
+                raise InputError(f"{flag} names the column {name!r}, {_why_absent(job, name)}")
+            found += matched
+    return list(dict.fromkeys(found))
+
+
+def _why_absent(job: Job, name: str) -> str:
+    titles = job.item_data.columns
+    if any(columns.matches(schema.item, name) for schema in job.schemas):
+        return "which is the items' id, or a part of it; give it in a table with --items FILE"
+    if any(columns.matches(schema.columns, name) for schema in job.schemas):
+        return "which does not have one value for each item"
+    if not titles:
+        return "but the items have no columns of their own; give a table of them with --items FILE"
+    close = difflib.get_close_matches(name, titles, n=1)
+    hint = f"Did you mean {close[0]!r}? " if close else ""
+    return f"which the items do not have. {hint}Their columns are {listing(titles, limit=30)}"
+
+
+def grouping(job: Job, flag: str, given: ColumnNames) -> Grouping | None:
+    """Items whose cells are empty form a last group."""
+    if not (titles := own_columns(job, flag, given)):
+        return None
+    code, found = names.encode(columns.joined(Table(job.item_data, flag), titles))
+    found = names.as_text(found)
+    if (code < 0).any():
+        code = np.where(code < 0, len(found), code)
+        found = found.extend_constant(unused_name("(empty)", found), 1)
+    return Grouping(code, found, titles)
+
+
+def unused_name(name: str, taken: pl.Series) -> str:
+    while name in taken:
+        name = f"({name})"
+    return name
+
+
+def likely_prompts(job: Job, groups: Grouping) -> str | None:
+    """The column that crosses the groups evenly, as prompts that each system answered do.
+
+    Of several, it is the one with the most values.
+    """
+    best, most = None, _MIN_PROMPTS - 1
+    for column in job.item_data.drop(groups.titles):
+        if column.null_count() or column.dtype.is_float():
+            continue
+        cells = pl.DataFrame({"group": groups.code, "prompt": column})
+        cells = cells.group_by("group", "prompt").len()
+        shared = cells.filter(pl.len().over("prompt") > 1)
+        # A few prompts may have been asked twice, or lost.
+        is_even = (cells["len"] == cells["len"].median()).mean() >= 0.95  # type: ignore[operator]
+        is_shared = 2 * len(shared) >= len(cells)
+        if is_even and is_shared and (size := shared["prompt"].n_unique()) > most:
+            best, most = column.name, size
+    return best

@@ -1,0 +1,190 @@
+"""The verb `sample`: a random sheet for an expert, which comes back as gold."""
+
+import numbers
+from typing import Any, Unpack
+
+import numpy as np
+import polars as pl
+
+from jaxcrowd.api import sheets
+from jaxcrowd.api.evidence import with_evidence
+from jaxcrowd.api.grouping import ColumnNames, Grouping, grouping, own_columns
+from jaxcrowd.api.limits import check_count, check_level, check_share
+from jaxcrowd.api.result import Origin, VerbResult, warn
+from jaxcrowd.errors import InputError
+from jaxcrowd.inference import design
+from jaxcrowd.io import names
+from jaxcrowd.io.formats.sources import Source
+from jaxcrowd.io.jobs import Job
+from jaxcrowd.io.notices import Caution, count, listing, quoted
+from jaxcrowd.io.reading import ReadOptions
+from jaxcrowd.kinds import check_method, figures, kind_of, read_job
+from jaxcrowd.kinds.checking import MIN_GOLD, check
+
+
+def sample(
+    annotations: Source,
+    *,
+    size: int | None = None,
+    margin: float | None = None,
+    by: ColumnNames = None,
+    top_up: Source = None,
+    keep: ColumnNames = None,
+    seed: int = 0,
+    level: float = 0.95,
+    method: str = "auto",
+    features: Source = None,
+    **options: Unpack[ReadOptions],
+) -> Any:
+    """Draws answered items at random, for an expert to label without seeing the crowd's answers.
+
+    Args:
+        annotations: As for `aggregate`.
+        size: The rows of the sheet, those of `top_up` included.
+        margin: The half-width wanted of `estimate`'s intervals. Without `size`, it sets the size.
+        by: A column of the items, or several. Each group gets its share of the rows.
+        top_up: An earlier sheet, filled in or not, whose rows are kept and added to.
+        keep: The items' own columns to show; by default all that do not give the answer away.
+        seed: The same seed gives the same sheet.
+        level, method, features: As for `estimate`; they matter only to `margin`.
+        **options: As for `aggregate`. Items with `gold` are not drawn.
+
+    Returns:
+        A frame of `item`, an empty `label`, and the items' own columns.
+
+    Raises:
+        InputError: If the input cannot be read as it stands; the message gives the remedy.
+    """
+    wanted = size, margin, by, top_up, keep, seed, level
+    result = sampled_sheet(annotations, *wanted, method, features, options)
+    warn(result.notices)
+    return result.table
+
+
+def sampled_sheet(
+    annotations: Source,
+    size: int | None,
+    margin: float | None,
+    by: ColumnNames,
+    top_up: Source,
+    keep: ColumnNames,
+    seed: int,
+    level: float,
+    method: str,
+    features: Source,
+    options: ReadOptions,
+) -> VerbResult:
+    """The table of `sample`, with its notices."""
+    kind = kind_of(options)
+    kind.outcome()
+    _check_numbers(size, margin, seed, level)
+    check_method(kind, method)
+    origin = Origin.of(annotations, features, top_up, options.get("gold"), options.get("items"))
+    earlier = None if top_up is None else sheets.read_sheet(top_up, options.get("encoding"))
+    if earlier is not None and options.get("gold") is not None:
+        raise InputError("the sheet of --top-up is the gold already; leave out --gold")
+    if earlier is not None and sheets.is_begun(earlier.frame):
+        options = options | {"gold": earlier.frame}
+    job, evidence = with_evidence(read_job(annotations, **options), features)
+    groups, kept = grouping(job, "--by", by), own_columns(job, "--keep", keep)
+    notices = [*(earlier.notices if earlier else ()), *job.notices]
+
+    on_sheet = np.zeros(len(job.items), bool)
+    if earlier is not None:
+        on_sheet = sheets.items_on(earlier, job, notices)
+    has_gold = np.zeros(len(job.items), bool)
+    if job.gold is not None:
+        has_gold = kind.outcome().known(job.gold, len(job.classes))[1] & ~on_sheet
+    pool = np.flatnonzero((job.num_answers > 0) & ~has_gold)
+    num_earlier = earlier.frame.height if earlier else 0
+    if margin is not None:
+        found = check(kind.estimate(job, method, evidence), groups and groups.code)
+        needed = _size_for(found, groups, margin, level, notices)
+        # Random gold that was given apart from the sheet counts as checks that are done.
+        done = np.count_nonzero(found.sampled & has_gold) * found.verified
+        size = size or max(needed - done, num_earlier)
+    elif size is not None and size <= num_earlier:
+        raise InputError(
+            f"the sheet has {count(num_earlier, 'row')} already, and --size counts those too; ask "
+            "for more"
+        )
+    assert size is not None
+    stratum = np.unique(groups.code[pool], return_inverse=True)[1] if groups else 0 * pool
+    drawn = pool[design.drawing_order(seed, stratum, on_sheet[pool])[: max(size - num_earlier, 0)]]
+    shown = kept or sheets.harmless_columns(job, groups.titles if groups else [], notices)
+    table = sheets.sheet(job, drawn, shown, earlier and earlier.frame)
+    notices += _remarks(job, table, len(drawn), size, int(has_gold.sum()))
+    if (
+        groups
+        and (
+            bare := np.setdiff1d(groups.code[pool], groups.code[on_sheet | _mask(job, drawn)])
+        ).size
+    ):
+        some = listing(groups.names.gather(bare), limit=3)
+        notices.append(
+            Caution(f"the sheet is too small to reach {count(len(bare), 'group')} ({some})")
+        )
+    return VerbResult(notices, table, origin)
+
+
+def _mask(job: Job, items: np.ndarray) -> np.ndarray:
+    return np.bincount(items, minlength=len(job.items)) > 0
+
+
+def _check_numbers(size: int | None, margin: float | None, seed: int, level: float) -> None:
+    if size is None and margin is None:
+        raise InputError("say how many items to draw with --size N, or ask for a --margin")
+    if size is not None:
+        check_count("--size", size, "items")
+    if margin is not None:
+        check_share("--margin", margin)
+    if not isinstance(seed, numbers.Integral) or not 0 <= seed < 2**32:
+        raise InputError(f"--seed is a whole number from 0 to {2**32 - 1}, not {seed!r}")
+    check_level(level)
+
+
+def _size_for(
+    found: Any, groups: Grouping | None, margin: float, level: float, notices: list[str]
+) -> int:
+    members = figures.members(found, groups.code if groups else np.zeros(len(found.answered), int))
+    places = [place for place, items in enumerate(members) if len(items)]
+    sizes = figures.checks_for(found, [members[place] for place in places], margin, level)
+    needed = int(min(max(sizes.max(), MIN_GOLD), found.num_items))
+    where = ""
+    if groups:
+        hardest = groups.names[places[int(sizes.argmax())]]
+        where = f" in each group (the hardest is {quoted(hardest)})"
+    basis = (
+        f"going by the {found.num_gold:,} so far"
+        if found.verified
+        else "which is a guess until some are done; --top-up then gives a better one"
+    )
+    notices += [Caution(found.why_not)] if found.why_not else []
+    notices.append(
+        f"a margin of {100 * margin:g} points{where} needs about {count(needed, 'check')} in all, "
+        f"{basis}"
+    )
+    return needed
+
+
+def _remarks(job: Job, table: pl.DataFrame, num_drawn: int, size: int, num_gold: int) -> list[str]:
+    notices: list[str] = []
+    if num_gold:
+        notices.append(
+            f"left out {count(num_gold, 'item')} with gold; to have an earlier sheet and the new "
+            "rows in one file, pass it as --top-up"
+        )
+    if len(table) < size:
+        notices.append(Caution(f"there were only {count(num_drawn, 'answered item')} left to draw"))
+    added = f", after the {len(table) - num_drawn:,} of the earlier sheet" * (
+        len(table) > num_drawn
+    )
+    classes = listing(names.as_text(job.classes), limit=20)
+    how = f"one of {classes}"
+    if job.kind.blank_is_answer:
+        how = f"all that apply of {classes}, joined by |, or put an x under '{sheets.NONE_APPLY}'"
+    notices.append(
+        f"drew {count(num_drawn, 'item')}{added}. From the top, fill in 'label' with {how}; then "
+        "pass the file as --gold"
+    )
+    return notices

@@ -1,0 +1,33 @@
+"""`jaxcrowd estimate`."""
+
+import argparse
+
+from jaxcrowd.cli import flags, terminal
+
+HELP = "give each class's share with an interval, overall and by group, corrected by random gold"
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    flags.add_out_flag(parser)
+    add("--by", metavar="COLUMN", help="a column of the items, or A,B, whose values are the groups")
+    add("--share-of", metavar="CLASS", help="only this class, with the groups sorted by it")
+    add("--differences", action="store_true", help="give each pair of groups' difference instead")
+    add("--pair-by", metavar="COLUMN", help="the prompts that groups share (default: detected)")
+    add("--plot", metavar="FILE", help="draw the groups in a .png, .svg or .pdf too")
+    flags.add_level_flag(parser)
+    flags.add_method_flag(parser)
+    add("--features", metavar="FILE", help="numbers that describe the items, as for aggregate")
+    flags.add_input_flags(parser)
+
+
+def run(args: argparse.Namespace) -> None:
+    from jaxcrowd.api.estimate import estimates
+    from jaxcrowd.io.writing import check_target
+
+    check_target(args.out, flags.input_paths(args), table=True)
+    wanted = args.by, args.share_of, args.differences, args.pair_by, args.level, args.plot
+    model = args.method, args.features
+    result = estimates(flags.source(args), *wanted, *model, flags.read_options(args))
+    with terminal.telling_after(result.notices):
+        result.write(args.out)

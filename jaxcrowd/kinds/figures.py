@@ -1,0 +1,141 @@
+"""The figures of `estimate` as arrays: means over groups of items, and their differences."""
+
+import itertools
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from jaxcrowd.inference import design, population
+from jaxcrowd.inference.population import Interval, Posterior, Side
+from jaxcrowd.kinds.checking import Check
+
+# Without gold: real crowds' residuals have about this many times the variance that was expected.
+_OVERCONFIDENCE = 2.0
+# In a group's variance, that of the whole sample counts for this many items.
+_POOLED_WORTH = 10
+
+
+class Figure(NamedTuple):
+    """An `interval` of `[V]` arrays, and what it rests on."""
+
+    interval: Interval
+    num_items: int
+    num_gold: int
+    verified: bool
+
+
+def members(found: Check, code: np.ndarray) -> list[np.ndarray]:
+    """The answered items of each group."""
+    items = np.flatnonzero(found.answered)
+    ends = np.bincount(code[items], minlength=code.max() + 1).cumsum()
+    return np.split(items[np.argsort(code[items], kind="stable")], ends[:-1])
+
+
+def group_means(found: Check, groups: Sequence[np.ndarray], level: float) -> list[Figure]:
+    """The whole job's figure, then that of each of `groups`, which may be none or all of it."""
+    parts = [found.population.mean(g) if _is_checked(found, g) else None for g in groups]
+    everything, whole = np.flatnonzero(found.answered), None
+    if found.drawing is not None and not found.drawing.is_stratified:
+        whole = found.population.mean(everything)
+    elif groups and all(parts):
+        shares = np.array([len(items) for items in groups]) / len(everything)
+        whole = Posterior.mixed(list(filter(None, parts)), shares)
+    pairs = zip([everything, *groups], [whole, *parts], strict=True)
+    return [_figure(found, items, posterior, level) for items, posterior in pairs]
+
+
+def _is_checked(found: Check, items: np.ndarray) -> bool:
+    return found.verified and bool(found.sampled[items].any() or found.is_known[items].all())
+
+
+def _figure(found: Check, items: np.ndarray, posterior: Posterior | None, level: float) -> Figure:
+    if posterior is None:
+        estimate, bias = _unverified(found, items)
+        low, high = found.outcome.scale
+        # No narrower than a plain count's interval, or a model that is sure would have none.
+        share = ((estimate - low) / (high - low) * len(items) + 2) / (len(items) + 4)
+        noise = (high - low) * np.sqrt(share * (1 - share) / (len(items) + 4))
+        margin = np.hypot(bias, design.normal_quantile(level) * noise)
+        interval = Interval(*np.clip([estimate, estimate - margin, estimate + margin], low, high))
+    else:
+        interval = posterior.interval(level)
+    if found.outcome.adds_up:  # Cutting an estimate back to what is possible can spoil the sum.
+        estimate = interval.estimate / np.sum(interval.estimate)
+        ends = np.minimum(interval.low, estimate), np.maximum(interval.high, estimate)
+        interval = Interval(estimate, *ends)
+    return Figure(interval, len(items), int(found.sampled[items].sum()), posterior is not None)
+
+
+def _unverified(found: Check, items: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The model's mean, and how far it is off if all the errors that it expects fall one way."""
+    predicted = found.predicted[items].astype(float)
+    return predicted.mean(0), found.outcome.expected_error(predicted).mean(0)
+
+
+def group_differences(
+    found: Check, groups: Sequence[np.ndarray], prompt: np.ndarray | None, level: float
+) -> Iterator[tuple[int, int, bool, Figure]]:
+    """For each pair of groups: their places, whether they are paired, and their difference.
+
+    Groups that share most of the smaller one's prompts are compared on those alone.
+    """
+    units = found.drawing.units if found.drawing else np.arange(len(found.answered))
+    span, whole_sides = float(np.ptp(found.outcome.scale)), {}
+
+    def side(place: int, items: np.ndarray, paired: bool) -> Side:
+        together = prompt if paired and prompt is not None else units
+        if len(items) < len(groups[place]):
+            return found.population.side(items, together)
+        if (place, paired) not in whole_sides:
+            whole_sides[place, paired] = found.population.side(items, together)
+        return whole_sides[place, paired]
+
+    for a, b in itertools.combinations(range(len(groups)), 2):
+        both, paired = [groups[a], groups[b]], False
+        if prompt is not None:
+            shared = np.intersect1d(prompt[groups[a]], prompt[groups[b]])
+            on_shared = [items[np.isin(prompt[items], shared)] for items in both]
+            if paired := 2 * min(map(len, on_shared)) >= min(map(len, both)):
+                both = on_shared
+        if verified := all(_is_checked(found, items) for items in both):
+            sides = side(a, both[0], paired), side(b, both[1], paired)
+            interval = population.difference(*sides, paired=paired, span=span).interval(level)
+        else:
+            interval = _unverified_difference(found, both, prompt if paired else None, level)
+        items = np.concatenate(both)
+        yield a, b, paired, Figure(interval, len(items), int(found.sampled[items].sum()), verified)
+
+
+def _unverified_difference(
+    found: Check, both: Sequence[np.ndarray], prompt: np.ndarray | None, level: float
+) -> Interval:
+    (first, first_bias), (second, second_bias) = (_unverified(found, items) for items in both)
+    influences = (
+        population.influence(found.predicted[items], items if prompt is None else prompt[items])
+        for items in both
+    )
+    span = float(np.ptp(found.outcome.scale))
+    noise = population.prompt_error(*influences, paired=prompt is not None)
+    # One more item in each group could go either way.
+    noise = np.hypot(noise, span * np.linalg.norm([1 / len(items) for items in both]))
+    margin = np.hypot(np.hypot(first_bias, second_bias), design.normal_quantile(level) * noise)
+    return Interval(*np.clip(first - second + np.array([0, -1, 1])[:, None] * margin, -span, span))
+
+
+def checks_for(
+    found: Check, groups: Sequence[np.ndarray], margin: float, level: float
+) -> np.ndarray:
+    """For each group, the size of a proportional sample that gives its means about this margin."""
+    items = np.flatnonzero(found.answered)
+    if found.verified:
+        pooled = _POOLED_WORTH * found.population.residuals(items).var(0)
+        own = (found.population.residuals(each) for each in groups)
+        variance = np.array([((r**2).sum(0) + pooled) / (len(r) + _POOLED_WORTH) for r in own])
+    else:
+        mean, error = np.array([_unverified(found, each) for each in groups]).swapaxes(0, 1)
+        low, high = found.outcome.scale
+        variance = np.minimum(_OVERCONFIDENCE * error / 2, (mean - low) * (high - mean))
+    sizes = np.array([len(each) for each in groups])
+    needed = design.size_for(margin, variance.max(1), sizes, level)
+    return np.ceil(needed * len(items) / sizes).astype(int)
