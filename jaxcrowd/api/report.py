@@ -1,13 +1,17 @@
 """The verb `report`: how good the labels are, and whom to keep."""
 
 import dataclasses
+import datetime
 import functools
 import html
 import os
+import shlex
+from collections.abc import Iterable, Mapping
 from pathlib import Path
-from typing import Unpack
+from typing import Any, Unpack
 
 from jaxcrowd.api.evidence import with_evidence
+from jaxcrowd.api.limits import check_share
 from jaxcrowd.api.result import Origin, VerbResult, warn
 from jaxcrowd.errors import InputError
 from jaxcrowd.io import writing
@@ -18,6 +22,9 @@ from jaxcrowd.io.reading import ReadOptions
 from jaxcrowd.kinds import check_method, kind_of, read_job
 from jaxcrowd.reporting import page
 from jaxcrowd.reporting.audit import TABLES, Audit, audit
+from jaxcrowd.reporting.judge_table import check_epsilon, named_humans
+from jaxcrowd.reporting.next_steps import Invocation
+from jaxcrowd.reporting.ruling import Goal
 
 Target = str | os.PathLike[str]
 
@@ -32,6 +39,7 @@ class Report(VerbResult):
 
     _audit: Audit
     _title: str
+    _date: datetime.date
 
     annotators = _table("annotators", "Each annotator's verdict and record, the flagged first.")
     confusion = _table("confusion", "The cells of every annotator's confusion matrix.")
@@ -40,6 +48,32 @@ class Report(VerbResult):
     confused = _table("confused", "The pairs of classes that get confused, the commonest first.")
     doubtful = _table("doubtful", "The labels with a confidence under 99%, the least sure first.")
     changed = _table("changed", "The labels that differ from the vote.")
+    items = _table("items", "Every item's label, and what it rests on.")
+    agreement = _table("agreement", "Alpha, the kappas and AC1 of the whole job, with intervals.")
+    agreement_by_class = _table("agreement_by_class", "The agreement on each class.")
+    agreement_by_pair = _table("agreement_by_pair", "The agreement of each pair of annotators.")
+
+    @property
+    def judges(self) -> Any:
+        """Whether each other annotator can replace the `humans`; None if none were named."""
+        table = self._audit.tables.get("judges")
+        return None if table is None else self._origin.frame(table)
+
+    @property
+    def verdict(self) -> str:
+        """One of "usable", "usable after review" and "not usable"."""
+        return self._audit.ruling.verdict
+
+    @property
+    def checked(self) -> bool:
+        """Whether a random sample of gold stands behind `verdict` and `wrong_range`."""
+        return self._audit.ruling.checked
+
+    @property
+    def wrong_range(self) -> tuple[float, float] | None:
+        """The fewest and the most wrong labels to expect; None where `expected_wrong` is."""
+        wrong = self._audit.ruling.wrong_labels
+        return None if wrong is None else (wrong.low, wrong.high)
 
     @property
     def alpha(self) -> float | None:
@@ -48,18 +82,19 @@ class Report(VerbResult):
 
     @property
     def expected_wrong(self) -> float | None:
-        """The expected number of wrong labels; None if no answer can be checked."""
-        return self._audit.expected_wrong
+        """The best estimate of wrong labels; None at chance, or if no answer can be checked."""
+        wrong = self._audit.ruling.wrong_labels
+        return None if wrong is None else wrong.estimate
 
     @property
     def summary(self) -> str:
-        """The findings at the top of the page, as plain text."""
-        return "\n".join("\n  ".join([f.title, *f.sentences]) for f in self._audit.findings)
+        """The verdict and the findings at the top of the page, as plain text."""
+        return self._audit.summary
 
     @functools.cached_property
     def html(self) -> str:
         """The whole page."""
-        return page.render(self._audit, title=self._title, notices=self.notices)
+        return page.render(self._audit, title=self._title, notices=self.notices, date=self._date)
 
     def write(self, path: Target | None = None) -> None:
         """Writes the page to a file, or to standard output."""
@@ -74,7 +109,7 @@ class Report(VerbResult):
 
     def write_tables(self, folder: Target) -> None:
         """Writes each table whole as `folder/NAME.csv`."""
-        _check_folder(folder, self._origin.paths)
+        _check_folder(folder, self._audit.tables, self._origin.paths)
         try:
             Path(folder).mkdir(parents=True, exist_ok=True)
         except OSError as error:
@@ -88,7 +123,8 @@ class Report(VerbResult):
     def _repr_html_(self) -> str:
         style = "width:100%;height:720px;border:0"
         source = html.escape(self.html)
-        return f'<iframe sandbox="allow-scripts" style="{style}" srcdoc="{source}"></iframe>'
+        allowed = "allow-scripts allow-downloads"
+        return f'<iframe sandbox="{allowed}" style="{style}" srcdoc="{source}"></iframe>'
 
 
 def report(
@@ -99,6 +135,10 @@ def report(
     method: str = "auto",
     features: Source = None,
     title: str | None = None,
+    precision: float = 0.9,
+    level: float = 0.95,
+    humans: str | Iterable[object] | None = None,
+    epsilon: float = 0.1,
     **options: Unpack[ReadOptions],
 ) -> Report:
     """Audits a labelling job: its labels, its annotators and its classes.
@@ -110,30 +150,69 @@ def report(
         method: The label model whose consensus everything is measured against.
         features: As for `aggregate`.
         title: The page's heading; by default the input's name.
-        **options: As for `aggregate`; `gold` adds each annotator's accuracy on it.
+        precision: The share of right labels that is needed, by which the verdict goes.
+        level: The confidence of the ranges of wrong labels and of agreement.
+        humans: The human annotators. Each other one is tested as their replacement.
+        epsilon: By what share of the items a judge may trail a human and still pass.
+        **options: As for `aggregate`; `gold` that is a random sample checks the verdict, and
+            `items` adds the items' own columns to the page.
 
     Raises:
         InputError: If the input cannot be read or an output cannot be written.
     """
-    origin = Origin.of(annotations, features, options.get("gold"))
+    check_share("--precision", precision)
+    check_share("--level", level)
+    check_epsilon(epsilon)
+    origin = Origin.of(annotations, features, options.get("gold"), options.get("items"))
     if out is not None:
         _check_page(out, origin.paths)
     if tables is not None:
-        _check_folder(tables, origin.paths)
+        _check_folder(tables, [*TABLES, *["judges"] * (humans is not None)], origin.paths)
     check_method(kind_of(options), method)
     job, evidence = with_evidence(read_job(annotations, **options), features)
+    is_human = None if humans is None else named_humans(job, humans)
     estimate = job.kind.estimate(job, method, evidence)
-    warn(estimate.notices)
+    goal = Goal(float(precision), float(level), float(epsilon))
+    found = audit(estimate, goal, _invocation(annotations, method, features, options), is_human)
+    notices = estimate.notices + found.notices
+    warn(notices)
     files = filter(sources.is_path, sources.several(annotations))
     names = [Path(file).name for file in files if file != "-"]
     title = title or ", ".join(names[:3] + ["…"] * (len(names) > 3)) or "Annotations"
-    found = audit(estimate)
-    result = Report(estimate.notices, found.tables["annotators"], origin, found, title)
+    today = datetime.date.today()
+    result = Report(notices, found.tables["annotators"], origin, found, title, today)
     if out is not None:
         result.write(out)
     if tables is not None:
         result.write_tables(tables)
     return result
+
+
+def _invocation(
+    annotations: Source, method: str, features: Source, options: Mapping[str, Any]
+) -> Invocation:
+    """The call as words for a shell. Data that is no file gets a placeholder in capitals."""
+
+    def file(source: Source, placeholder: str) -> str:
+        if not sources.is_path(source) or source == "-":
+            return placeholder
+        # The page gets passed around, so it does not show the folders of this machine.
+        return shlex.quote(Path(source).name if os.path.isabs(source) else os.fspath(source))
+
+    def flags(name: str, value: Any) -> list[str]:
+        flag = f"--{name.replace('_', '-')}"
+        if value is None or isinstance(value, bool):
+            return [flag] * bool(value)
+        if name in ("items", "features"):
+            return [f"{flag} {file(value, name.upper())}"]
+        texts = list(map(str, value if isinstance(value, list | tuple | set) else [value]))
+        texts = texts if name == "missing" else [",".join(texts)]
+        return [f"{flag}{'=' if text[:1] == '-' else ' '}{shlex.quote(text)}" for text in texts]
+
+    reading = [file(source, "ANNOTATIONS") for source in sources.several(annotations)]
+    reading += [w for name, value in options.items() if name != "gold" for w in flags(name, value)]
+    modelling = flags("method", None if method == "auto" else method) + flags("features", features)
+    return Invocation(" ".join(reading), " ".join(modelling), file(options.get("gold"), "GOLD"))
 
 
 def _check_page(path: Target, inputs: list[object]) -> None:
@@ -145,9 +224,9 @@ def _check_page(path: Target, inputs: list[object]) -> None:
         )
 
 
-def _check_folder(folder: Target, inputs: list[object]) -> None:
+def _check_folder(folder: Target, names: Iterable[str], inputs: list[object]) -> None:
     if os.path.isdir(folder):
-        for name in TABLES:
+        for name in names:
             writing.check_target(Path(folder, f"{name}.csv"), inputs)
         return
     nearest = next(p for p in (Path(folder), *Path(folder).parents) if os.path.lexists(p))

@@ -4,7 +4,7 @@ import argparse
 
 from jaxcrowd.cli import flags, terminal
 
-HELP = "write one HTML page on the labels, the annotators and the classes"
+HELP = "write one HTML page: whether the labels are usable, and whom to look at"
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -12,6 +12,32 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("-o", "--out", metavar="FILE", default="report.html", help="(default: report.html)")
     add("--tables", metavar="FOLDER", help="write the page's tables there too, whole, as CSV")
     add("--title", metavar="TEXT", help="the page's heading (default: the input's name)")
+    add(
+        "--precision",
+        metavar="SHARE",
+        type=float,
+        default=0.9,
+        help="the share of right labels that you need, for the verdict (default: 0.9)",
+    )
+    add(
+        "--level",
+        metavar="SHARE",
+        type=float,
+        default=0.95,
+        help="the confidence of the ranges of wrong labels and of agreement (default: 0.95)",
+    )
+    add(
+        "--humans",
+        metavar="A,B,C",
+        help="the human annotators; tests whether each other one, such as an LLM, can replace them",
+    )
+    add(
+        "--epsilon",
+        metavar="SHARE",
+        type=float,
+        default=0.1,
+        help="with --humans: by how much a judge may trail a human and still pass (default: 0.1)",
+    )
     flags.add_method_flag(parser)
     add("--features", metavar="FILE", help="numbers that describe the items, as for aggregate")
     flags.add_input_flags(parser)
@@ -27,8 +53,12 @@ def run(args: argparse.Namespace) -> None:
         method=args.method,
         features=args.features,
         title=args.title,
+        precision=args.precision,
+        level=args.level,
+        humans=args.humans,
+        epsilon=args.epsilon,
         **flags.read_options(args),
     )
-    terminal.tell(result.notices)
     terminal.say(result.summary)
+    terminal.tell(result.notices)
     terminal.tell([f"wrote {args.out}" + f" and the tables in {args.tables}" * bool(args.tables)])

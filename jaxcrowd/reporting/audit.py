@@ -2,21 +2,41 @@
 
 from typing import NamedTuple
 
+import numpy as np
 import polars as pl
 
+from jaxcrowd.kinds import checking
 from jaxcrowd.kinds.estimate import Estimate
 from jaxcrowd.reporting import findings
+from jaxcrowd.reporting.agreement_tables import agreement_tables
 from jaxcrowd.reporting.annotator_tables import (
     annotator_table,
     coded_cells,
     confusion_table,
     copier_table,
 )
-from jaxcrowd.reporting.label_tables import confused_table, gold_check, label_tables
+from jaxcrowd.reporting.judge_table import judge_table
+from jaxcrowd.reporting.label_tables import confused_table, label_tables
+from jaxcrowd.reporting.next_steps import Invocation, NextStep, next_steps
+from jaxcrowd.reporting.ruling import Goal, Ruling, rule
 
-TABLES = ("annotators", "confusion", "copiers", "classes", "confused", "doubtful", "changed")
+# Every report has these. With the humans named it also has `judges`.
+TABLES = (
+    "annotators",
+    "confusion",
+    "copiers",
+    "classes",
+    "confused",
+    "doubtful",
+    "changed",
+    "items",
+    "agreement",
+    "agreement_by_class",
+    "agreement_by_pair",
+)
 NAME_COLUMNS = (
     "annotator",
+    "other",
     "item",
     "label",
     "consensus",
@@ -28,40 +48,85 @@ NAME_COLUMNS = (
 
 
 class Audit(NamedTuple):
-    """The findings and the tables behind them.
+    """The verdict, the findings and the tables behind them.
 
     Attributes:
         tables: By name, as users get them.
         cells: The confusion matrices in codes.
-        codes: The code of each row of the annotators' table.
+        num_items: Those with a label, of which `ruling.wrong_items` are wrong.
     """
 
     estimate: Estimate
+    goal: Goal
+    ruling: Ruling
+    steps: list[NextStep]
     findings: list[findings.Finding]
     tables: dict[str, pl.DataFrame]
     alpha: float | None
-    expected_wrong: float | None
     cells: pl.DataFrame
-    codes: list[int]
+    num_items: int
+    notices: list[str]
+
+    @property
+    def summary(self) -> str:
+        """The top of the page as plain text."""
+        verdict = [f"Verdict: {self.ruling.verdict} ({self.ruling.basis})", *self.ruling.reasons]
+        steps = ["What to do next"]
+        for number, step in enumerate(self.steps, 1):
+            steps += [f"{number}. {step.advice}", *[f"   {step.command}"] * bool(step.command)]
+        blocks = [verdict, steps, *(finding.lines() for finding in self.findings)]
+        return "\n".join("\n  ".join(lines) for lines in blocks)
 
 
-def audit(estimate: Estimate) -> Audit:
-    cells, labels = coded_cells(estimate), label_tables(estimate)
-    annotators, copiers = annotator_table(estimate), copier_table(estimate)
-    confused = confused_table(estimate, cells)
-    sections, blind = estimate.kind.sections, not annotators["checked_answers"].sum()
-    found = [
-        findings.wrong_labels(labels, gold_check(estimate), noun=sections.noun, blind=blind),
-        findings.whom_to_look_at(annotators, copiers),
-        findings.confused_classes(confused, mistake=sections.mistake, blind=blind),
-        findings.agreement(labels),
-    ]
-    about_people = (annotators.drop("code"), confusion_table(estimate, cells), copiers)
-    about_labels = (labels.classes, confused, labels.doubtful, labels.changed)
+def audit(estimate: Estimate, goal: Goal, typed: Invocation, humans: np.ndarray | None) -> Audit:
+    """`humans` is `[M]` bool, if the other annotators are to be tested as their replacements."""
+    check, agreement = checking.check(estimate), agreement_tables(estimate, level=goal.level)
+    ruling = rule(estimate, check, agreement, goal)
+    labels = label_tables(
+        estimate,
+        class_alpha=agreement.by_class["alpha"],
+        num_wrong=ruling.wrong_labels.estimate if ruling.wrong_labels else None,
+        withhold=ruling.withheld,
+    )
+    annotators = annotator_table(estimate, withhold=ruling.withheld).drop("code", strict=False)
+    cells = coded_cells(estimate)
+    copiers, confused = copier_table(estimate), confused_table(estimate, cells)
+    if ruling.withheld:
+        copiers, confused = copiers.clear(), confused.clear()
     tables = {
-        name: table.with_columns(pl.col(pl.Float64).exclude(NAME_COLUMNS).round(6))
-        for name, table in zip(TABLES, (*about_people, *about_labels), strict=True)
+        "annotators": annotators,
+        "confusion": confusion_table(estimate, cells),
+        "copiers": copiers,
+        "classes": labels.classes,
+        "confused": confused,
+        "doubtful": labels.doubtful,
+        "changed": labels.changed,
+        "items": labels.items,
+        "agreement": agreement.overall,
+        "agreement_by_class": agreement.by_class,
+        "agreement_by_pair": agreement.pairs,
     }
-    expected_wrong = None if blind else labels.expected_wrong
-    codes = annotators["code"].to_list()
-    return Audit(estimate, found, tables, labels.alpha, expected_wrong, cells, codes)
+    sections, notices = estimate.kind.sections, [*check.notices, *agreement.notices]
+    found = [
+        findings.wrong_labels(ruling, check, labels, goal, sections),
+        findings.agreement(agreement, goal),
+        findings.whom_to_look_at(annotators, copiers, ruling, sections),
+        findings.weak_classes(agreement.by_class, confused, ruling, sections),
+    ]
+    if humans is not None:
+        judges = judge_table(estimate, humans, epsilon=goal.epsilon)
+        tables["judges"], notices = judges.table, notices + judges.notices
+        found.append(findings.judges(judges, int(humans.sum())))
+    rounded = pl.col(pl.Float64).exclude(NAME_COLUMNS).round(6)
+    return Audit(
+        estimate,
+        goal,
+        ruling,
+        next_steps(ruling, check, goal, typed, num_flagged=int(annotators["flagged"].sum())),
+        found,
+        {name: table.with_columns(rounded) for name, table in tables.items()},
+        agreement.alpha,
+        cells,
+        check.num_items,
+        notices,
+    )

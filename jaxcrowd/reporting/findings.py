@@ -1,20 +1,41 @@
-"""The top of the report: what the tables amount to, in words."""
+"""Beneath the verdict: what the tables amount to, in words."""
 
-from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
 import polars as pl
 
-from jaxcrowd.io.names import as_text
-from jaxcrowd.io.notices import count
+from jaxcrowd.io.notices import Caution, count
+from jaxcrowd.kinds.checking import Check
+from jaxcrowd.kinds.sections import ReportSections
 from jaxcrowd.quality.verdicts import MIN_ANSWERS, Verdict
+from jaxcrowd.reporting.agreement_tables import AgreementTables
 from jaxcrowd.reporting.annotator_tables import VERDICTS
-from jaxcrowd.reporting.label_tables import GoldCheck, Labels
+from jaxcrowd.reporting.judge_table import CAN_REPLACE, CANNOT_TELL, NOT_SHOWN, Judges
+from jaxcrowd.reporting.label_tables import Labels
+from jaxcrowd.reporting.ruling import Goal, Ruling, at_chance, gold_record, near_chance
+from jaxcrowd.reporting.wording import (
+    Mention,
+    Sentence,
+    all_in_quotes,
+    count_range,
+    exact_percent,
+    listed,
+    mentions,
+    percent_range,
+    plain,
+)
 
-_CHANCE = 0.1
-_MAX_NAMES = 4
-_MAX_NAME_LENGTH = 40
+_CHARGES = {
+    Verdict.SPAMMER: "Answering without regard to the item",
+    Verdict.CONTRARY: "Wrong more often than chance, as if they had swapped classes",
+    Verdict.VERY_WEAK: "Far below the rest of the crowd",
+}
+_WORRIES = {
+    Verdict.WEAK: "Not flagged, but below the rest",
+    Verdict.NEAR_CHANCE: "Not flagged, but little better than guessing",
+    Verdict.ONE_SIDED: "Not flagged, but one-sided",
+}
 
 
 class Finding(NamedTuple):
@@ -23,129 +44,192 @@ class Finding(NamedTuple):
     section: str
     title: str
     headline: str
-    sentences: list[str]
+    sentences: list[Sentence]
+
+    def lines(self) -> list[str]:
+        return [f"{self.title}: {self.headline}", *map(plain, self.sentences)]
 
 
-def wrong_labels(labels: Labels, gold: GoldCheck | None, *, noun: str, blind: bool) -> Finding:
-    """`blind` says that no answer could be checked against anything."""
-    if blind:
-        why = "No answer can be checked against another annotator or gold, so nothing shows"
-        advice = "Have a second annotator answer some of the items."
-        return Finding("doubtful", "Wrong labels", "Unknown", [f"{why} which are wrong.", advice])
-    wrong, total = labels.expected_wrong, labels.num_labels
-    amount = f"About {round(wrong):,}" if wrong >= 0.5 else "Less than 1"
-    sentences = [
-        f"{amount} of {count(total, noun)} ({wrong / total:.1%}) can be expected to be wrong, "
-        "and more if the annotators share mistakes."
-    ]
-    if labels.alpha is not None and labels.alpha < _CHANCE:
+def wrong_labels(
+    ruling: Ruling, check: Check, labels: Labels, goal: Goal, sections: ReportSections
+) -> Finding:
+    wrong, total = ruling.wrong_labels, check.num_labels
+    sentences: list[Sentence] = []
+    if ruling.withheld:
+        headline = "Withheld"
+        sentences.append("Answers that agree only by chance cannot show how many are wrong.")
+    elif wrong is None:
+        headline = "Unknown"
+        sentences.append("Have an expert, or a second annotator, answer some of the items.")
+    else:
+        headline = f"{count_range(wrong.low, wrong.high)} of {total:,}"
+        basis = "a rough range that no gold has checked"
+        if ruling.checked:
+            basis = f"with {exact_percent(goal.level)} confidence"
         sentences.append(
-            "The answers hardly agree beyond chance, so trust this page's estimates little."
+            f"That is {percent_range(wrong.low / total, wrong.high / total)} of the "
+            f"{sections.noun}s, {basis}. The best estimate is {round(wrong.estimate):,}."
         )
-    caught = np.cumsum(1 - labels.doubtful["confidence"].to_numpy())
-    if wrong >= 4 and len(caught) and caught[-1] >= wrong / 2:
-        effort = int(np.searchsorted(caught, wrong / 2)) + 1
-        sentences.append(f"Checking the {effort:,} most doubtful should find half of them.")
-    sentences.append(
-        f"{count(len(labels.changed), 'label differs', 'labels differ')} from the vote."
+        if total != check.num_items and ruling.wrong_items:
+            items = count_range(ruling.wrong_items.low, ruling.wrong_items.high)
+            sentences.append(f"They fall on {items} of the {check.num_items:,} items.")
+    if record := gold_record(check):
+        sentences.append(f"With gold hidden, {record}.")
+    if changed := len(labels.changed):
+        sentences.append(f"{count(changed, 'label differs', 'labels differ')} from the vote.")
+    if unasked := int(labels.items["nobody_gave"].sum()):
+        sentences.append(f"{count(unasked, 'label was', 'labels were')} given by no annotator.")
+    return Finding("doubtful", "Wrong labels", headline, sentences)
+
+
+def agreement(found: AgreementTables, goal: Goal) -> Finding:
+    """The bands are Krippendorff's own: 0.8 for reliable data, 0.667 for tentative conclusions."""
+    if found.alpha is None:
+        reason = "no item has answers from two annotators"
+        if found.num_paired:
+            reason = "the answers that can be compared are all the same, so chance would agree too"
+        text = f"Krippendorff's alpha is undefined: {reason}."
+        return Finding("agreement", "Agreement", "Cannot be measured", [text])
+    low, high = found.alpha_low, found.alpha_high
+    if at_chance(found):
+        band, reading = "At chance", "Guessing would agree about as often."
+    elif near_chance(found) or low is None or high is None or high - low > 0.5:
+        band, reading = "Too few answers to tell", "More items with two answers would settle it."
+    elif found.alpha >= 0.8:
+        band, reading = "High", "Annotators nearly always give the same answer."
+    elif found.alpha >= 0.667:
+        band, reading = "Moderate", "A single answer supports tentative conclusions only."
+    else:
+        band, reading = (
+            "Low",
+            "Do not rely on a single answer; several together can still be right.",
+        )
+    interval = ""
+    if low is not None and high is not None:
+        interval = f" ({low:z.2f} to {high:z.2f}, with {exact_percent(goal.level)} confidence)"
+    figure = (
+        f"Krippendorff's alpha is {found.alpha:z.2f}{interval}, where 0 is chance, 0.8 is good and "
+        "1 is full agreement."
     )
-    if gold:
-        sentences.append(
-            f"With gold hidden, {gold.wrong:,} of {count(gold.size, 'gold label')} "
-            f"({gold.wrong / gold.size:.0%}) came out wrong, against {gold.expected:,.0f} expected."
-        )
-    return Finding("doubtful", "Wrong labels", f"{amount} of {total:,}", sentences)
+    return Finding("agreement", "Agreement", band, [reading, figure])
 
 
-def whom_to_look_at(annotators: pl.DataFrame, copiers: pl.DataFrame) -> Finding:
+def whom_to_look_at(
+    annotators: pl.DataFrame, copiers: pl.DataFrame, ruling: Ruling, sections: ReportSections
+) -> Finding:
+    title = "Whom to look at"
+    if ruling.withheld:
+        why = "When nobody agrees with anybody, a careful annotator looks just like a careless one."
+        return Finding("annotators", title, "Withheld", [why])
+
     def given(verdict: Verdict) -> pl.DataFrame:
-        return annotators.filter(pl.col("verdict") == VERDICTS[verdict])
+        return annotators.filter(verdict=VERDICTS[verdict])
 
-    sentences = []
-    for verdict, charge in (
-        (Verdict.SPAMMER, "Answering without regard to the item"),
-        (Verdict.CONTRARY, "Wrong more often than chance, as if they had swapped classes"),
-    ):
-        if len(rows := given(verdict)):
-            sentences.append(f"{charge}: {_listed(_quoted(rows['annotator']))}.")
+    def named(charge: str, rows: pl.DataFrame) -> Sentence:
+        return [f"{charge}: ", *listed(mentions(rows["annotator"])), "."]
+
+    sentences = [named(text, given(v)) for v, text in _CHARGES.items() if len(given(v))]
     groups = copiers.partition_by("group", maintain_order=True)
-    sentences += [
-        f"Copying or sharing mistakes: {_listed(_quoted(g['annotator']))}." for g in groups[:2]
-    ]
+    sentences += [named("Copying or sharing mistakes", group) for group in groups[:2]]
     if len(groups) > 2:
         sentences.append(f"{count(len(groups) - 2, 'more group copies', 'more groups copy')} too.")
-    flagged, unjudged = annotators["flagged"].sum(), given(Verdict.TOO_FEW)
-    fine = pl.concat([given(Verdict.WEAK), given(Verdict.OK)])
-    if len(fine) and not flagged:
+    flagged = annotators["flagged"].sum()
+    unsure, too_few = given(Verdict.UNSURE), given(Verdict.TOO_FEW)
+    judged = len(annotators) - len(unsure) - len(too_few)
+    if judged and not flagged:
         sentences.append("No spammers or copiers were found.")
-    if len(fine) >= 3:
-        typical = np.median(fine["accuracy"].to_numpy())
-        weak = fine.filter(pl.col("accuracy_high") < typical - 0.02).head(3)
-        names = [
-            f"{n} ({a:.0%})"
-            for n, a in zip(_quoted(weak["annotator"]), weak["accuracy"], strict=True)
-        ]
-        if names:
-            sentences.append(
-                f"Furthest below the typical {typical:.0%} accuracy: {_listed(names)}."
-            )
-    if len(unjudged):
+    sentences += [named(text, given(v)) for v, text in _WORRIES.items() if len(given(v))]
+    if len(scores := given(Verdict.OK)[sections.score].drop_nulls()) >= 3:
+        typical = float(np.median(scores.to_numpy()))
+        sentences.append(f"{sections.score_title} is typically {typical:.0%} for those who are ok.")
+    if len(unsure):
+        sentences.append(named("Cannot tell yet", unsure))
+    if len(too_few):
         sentences.append(
-            f"{count(len(unjudged), 'annotator has', 'annotators have')} too few answers to judge "
+            f"{count(len(too_few), 'annotator has', 'annotators have')} too few answers to judge "
             f"(under {MIN_ANSWERS} that can be checked)."
         )
     headline = f"{flagged:,} of {len(annotators):,} flagged" if flagged else "Nobody flagged"
-    return Finding(
-        "annotators", "Whom to look at", headline if flagged or len(fine) else "Unknown", sentences
-    )
+    return Finding("annotators", title, headline if judged else "Unknown", sentences)
 
 
-def confused_classes(confused: pl.DataFrame, *, mistake: str, blind: bool) -> Finding:
-    title = "Confused classes"
-    if confused.is_empty():
-        if blind:
-            return Finding("classes", title, "Unknown", ["There are no answers to compare."])
-        return Finding("classes", title, "None", ["No answer takes one class for another."])
-    top = confused.head(3)
-    pairs = list(zip(_quoted(top["label"]), _quoted(top["taken_for"]), strict=True))
-    sentences = [
-        f"{label} {mistake.format(other)} in {count(number, 'answer')} ({_percent(share)})."
-        for (label, other), number, share in zip(pairs, top["answers"], top["share"], strict=True)
+def weak_classes(
+    by_class: pl.DataFrame, confused: pl.DataFrame, ruling: Ruling, sections: ReportSections
+) -> Finding:
+    """The class with the least agreement, and the commonest confusions."""
+    title = "Least reliable class"
+    if ruling.withheld:
+        return Finding(
+            "classes", title, "Withheld", ["There is no sound label to measure against."]
+        )
+    top = confused.head(2)
+    sentences: list[Sentence] = [
+        f"{label} {sections.mistake.format(other)} in {count(n, 'answer')} ({_rounded(share)})."
+        for label, other, n, share in zip(
+            *map(all_in_quotes, top["label", "taken_for"]), *top["answers", "share"], strict=True
+        )
     ]
-    return Finding("classes", title, " taken for ".join(pairs[0]), sentences)
+    measured = by_class.drop_nulls("alpha").sort("alpha", maintain_order=True)
+    if measured.is_empty():
+        return Finding("classes", title, "Unknown", sentences or ["No answers can be compared."])
+    if len(measured) == 1 or np.ptp(measured["alpha"].to_numpy()) < 1e-4:
+        even = "Annotators agree equally on each class."
+        return Finding("classes", title, "None stands out", [even, *sentences])
+    # A class that was given once or twice has an alpha near 0, which says little.
+    telling = measured.filter(pl.col("alpha_high") - pl.col("alpha_low") < 0.5)
+    ranked = telling if len(telling) > 1 else measured
+    names, (worst, second) = all_in_quotes(ranked["label"]), ranked.head(2).to_dicts()
+    text = (
+        f"Annotators agree least on {names[0]}: alpha is {worst['alpha']:z.2f}, against "
+        f"{ranked['alpha'][-1]:z.2f} for the best class."
+    )
+    if worst["alpha_high"] is None or second["alpha"] <= worst["alpha_high"]:
+        text += f" {names[1]} may be just as weak."
+    if rare := measured.filter(pl.col("alpha") < worst["alpha"]).height:
+        text += (
+            f" {count(rare, 'class scores', 'classes score')} lower, on too few answers to tell."
+        )
+    return Finding("agreement", title, names[0], [text, *sentences])
 
 
-def agreement(labels: Labels) -> Finding:
-    """The bands are Krippendorff's own: 0.8 for reliable data, 0.667 for tentative conclusions."""
-    if labels.alpha is None:
-        reason = "no item has answers from two annotators"
-        if labels.num_paired:
-            reason = "the answers that can be compared are all the same, so chance would agree too"
-        text = f"Krippendorff's alpha is undefined: {reason}."
-        return Finding("agreement", "Agreement", "undefined", [text])
-    if labels.alpha >= 0.8:
-        reading = "high: a single answer is reliable"
-    elif labels.alpha >= 0.667:
-        reading = "moderate: a single answer supports tentative conclusions only"
-    elif labels.alpha >= _CHANCE:
-        reading = "low: do not rely on a single answer"
-    else:
-        reading = "about that of chance or below: check the instructions and the input columns"
-    text = f"Krippendorff's alpha is {labels.alpha:.2f}, which is {reading}."
-    return Finding("agreement", "Agreement", f"{labels.alpha:.2f}", [text])
+def judges(found: Judges, num_humans: int) -> Finding:
+    table = found.table
+    leads = {
+        CAN_REPLACE: f"Can replace the {num_humans:,} humans",
+        NOT_SHOWN: "Not shown to be as good",
+        CANNOT_TELL: "Cannot tell",
+    }
+    sentences: list[Sentence] = [
+        [f"{lead}: ", *listed(mentions(rows["annotator"])), "."]
+        for verdict, lead in leads.items()
+        if len(rows := table.filter(verdict=verdict))
+    ]
+    sentences += [f"{n[0].upper()}{n[1:]}." for n in found.notices if isinstance(n, Caution)]
+    headline = f"{table['can_replace'].sum():,} of {len(table):,} can replace the humans"
+    if table["can_replace"].null_count() == len(table):
+        headline = "Cannot tell"
+    return Finding("judges", "Judges", headline, sentences)
 
 
-def _percent(share: float) -> str:
-    return f"{share:.0%}" if share >= 0.01 else "under 1%"
+def about_judges(table: pl.DataFrame) -> list[Sentence]:
+    """A sentence for each judge."""
+
+    def about(judge: Mention, row: dict) -> Sentence:
+        if row["verdict"] == CANNOT_TELL:
+            why = "the summary above says why, and what would settle it"
+            return ["For ", judge, f" the test cannot tell: {why}."]
+        compared = row["humans_compared"]
+        record = (
+            f"it beats {round(row['winning_rate'] * compared):,} of {compared:,} humans, and does "
+            f"at least as well as a human on {row['advantage_probability']:.0%} of "
+            f"{count(row['items'], 'item')}"
+        )
+        claim = "can" if row["can_replace"] else "has not shown that it can"
+        return [judge, f" {claim} replace the humans: {record}."]
+
+    return list(map(about, mentions(table["annotator"]), table.to_dicts()))
 
 
-def _quoted(names: pl.Series) -> list[str]:
-    limit = _MAX_NAME_LENGTH
-    return [f"“{n if len(n) <= limit else n[: limit - 1] + '…'}”" for n in as_text(names)]
-
-
-def _listed(names: Iterable[str]) -> str:
-    shown = list(names)
-    if len(shown) > _MAX_NAMES + 1:
-        shown[_MAX_NAMES:] = [f"{len(shown) - _MAX_NAMES:,} more"]
-    return " and ".join(filter(None, [", ".join(shown[:-1]), shown[-1]]))
+def _rounded(share: float) -> str:
+    """As the page's tables round it."""
+    return f"{share:.0%}" if share >= 0.005 else "under 1%"

@@ -1,66 +1,69 @@
-"""The tables about labels: doubtful items, departures from the vote, and classes."""
+"""The tables about labels: every item, the doubtful, departures from the vote, and classes."""
 
 from typing import NamedTuple
 
 import numpy as np
 import polars as pl
+import scipy.optimize
+import scipy.special
 
-from jaxcrowd.kinds.estimate import NOTHING, Estimate
-from jaxcrowd.quality.agreement import alpha, disagreement, share
+from jaxcrowd.kinds.estimate import ANSWERS, GOLD, NOTHING, PREDICTED, SOURCES, Estimate
+from jaxcrowd.quality.agreement import share
 from jaxcrowd.quality.subtasks import Subtask
 
 # Labels at least this sure are left out of the table of doubtful items.
 SURE = 0.99
+_MARKS = ("source", "nobody_gave")
 
 
 class Labels(NamedTuple):
-    """The tables, and the figures that the summary needs."""
+    """The tables. `items` has a row for each item and subtask, in the order of their codes."""
 
+    items: pl.DataFrame
     doubtful: pl.DataFrame
     changed: pl.DataFrame
     classes: pl.DataFrame
-    num_labels: int
-    expected_wrong: float
-    alpha: float | None
-    num_paired: int
 
 
-def label_tables(estimate: Estimate) -> Labels:
-    """Goes once through the job's subtasks."""
-    doubtful, changed, classes = [], [], []
-    num_labels = num_paired = 0
-    labelled = estimate.sources != NOTHING
+def label_tables(
+    estimate: Estimate, *, class_alpha: pl.Series, num_wrong: float | None, withhold: bool
+) -> Labels:
+    """Goes once through the job's subtasks.
+
+    Args:
+        num_wrong: What the classes' expected wrong labels add up to; None leaves them empty.
+        withhold: Whether to leave out every estimate. Each label but the gold is then doubtful.
+    """
+    decisions, classes = [], []
     for k, subtask in enumerate(estimate.subtasks()):
-        rows = _decisions(subtask, k).filter(labelled)
-        doubtful.append(rows.filter(pl.col("confidence") < SURE))
-        changed.append(rows.filter(pl.col("votes") < pl.col("top_votes")))
-        terms = disagreement(
-            subtask.item, subtask.label, estimate.kind.distance, num_classes=subtask.num_classes
-        )
-        by_class = _by_class(subtask, rows).with_columns(
-            observed=terms.observed, expected=terms.expected
-        )
-        classes.append(estimate.kind.sections.class_rows(by_class))
-        num_labels, num_paired = num_labels + len(rows), num_paired + terms.num_answers
-    table = pl.concat(classes)
-    observed, expected = table["observed"].to_numpy(), table["expected"].to_numpy()
-    overall = float(alpha(observed.sum(), expected.sum()))
-    table = table.drop("observed", "expected").with_columns(alpha=alpha(observed, expected))
+        decisions.append(_decisions(subtask, k, estimate.sources))
+        classes.append(_by_class(subtask, decisions[-1].drop_nulls("source"), k))
+    rows, by_class = pl.concat(decisions).sort("item", "subtask"), pl.concat(classes)
+    unknown = pl.lit(None, pl.Float64)
+    if withhold:
+        rows = rows.with_columns(confidence=unknown)
+        by_class = by_class.with_columns(recognised=unknown)
+
+    labelled, confidence = rows.drop_nulls("source"), pl.col("confidence").round(6)
+    doubtful = labelled.filter(
+        pl.col("source") != "gold" if withhold else pl.col("confidence") < SURE
+    ).sort(confidence, "item", "subtask")
+    changed = labelled.filter(pl.col("votes") < pl.col("vote_count"))
+    changed = changed.sort(-confidence, "item", "subtask")
+    sections = estimate.kind.sections
+    unlabelled = pl.col(sections.decision, "confidence", *sections.alternatives, "nobody_gave")
     return Labels(
-        _doubtful_table(estimate, pl.concat(doubtful)),
-        _changed_table(estimate, pl.concat(changed)),
-        table.insert_column(0, estimate.job.classes.alias("label"))
-        .fill_nan(None)
-        .sort(-pl.col("expected_wrong").round(4), maintain_order=True),
-        num_labels,
-        float(table["expected_wrong"].sum()),
-        None if np.isnan(overall) else overall,
-        num_paired,
+        _named(estimate, rows, *sections.alternatives).with_columns(
+            pl.when(pl.col("source").is_not_null()).then(unlabelled)
+        ),
+        _named(estimate, doubtful, *sections.alternatives),
+        _named(estimate, changed, "vote", counts=("vote_count",)),
+        _class_table(estimate, by_class, class_alpha, num_wrong),
     )
 
 
-def _decisions(subtask: Subtask, number: int) -> pl.DataFrame:
-    """One row an item, in codes: the consensus, its runner-up, and the vote."""
+def _decisions(subtask: Subtask, number: int, sources: np.ndarray) -> pl.DataFrame:
+    """One row an item, in codes: the consensus, its runner-up, the vote, and what it rests on."""
     item = np.arange(subtask.num_items)
     probabilities = subtask.probabilities.copy()
     choice = subtask.consensus()
@@ -68,6 +71,11 @@ def _decisions(subtask: Subtask, number: int) -> pl.DataFrame:
     probabilities[item, choice] = -1
     votes = np.zeros(probabilities.shape, np.int32)
     np.add.at(votes, (subtask.item, subtask.label), 1)
+    answers = votes.sum(axis=1)
+    # An item can have gold, or answers, in some of its subtasks only.
+    source = np.select(
+        [sources == NOTHING, subtask.gold >= 0, answers > 0], [NOTHING, GOLD, ANSWERS], PREDICTED
+    )
     return pl.DataFrame(
         {
             "item": item,
@@ -76,14 +84,16 @@ def _decisions(subtask: Subtask, number: int) -> pl.DataFrame:
             "confidence": confidence,
             "runner_up": probabilities.argmax(axis=1),
             "votes": votes[item, choice],
-            "answers": votes.sum(axis=1),
+            "answers": answers,
             "vote": votes.argmax(axis=1),
-            "top_votes": votes.max(axis=1),
+            "vote_count": votes.max(axis=1),
+            "source": SOURCES.gather(source),
+            "nobody_gave": votes[item, choice] == 0,
         }
     )
 
 
-def _by_class(subtask: Subtask, decisions: pl.DataFrame) -> pl.DataFrame:
+def _by_class(subtask: Subtask, decisions: pl.DataFrame, number: int) -> pl.DataFrame:
     choice, size = decisions["choice"].to_numpy(), subtask.num_classes
     true = subtask.consensus()[subtask.item]
     return pl.DataFrame(
@@ -93,49 +103,50 @@ def _by_class(subtask: Subtask, decisions: pl.DataFrame) -> pl.DataFrame:
             "recognised": share(
                 np.bincount(true, subtask.label == true, size), np.bincount(true, minlength=size)
             ),
+            "subtask": np.full(size, number),
         },
         schema_overrides={"expected_wrong": pl.Float64},
     )
 
 
-def _named(estimate: Estimate, rows: pl.DataFrame, *others: str) -> pl.DataFrame:
+def _class_table(
+    estimate: Estimate, rows: pl.DataFrame, alpha: pl.Series, num_wrong: float | None
+) -> pl.DataFrame:
+    wrong = np.full(len(rows), np.nan)
+    if num_wrong is not None:
+        wrong = _rescaled(rows["expected_wrong"].to_numpy(), rows["items"].to_numpy(), num_wrong)
+    parts = rows.with_columns(expected_wrong=wrong).partition_by("subtask", include_key=False)
+    table = pl.concat(map(estimate.kind.sections.class_rows, parts)).with_columns(alpha=alpha)
+    table = table.insert_column(0, estimate.job.classes.alias("label")).fill_nan(None)
+    return table.sort(-pl.col("expected_wrong").round(4), maintain_order=True)
+
+
+def _rescaled(wrong: np.ndarray, size: np.ndarray, total: float) -> np.ndarray:
+    """Counts that add up to `total`. One factor on every class's odds keeps each within its size.
+
+    >>> _rescaled(np.array([1.0, 9.0]), np.array([10, 10]), 14).round(1)
+    array([4.2, 9.8])
+    """
+    if not 0 < total < size.sum():
+        return size * float(total > 0)
+    log_odds = scipy.special.logit(np.clip(wrong / np.maximum(size, 1), 1e-6, 1 - 1e-6))
+
+    def shifted(shift: float) -> np.ndarray:
+        return size * scipy.special.expit(log_odds + shift)
+
+    return shifted(scipy.optimize.brentq(lambda shift: shifted(shift).sum() - total, -800, 800))
+
+
+def _named(
+    estimate: Estimate, rows: pl.DataFrame, *others: str, counts: tuple[str, ...] = ()
+) -> pl.DataFrame:
     """The leading columns of `aggregate`'s table, then `others`, which hold decisions too."""
     job, sections = estimate.job, estimate.kind.sections
     rows = rows.with_columns(item=job.items.gather(rows["item"]))
     rows = rows.rename({"choice": sections.decision})
     leading = ("item", "subtask", sections.decision, "confidence", "votes", "answers")
-    return sections.named(rows.select(*leading, *others), job.classes, sections.decision, *others)
-
-
-def _doubtful_table(estimate: Estimate, rows: pl.DataFrame) -> pl.DataFrame:
-    rows = rows.sort(pl.col("confidence").round(6), "item", "subtask")
-    return _named(estimate, rows, *estimate.kind.sections.alternatives)
-
-
-def _changed_table(estimate: Estimate, rows: pl.DataFrame) -> pl.DataFrame:
-    rows = rows.sort(-pl.col("confidence").round(6), "item", "subtask")
-    return _named(estimate, rows, "vote").with_columns(vote_count=rows["top_votes"])
-
-
-class GoldCheck(NamedTuple):
-    """Of `size` answered gold labels, how many the consensus gets wrong, and expects to."""
-
-    size: int
-    wrong: int
-    expected: float
-
-
-def gold_check(estimate: Estimate) -> GoldCheck | None:
-    """Scores the consensus that was formed without gold on that gold."""
-    if estimate.job.gold is None:
-        return None
-    size, wrong, expected = 0, 0, 0.0
-    for subtask in estimate.blind_to_gold().subtasks():
-        items = np.unique(subtask.item[subtask.gold[subtask.item] >= 0])
-        size += len(items)
-        wrong += int(np.count_nonzero(subtask.consensus()[items] != subtask.gold[items]))
-        expected += float(np.sum(1 - subtask.probabilities[items].max(axis=1)))
-    return GoldCheck(size, wrong, expected) if size else None
+    rows = rows.select(*leading, *others, *counts, *_MARKS)
+    return sections.named(rows, job.classes, sections.decision, *others)
 
 
 def confused_table(estimate: Estimate, cells: pl.DataFrame) -> pl.DataFrame:

@@ -1,0 +1,95 @@
+"""What to do about the verdict, with the commands that do it."""
+
+from typing import NamedTuple
+
+from jaxcrowd.io.notices import count
+from jaxcrowd.kinds.checking import Check
+from jaxcrowd.reporting.ruling import AFTER_REVIEW, NOT_USABLE, USABLE, Goal, Ruling
+from jaxcrowd.reporting.wording import exact_percent
+
+_SHEET, _SHEET_SIZE = "sheet.csv", 200
+
+
+class Invocation(NamedTuple):
+    """How the report was asked for, in words for a shell, so that its advice can be run as it is.
+
+    Attributes:
+        reading: The annotations, and the flags that read them.
+        modelling: The flags of the label model.
+    """
+
+    reading: str = "ANNOTATIONS"
+    modelling: str = ""
+    gold: str = "GOLD"
+
+
+class NextStep(NamedTuple):
+    advice: str
+    command: str = ""
+
+
+def next_steps(
+    ruling: Ruling, check: Check, goal: Goal, typed: Invocation, *, num_flagged: int
+) -> list[NextStep]:
+    size = min(_SHEET_SIZE, check.num_items)
+    sample = f"jaxcrowd sample {typed.reading} --size {size} --out {_SHEET}"
+    aggregate = " ".join(filter(None, ["jaxcrowd aggregate", typed.reading, typed.modelling]))
+    gold = typed.gold if ruling.checked else _SHEET
+    accept = f"{aggregate} --gold {gold} --precision {goal.precision:g} --out labels.csv"
+    ask = f"an expert label {count(size, 'random item')}"
+    again = f"make this report again with --gold {_SHEET}"
+
+    if ruling.verdict == NOT_USABLE:
+        steps = [
+            NextStep(
+                "Check that the right columns were read, and that every annotator used the same "
+                "names for the classes.",
+                f"jaxcrowd inspect {typed.reading}",
+            )
+        ] * ruling.withheld
+        steps.append(NextStep("Clarify the instructions, and try them on a small batch first."))
+        if not ruling.checked:
+            steps.append(NextStep(f"To settle it, have {ask}, and {again}.", sample))
+        elif not ruling.withheld and (accepted := _num_accepted(check, goal)):
+            steps.append(NextStep(f"Keep the {count(accepted, 'item')} marked “accepted”.", accept))
+        return steps
+
+    if ruling.verdict == USABLE and ruling.checked:
+        steps = [NextStep("Write the labels.", f"{aggregate} --gold {gold} --out labels.csv")]
+    elif ruling.verdict == USABLE:
+        steps = [
+            NextStep(f"To be sure, have {ask}, and {again}.", sample),
+            NextStep("Write the labels.", f"{aggregate} --out labels.csv"),
+        ]
+    elif ruling.checked:
+        steps = _review(check, goal, accept)
+    else:
+        advice = "Mark the labels that can be accepted as they are, and review the rest."
+        steps = [NextStep(f"Have {ask}.", sample), NextStep(advice, accept)]
+    if num_flagged and ruling.verdict == AFTER_REVIEW:
+        steps.append(NextStep(f"Read some work of the {count(num_flagged, 'flagged annotator')}."))
+    return steps
+
+
+def _review(check: Check, goal: Goal, accept: str) -> list[NextStep]:
+    accepted, needed = _num_accepted(check, goal), exact_percent(goal.precision)
+    if accepted == check.num_items:
+        advice = "Check the most doubtful labels below, and some items of the rarer classes."
+        return [NextStep(advice), NextStep("Then write the labels.", accept)]
+    if not accepted:
+        remedy = check.accept(goal.precision).notice.split(": ", 1)[-1]
+        return [
+            NextStep(f"Nothing can be accepted at {needed} right yet: {remedy}."),
+            NextStep("Mark the labels that can then be accepted, and review the rest.", accept),
+        ]
+    advice = (
+        f"Accept {count(accepted, 'item')}, of which at least {needed} should be right, and review "
+        f"the other {check.num_items - accepted:,}. The column “accepted” tells them apart."
+    )
+    return [NextStep(advice, accept)]
+
+
+def _num_accepted(check: Check, goal: Goal) -> int:
+    """With the gold items, unless they are all that is accepted."""
+    accepted = check.accept(goal.precision).accepted & check.answered
+    return int(accepted.sum()) if (accepted & ~check.is_known).any() else 0

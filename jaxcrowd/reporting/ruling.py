@@ -1,0 +1,160 @@
+"""The one verdict on a job's labels, and the reasons for it."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from jaxcrowd.inference.population import Interval
+from jaxcrowd.io.notices import count
+from jaxcrowd.kinds.checking import MIN_GOLD, Check
+from jaxcrowd.kinds.estimate import PREDICTED, Estimate
+from jaxcrowd.reporting.agreement_tables import AgreementTables
+from jaxcrowd.reporting.wording import exact_percent, percent, percent_range
+
+USABLE, AFTER_REVIEW, NOT_USABLE = "usable", "usable after review", "not usable"
+# An alpha under the first is agreement at chance, once its interval also stays under the second.
+CHANCE, _NOT_RULED_OUT = 0.1, 0.4
+# With this share of the items wrong, a review is as much work as labelling them again.
+_RELABEL = 0.4
+# Where fewer items than this depart from the commonest label, being mostly right is easy.
+_LOPSIDED = 0.25
+
+
+class Goal(NamedTuple):
+    """What the reader needs: the share of right labels, the intervals' level, a judge's leeway."""
+
+    precision: float
+    level: float
+    epsilon: float
+
+
+class Ruling(NamedTuple):
+    """Whether the labels can be used.
+
+    Attributes:
+        checked: Whether a random sample of gold stands behind the verdict.
+        withheld: Whether agreement is at chance, so that no estimate or accusation is given.
+        wrong_labels, wrong_items: Counts; None if they are withheld or nothing can be checked.
+    """
+
+    verdict: str
+    checked: bool
+    reasons: list[str]
+    withheld: bool = False
+    wrong_labels: Interval | None = None
+    wrong_items: Interval | None = None
+
+    @property
+    def basis(self) -> str:
+        return "checked by gold" if self.checked else "not checked by gold"
+
+
+def near_chance(agreement: AgreementTables) -> bool:
+    return agreement.alpha is not None and agreement.alpha < CHANCE
+
+
+def at_chance(agreement: AgreementTables) -> bool:
+    """Whether there are also enough answers to be sure of it."""
+    high = agreement.alpha_high
+    return near_chance(agreement) and high is not None and high < _NOT_RULED_OUT
+
+
+def rule(estimate: Estimate, check: Check, agreement: AgreementTables, goal: Goal) -> Ruling:
+    """Goes by the items with any wrong label, which absent tags cannot flatter."""
+    wrong, size = check.wrong_items(goal.level), max(check.num_items, 1)
+    low, best, high = wrong.low / size, wrong.estimate / size, wrong.high / size
+    rare = _share_uncommon(estimate, check.answered)
+    # The commonest label, given to every item, would be wrong for about `rare` of them.
+    informative = high <= rare / 2
+    if at_chance(agreement) and not (check.verified and informative):
+        return Ruling(NOT_USABLE, check.verified, _why_chance(check, agreement), withheld=True)
+    if not check.verified and not estimate.annotators.met.any():
+        reason = (
+            "Nobody can tell yet how good these labels are: no answer can be compared with gold, "
+            "or with that of an independent annotator."
+        )
+        return Ruling(AFTER_REVIEW, False, [reason, _basis(check)])
+
+    allowed = 1 - goal.precision + 1e-9
+    what = "labels are wrong" if check.num_labels == check.num_items else "items have a wrong label"
+    found = f"{'An estimated' if check.verified else 'Perhaps'} {percent_range(low, high)}"
+    found += f" of the {what}"
+    limit = f"your limit of {exact_percent(1 - goal.precision)}"
+    doubt = _unsure(estimate, check, agreement, allowed)
+    if best >= _RELABEL and low > allowed:
+        verdict = NOT_USABLE
+        reason = f"{found}: so many that a review would amount to labelling them again."
+    elif low > allowed:
+        verdict, reason = AFTER_REVIEW, f"{found}, which is over {limit}."
+    elif high > allowed:
+        verdict, reason = AFTER_REVIEW, f"{found}, which may be over {limit}."
+    elif doubt:
+        verdict, reason = AFTER_REVIEW, f"{found}, which is within {limit}. But {doubt}."
+    elif rare < _LOPSIDED and not informative:
+        verdict = AFTER_REVIEW
+        reason = (
+            f"{found}, which is within {limit}. But {percent(1 - rare)} of the items have the very "
+            "same label, so that is easy to reach, and the rare cases may be mostly wrong."
+        )
+    else:
+        verdict, reason = USABLE, f"{found}, which is within {limit}."
+    reasons = [reason, _basis(check)]
+    if predicted := np.count_nonzero(estimate.sources == PREDICTED):
+        reasons.append(f"It does not cover the {count(predicted, 'item')} with features alone.")
+    return Ruling(verdict, check.verified, reasons, False, check.wrong_labels(goal.level), wrong)
+
+
+def gold_record(check: Check) -> str:
+    """How the gold's labels fared when it was held out; empty if it was too little to try."""
+    if not check.verified and check.num_gold < MIN_GOLD:
+        return ""
+    size = check.num_gold * check.num_labels // check.num_items
+    return f"{check.gold_wrong:,} of {count(size, 'gold label')} came out wrong"
+
+
+def _share_uncommon(estimate: Estimate, answered: np.ndarray) -> float:
+    """The share of the answered items that, in some subtask, lack its commonest label."""
+    uncommon = np.zeros(np.count_nonzero(answered), bool)
+    for subtask in estimate.subtasks():
+        labels = subtask.consensus()[answered]
+        uncommon |= labels != np.bincount(labels, minlength=1).argmax()
+    return float(uncommon.sum() / max(len(uncommon), 1))
+
+
+def _unsure(estimate: Estimate, check: Check, agreement: AgreementTables, allowed: float) -> str:
+    """What, if anything, speaks against a good figure that no random gold has checked."""
+    if check.verified:
+        return ""
+    if check.gold_wrong > allowed * check.num_gold:
+        return f"with gold hidden, {gold_record(check)}"
+    answered = estimate.job.num_answers[check.answered]
+    if (alone := float(np.mean(answered < 2))) > allowed:
+        return f"{percent(alone)} of the items have no second answer to confirm their label"
+    if agreement.alpha_low is None or agreement.alpha_low < CHANCE:
+        return "the answers are too few, or too uniform, to show agreement beyond chance"
+    return ""
+
+
+def _why_chance(check: Check, agreement: AgreementTables) -> list[str]:
+    reasons = [
+        "The annotators agree about as often as they would by guessing, or less. Their answers "
+        "cannot show which labels are right or who is at fault, so this report withholds its "
+        "estimates and flags nobody."
+    ]
+    if check.verified:
+        reasons.append(
+            "The gold does not show that the labels are clearly better than one label for every "
+            "item would be."
+        )
+    return reasons
+
+
+def _basis(check: Check) -> str:
+    if check.verified and check.is_known[check.answered].all():
+        return "Every answered item has gold, and takes its label from it."
+    if check.verified:
+        gold = count(check.num_gold, "gold item")
+        return f"This rests on {gold}, and holds if they were picked at random."
+    if check.why_not:
+        return f"{check.why_not[0].upper()}{check.why_not[1:]}."
+    return "No gold has checked this, and a mistake that most annotators share would not show."

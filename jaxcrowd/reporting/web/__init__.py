@@ -1,0 +1,1 @@
+"""The templates, styles and scripts that `reporting.page` joins into one file."""
