@@ -93,7 +93,7 @@ def draws(job: Job, num_draws: int, with_peers: bool) -> Results:
     return {name: np.array(values).mean(0) for name, values in found.items()} | {"shares": shares}
 
 
-def _percent(*values: float) -> list[str]:
+def _percent(*values: float | np.ndarray) -> list[str]:
     return [f"{100 * value:.1f}" for value in values]
 
 

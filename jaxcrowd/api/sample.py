@@ -19,7 +19,7 @@ from jaxcrowd.io.jobs import Job
 from jaxcrowd.io.notices import Caution, count, listing, quoted
 from jaxcrowd.io.reading import ReadOptions
 from jaxcrowd.kinds import check_method, figures, kind_of, read_job
-from jaxcrowd.kinds.checking import MIN_GOLD, check
+from jaxcrowd.kinds.checking import MIN_GOLD, Check, check
 
 
 def sample(
@@ -89,46 +89,49 @@ def sampled_sheet(
     groups, kept = grouping(job, "--by", by), own_columns(job, "--keep", keep)
     notices = [*(earlier.notices if earlier else ()), *job.notices]
 
-    on_sheet = np.zeros(len(job.items), bool)
+    on_sheet = has_gold = np.zeros(len(job.items), bool)
     if earlier is not None:
         on_sheet = sheets.items_on(earlier, job, notices)
-    has_gold = np.zeros(len(job.items), bool)
     if job.gold is not None:
         has_gold = kind.outcome().known(job.gold, len(job.classes))[1] & ~on_sheet
-    pool = np.flatnonzero((job.num_answers > 0) & ~has_gold)
     num_earlier = earlier.frame.height if earlier else 0
+    if size is not None and size <= num_earlier:
+        rows = count(num_earlier, "row")
+        raise InputError(f"the sheet has {rows} already, and --size counts those too; ask for more")
     if margin is not None:
         found = check(kind.estimate(job, method, evidence), groups and groups.code)
         needed = _size_for(found, groups, margin, level, notices)
         # Random gold that was given apart from the sheet counts as checks that are done.
-        done = np.count_nonzero(found.sampled & has_gold) * found.verified
+        done = int(np.count_nonzero(found.sampled & has_gold)) * found.verified
         size = size or max(needed - done, num_earlier)
-    elif size is not None and size <= num_earlier:
-        raise InputError(
-            f"the sheet has {count(num_earlier, 'row')} already, and --size counts those too; ask "
-            "for more"
-        )
     assert size is not None
-    stratum = np.unique(groups.code[pool], return_inverse=True)[1] if groups else 0 * pool
-    drawn = pool[design.drawing_order(seed, stratum, on_sheet[pool])[: max(size - num_earlier, 0)]]
+    pool = (job.num_answers > 0) & ~has_gold
+    drawn = _draw(pool, on_sheet, groups, size - num_earlier, seed, notices)
     shown = kept or sheets.harmless_columns(job, groups.titles if groups else [], notices)
-    table = sheets.sheet(job, drawn, shown, earlier and earlier.frame)
+    table = sheets.sheet(job, drawn, shown, earlier.frame if earlier else None)
     notices += _remarks(job, table, len(drawn), size, int(has_gold.sum()))
-    if (
-        groups
-        and (
-            bare := np.setdiff1d(groups.code[pool], groups.code[on_sheet | _mask(job, drawn)])
-        ).size
-    ):
+    return VerbResult(notices, table, origin)
+
+
+def _draw(
+    pool: np.ndarray,
+    on_sheet: np.ndarray,
+    groups: Grouping | None,
+    size: int,
+    seed: int,
+    notices: list[str],
+) -> np.ndarray:
+    """Up to `size` more of the items that `pool [I]` marks."""
+    items = np.flatnonzero(pool)
+    code = groups.code if groups else np.zeros(len(pool), int)
+    drawn = items[design.drawing_order(seed, code[items], on_sheet[items])[:size]]
+    bare = np.setdiff1d(code[items], np.append(code[drawn], code[on_sheet]))
+    if groups and len(bare):
         some = listing(groups.names.gather(bare), limit=3)
         notices.append(
             Caution(f"the sheet is too small to reach {count(len(bare), 'group')} ({some})")
         )
-    return VerbResult(notices, table, origin)
-
-
-def _mask(job: Job, items: np.ndarray) -> np.ndarray:
-    return np.bincount(items, minlength=len(job.items)) > 0
+    return drawn
 
 
 def _check_numbers(size: int | None, margin: float | None, seed: int, level: float) -> None:
@@ -144,7 +147,7 @@ def _check_numbers(size: int | None, margin: float | None, seed: int, level: flo
 
 
 def _size_for(
-    found: Any, groups: Grouping | None, margin: float, level: float, notices: list[str]
+    found: Check, groups: Grouping | None, margin: float, level: float, notices: list[str]
 ) -> int:
     members = figures.members(found, groups.code if groups else np.zeros(len(found.answered), int))
     places = [place for place, items in enumerate(members) if len(items)]

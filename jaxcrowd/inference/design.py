@@ -7,6 +7,7 @@ import numpy as np
 # Standard errors from which gold is plainly no random sample. A false alarm costs a guarantee, so
 # this is stricter than the label model's own doubt.
 PLAINLY = 3.7
+SUSPECT = 3.0  # From here it keeps the guarantee, with a warning.
 
 
 def normal_quantile(level: float) -> float:
@@ -14,9 +15,9 @@ def normal_quantile(level: float) -> float:
     return statistics.NormalDist().inv_cdf((1 + level) / 2)
 
 
-def plainly_among(num_tests: int) -> float:
-    """`PLAINLY` for the largest of several z-scores, which is higher by chance."""
-    return float(np.sqrt(PLAINLY**2 + 2 * np.log(max(num_tests, 1))))
+def limit_among(num_tests: int, limit: float = PLAINLY) -> float:
+    """The limit for the largest of several z-scores, which is higher by chance."""
+    return float(np.sqrt(limit**2 + 2 * np.log(max(num_tests, 1))))
 
 
 def drawing_order(seed: int, stratum: np.ndarray, earlier: np.ndarray) -> np.ndarray:
@@ -62,7 +63,7 @@ def most_uneven(group: np.ndarray, sampled: np.ndarray, chance: np.ndarray) -> i
     # With much gold, a harmless difference would be significant.
     deviance *= np.abs(seen - expected) > 0.2 * expected
     worst = int(deviance.argmax())
-    return worst if deviance[worst] > plainly_among(len(seen)) ** 2 else None
+    return worst if deviance[worst] > limit_among(len(seen)) ** 2 else None
 
 
 def is_clustered(group: np.ndarray, sampled: np.ndarray, chance: np.ndarray) -> bool:

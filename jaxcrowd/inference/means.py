@@ -37,6 +37,7 @@ def resampled_means(
     extremes: jax.Array,
     prior_key: jax.Array,
     is_uniform: jax.Array | bool = False,
+    prior_size: jax.Array | float = 1.0,
 ) -> jax.Array:
     """`[NUM_RESAMPLES, V]` draws of the mean residual, under Dirichlet weights.
 
@@ -49,6 +50,7 @@ def resampled_means(
         extremes: `[2, V]`, a mistake in each direction that the sample may have missed.
         prior_key: For the weights of those two.
         is_uniform: Whether each counts for one item, as in a uniform prior, and not for half.
+        prior_size: How many items make each of those mistakes together.
     """
 
     def weights_fn(unit: jax.Array) -> jax.Array:
@@ -62,7 +64,7 @@ def resampled_means(
 
     # A gamma variable of shape 1/2 is half a squared normal one, and much quicker to compile.
     halves = jax.random.normal(prior_key, (NUM_RESAMPLES, 2, 2)) ** 2 / 2
-    unseen = halves[..., 0] + is_uniform * halves[..., 1]
+    unseen = prior_size * (halves[..., 0] + is_uniform * halves[..., 1])
     start = (unseen[..., None] * extremes).sum(1), unseen.sum(1)
     chunks = residuals.reshape(-1, CHUNK, residuals.shape[1]), units.reshape(-1, CHUNK)
     (total, size), _ = jax.lax.scan(add, start, chunks)

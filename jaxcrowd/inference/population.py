@@ -1,6 +1,6 @@
 """Means over the job's own items, or some of them, from predictions and a sample of gold."""
 
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import jax
 import numpy as np
@@ -14,9 +14,9 @@ _power_tuning, _resampled_means = jax.jit(means.power_tuning), jax.jit(means.res
 class Interval(NamedTuple):
     """Numbers, or arrays of one shape."""
 
-    estimate: np.ndarray | float
-    low: np.ndarray | float
-    high: np.ndarray | float
+    estimate: Any
+    low: Any
+    high: Any
 
 
 class Posterior(NamedTuple):
@@ -140,9 +140,16 @@ class Population(NamedTuple):
         gaps = (end - fitted for end in self.scale)
         extremes = [(gap**2).sum(0) / np.where(gap.any(0), gap.sum(0), 1) for gap in gaps]
         rows, key = items[self.weights[items] > 0], jax.random.key(0)
-        arrays = _padded(self.residuals(items)), _padded(units[rows], -1), np.float32(extremes)
+        arrays = (
+            _padded(self.residuals(items)),
+            _padded(units[rows], -1),
+            np.array(extremes, np.float32),
+        )
         own_key = jax.random.key(int(items[0]) + 1)
-        return np.asarray(_resampled_means(key, *arrays, own_key, is_uniform), float)
+        # Items that were drawn together err together, and a few clusters seldom show how much.
+        cluster_size = max(len(rows), 1) / max(len(np.unique(self.units[rows])), 1)
+        draws = _resampled_means(key, *arrays, own_key, is_uniform, (cluster_size + 1) / 2)
+        return np.asarray(draws, float)
 
 
 def _padded(rows: np.ndarray, fill: int = 0) -> np.ndarray:

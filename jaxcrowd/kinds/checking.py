@@ -70,6 +70,11 @@ class Check:
         if self.drawing.cluster:
             notice += f", which come in whole sets with one {quoted(self.drawing.cluster)},"
         notice += " hold if those were drawn at random"
+        if self.drawing.flaw:
+            doubt = (
+                "as in about one random sample of a hundred. If any were picked, leave those out"
+            )
+            return [Caution(f"{notice}, but {self.drawing.flaw}, {doubt}")]
         if np.ptp(np.flatnonzero(self.sampled[self.answered])) < self.num_gold:
             notice += ". Their ids follow one another, so the items' order must be random"
         return [notice]
@@ -87,6 +92,11 @@ class Check:
         found[rows] = self.outcome.mistakes(self.predicted[rows], self.known[rows])
         return found
 
+    @property
+    def is_wrong(self) -> np.ndarray:
+        """`[I]`: the sampled items with any mistake."""
+        return self.mistakes.sum(1) > 0
+
     @functools.cached_property
     def population(self) -> Population:
         """Of the items' values."""
@@ -98,7 +108,7 @@ class Check:
 
     def wrong_items(self, level: float = 0.95) -> Interval:
         """How many items have a wrong label."""
-        return self._wrong(1 - self.confidence.prod(1), self.mistakes.any(1), level)
+        return self._wrong(1 - self.confidence.prod(1), self.is_wrong, level)
 
     def accept(self, precision: float) -> accepting.Acceptance:
         """The items whose labels can be taken as they are, at this `precision`."""
@@ -108,7 +118,7 @@ class Check:
             tested = np.random.RandomState(0).permutation(tested)
             tested = tested[np.unique(self.drawing.units[tested], return_index=True)[1]]
         ranking = accepting.Ranking(
-            self.confidence.prod(1), self.mistakes.any(1), tested, self.answered & ~self.is_known
+            self.confidence.prod(1), self.is_wrong, tested, self.answered & ~self.is_known
         )
         return accepting.accept(ranking, self.is_known, precision)
 
@@ -157,12 +167,13 @@ def check(estimate: Estimate, stratum: np.ndarray | None = None) -> Check:
             f"few to check anything; that takes at least {MIN_GOLD}, and better 100"
         )
         return dataclasses.replace(found, why_not=why_not)
-    held_out = dataclasses.replace(found, predicted=_held_out(found))
-    found = dataclasses.replace(found, gold_wrong=int(held_out.mistakes.sum()))
     drawing = randomness.by_columns(job.item_data, eligible, sampled, stratum)
-    if not is_census and (flaw := drawing.flaw or _flaw(held_out, drawing)):
+    held_out = dataclasses.replace(found, predicted=_held_out(found, drawing))
+    found = dataclasses.replace(found, gold_wrong=int(held_out.mistakes.sum()))
+    drawing = drawing if is_census else _with_flaw(held_out, drawing)
+    if drawing.is_plain:
         why_not = f"the {found.num_gold:,} gold items are no random sample, and give no guarantee"
-        return dataclasses.replace(found, why_not=f"{why_not}: {flaw}")
+        return dataclasses.replace(found, why_not=f"{why_not}: {drawing.flaw}")
     return dataclasses.replace(found, predicted=held_out.predicted, drawing=drawing)
 
 
@@ -173,34 +184,25 @@ def _is_control(estimate: Estimate) -> np.ndarray:
     return names.lookup(gold.items.tail(gold.num_controls), estimate.job.items) >= 0
 
 
-def _held_out(found: Check) -> np.ndarray:
+def _held_out(found: Check, drawing: randomness.Drawing) -> np.ndarray:
     """The predictions, with those of the sample made without their own gold (cross-fitting)."""
     predicted, rows = np.array(found.predicted), np.flatnonzero(found.sampled)
-    if (at_hand := found.outcome.cross_fitted(found.estimate)) is not None:
+    if not drawing.cluster and (at_hand := found.outcome.cross_fitted(found.estimate)) is not None:
         predicted[rows] = at_hand[rows]
         return predicted
-    for fold in np.array_split(np.random.RandomState(0).permutation(rows), _NUM_FOLDS):
-        if len(fold):
-            predicted[fold] = found.outcome.predicted(found.estimate.without_gold_of(fold))[fold]
+    units, slot = np.unique(drawing.units[rows], return_inverse=True)
+    fold = np.random.RandomState(0).permutation(len(units))[slot] % _NUM_FOLDS
+    for items in (rows[fold == number] for number in np.unique(fold)):
+        predicted[items] = found.outcome.predicted(found.estimate.without_gold_of(items))[items]
     return predicted
 
 
-def _flaw(found: Check, drawing: randomness.Drawing) -> str | None:
-    """How the sample's answers or predictions give away that it was picked."""
-    estimate, confidence = found.estimate, found.confidence.prod(1)
-    if found.mistakes.any(1)[found.sampled].mean() > 0.9 and confidence[found.sampled].mean() > 0.5:
-        return "the crowd is wrong on nearly all of them, as on a list of corrections"
-    agreeing, answers = np.zeros((2, len(confidence)))
-    for subtask in estimate.subtasks():
-        cell = subtask.item.astype(np.int64) * subtask.num_classes + subtask.label
-        votes = np.bincount(cell, minlength=subtask.probabilities.size).reshape(len(answers), -1)
-        agreeing += votes.max(1)
-        answers += votes.sum(1)
-    traits = {
-        "they have more answers than other items, or fewer": np.log1p(estimate.job.num_answers),
-        "annotators agree more on them than on other items, or less": agreeing / answers.clip(1),
-        "their labels are surer than other items', or more doubtful": confidence,
-        "their labels have other shares than the job's": found.predicted,
-    }
-    columns = {flaw: each.reshape(len(answers), -1) for flaw, each in traits.items()}
-    return randomness.unusual_trait(columns, found.sampled, drawing)
+def _with_flaw(found: Check, drawing: randomness.Drawing) -> randomness.Drawing:
+    """`found` has the held-out predictions."""
+    confidence, sampled = found.confidence.prod(1), found.sampled
+    if drawing.flaw:
+        return drawing
+    if found.is_wrong[sampled].mean() > 0.9 and confidence[sampled].mean() > 0.5:
+        flaw = "the crowd is wrong on nearly all of them, as on a list of corrections"
+        return drawing._replace(flaw=flaw, is_plain=True)
+    return randomness.by_answers(found.estimate, found.predicted, confidence, sampled, drawing)

@@ -63,7 +63,7 @@ class ClassShares(Outcome):
 
 class TagShares(Outcome):
     def known(self, gold: np.ndarray, num_values: int) -> tuple[np.ndarray, np.ndarray]:
-        return gold > 0, gold.all(axis=1)
+        return gold > 0, np.count_nonzero(gold, axis=1) == num_values
 
     def confidence(self, predicted: np.ndarray) -> np.ndarray:
         return np.maximum(predicted, 1 - predicted)

@@ -1,6 +1,5 @@
 """Whether gold can be taken for a random sample of a job, and how it seems to have been drawn."""
 
-from collections.abc import Mapping
 from typing import NamedTuple
 
 import jax
@@ -10,6 +9,7 @@ import polars as pl
 from jaxcrowd.inference import design, gold_sample
 from jaxcrowd.io import names
 from jaxcrowd.io.notices import quoted
+from jaxcrowd.kinds.estimate import Estimate
 from jaxcrowd.numerics.padding import bucket, pad_rows
 
 _MIN_CLUSTERS = 20
@@ -26,7 +26,8 @@ class Drawing(NamedTuple):
         units: `[I]`, a number that the items drawn together share.
         cluster: The column whose values were drawn whole, if any.
         is_stratified: Whether the chance differs between strata.
-        flaw: Why it is no random sample, if it plainly is none.
+        flaw: What is unusual about the sample, if anything.
+        is_plain: Whether the flaw is beyond doubt.
     """
 
     chance: np.ndarray
@@ -34,6 +35,7 @@ class Drawing(NamedTuple):
     cluster: str | None = None
     is_stratified: bool = False
     flaw: str | None = None
+    is_plain: bool = False
 
 
 def by_columns(
@@ -65,7 +67,7 @@ def by_columns(
                 f"{sampled[chosen].sum():,} of them have the {quoted(title)} {value}, where chance "
                 f"gives about {found.chance[chosen].sum():,.0f}"
             )
-            return found._replace(flaw=flaw)
+            return found._replace(flaw=flaw, is_plain=True)
     return found
 
 
@@ -73,21 +75,49 @@ def _can_group(column: pl.Series) -> bool:
     return not column.dtype.is_nested() and column.dtype not in (pl.Object, pl.Null)
 
 
-def unusual_trait(
-    traits: Mapping[str, np.ndarray], sampled: np.ndarray, drawing: Drawing
-) -> str | None:
-    """The first of `traits`, each `[I, W]`, whose mean on the sample is not that of the job."""
-    worth = len(np.unique(drawing.units[sampled])) / sampled.sum()
-    values = list(traits.values())
+def by_answers(
+    estimate: Estimate,
+    predicted: np.ndarray,
+    confidence: np.ndarray,
+    sampled: np.ndarray,
+    drawing: Drawing,
+) -> Drawing:
+    """Adds what the answers say, and the held-out `predicted [I, V]` and `confidence [I]`."""
+    agreeing, answers = np.zeros((2, len(sampled)))
+    for subtask in estimate.subtasks():
+        cell = subtask.item.astype(np.int64) * subtask.num_classes + subtask.label
+        votes = np.bincount(cell, minlength=subtask.probabilities.size).reshape(len(sampled), -1)
+        agreeing += votes.max(1)
+        answers += votes.sum(1)
+    traits = {
+        "they have more answers than other items, or fewer": np.log1p(estimate.job.num_answers),
+        "annotators agree more on them than on other items, or less": agreeing / answers.clip(1),
+        "their labels are surer than other items', or more doubtful": confidence,
+        "their labels have other shares than the job's": predicted,
+    }
+    values = [each.reshape(len(sampled), -1) for each in traits.values()]
     widths = [each.shape[1] for each in values]
-    limits = np.repeat([design.plainly_among(width) for width in widths], widths) / np.sqrt(worth)
-    job, own = np.flatnonzero(drawing.chance), np.flatnonzero(sampled)
-    if len(job) > (most := max(_MAX_CELLS // sum(widths), 20 * len(own))):
+    arrays = _compared(values, sampled, drawing.chance)
+    # Items that were drawn together are one piece of evidence.
+    spread = np.sqrt(sampled.sum() / len(np.unique(drawing.units[sampled])))
+    for limit in (design.PLAINLY, design.SUSPECT):
+        limits = np.repeat([spread * design.limit_among(width, limit) for width in widths], widths)
+        if (differs := np.asarray(_differs(*arrays, limits))).any():
+            flaw = str(np.repeat(list(traits), widths)[differs.argmax()])
+            return drawing._replace(flaw=flaw, is_plain=limit == design.PLAINLY)
+    return drawing
+
+
+def _compared(
+    values: list[np.ndarray], sampled: np.ndarray, chance: np.ndarray
+) -> list[np.ndarray]:
+    """The job's rows of `values` above the sample's, and the weights that pick out each."""
+    job, own = np.flatnonzero(chance), np.flatnonzero(sampled)
+    most = max(_MAX_CELLS // sum(each.shape[1] for each in values), 20 * len(own))
+    if len(job) > most:
         job = np.random.RandomState(0).choice(job, most, replace=False)
     rows = np.concatenate([job, own])
     table = np.concatenate([each[rows] for each in values], axis=1, dtype=np.float32)
     among, weights = np.zeros((2, len(rows)), np.float32)
-    among[: len(job)], weights[len(job) :] = 1, 1 / drawing.chance[own]
-    size = bucket(max(len(rows), 1024))
-    differs = np.asarray(_differs(*(pad_rows(x, size) for x in (table, among, weights)), limits))
-    return str(np.repeat(list(traits), widths)[differs.argmax()]) if differs.any() else None
+    among[: len(job)], weights[len(job) :] = 1, 1 / chance[own]
+    return [pad_rows(each, bucket(max(len(rows), 1024))) for each in (table, among, weights)]
