@@ -19,13 +19,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         default=0.9,
         help="the share of right labels that you need, for the verdict (default: 0.9)",
     )
-    add(
-        "--level",
-        metavar="SHARE",
-        type=float,
-        default=0.95,
-        help="the confidence of the ranges of wrong labels and of agreement (default: 0.95)",
-    )
+    flags.add_level_flag(parser)
     add(
         "--humans",
         metavar="A,B,C",

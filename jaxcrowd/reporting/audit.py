@@ -19,6 +19,7 @@ from jaxcrowd.reporting.judge_table import judge_table
 from jaxcrowd.reporting.label_tables import confused_table, label_tables
 from jaxcrowd.reporting.next_steps import Invocation, NextStep, next_steps
 from jaxcrowd.reporting.ruling import Goal, Ruling, rule
+from jaxcrowd.reporting.wording import Sentence
 
 # Every report has these. With the humans named it also has `judges`.
 TABLES = (
@@ -61,6 +62,7 @@ class Audit(NamedTuple):
     ruling: Ruling
     steps: list[NextStep]
     findings: list[findings.Finding]
+    about_judges: list[Sentence]
     tables: dict[str, pl.DataFrame]
     alpha: float | None
     cells: pl.DataFrame
@@ -88,7 +90,7 @@ def audit(estimate: Estimate, goal: Goal, typed: Invocation, humans: np.ndarray 
         num_wrong=ruling.wrong_labels.estimate if ruling.wrong_labels else None,
         withhold=ruling.withheld,
     )
-    annotators = annotator_table(estimate, withhold=ruling.withheld).drop("code", strict=False)
+    annotators = annotator_table(estimate, withhold=ruling.withheld).drop("code")
     cells = coded_cells(estimate)
     copiers, confused = copier_table(estimate), confused_table(estimate, cells)
     if ruling.withheld:
@@ -109,14 +111,16 @@ def audit(estimate: Estimate, goal: Goal, typed: Invocation, humans: np.ndarray 
     sections, notices = estimate.kind.sections, [*check.notices, *agreement.notices]
     found = [
         findings.wrong_labels(ruling, check, labels, goal, sections),
-        findings.agreement(agreement, goal),
+        findings.agreement(agreement, ruling, goal),
         findings.whom_to_look_at(annotators, copiers, ruling, sections),
         findings.weak_classes(agreement.by_class, confused, ruling, sections),
     ]
+    about_judges = []
     if humans is not None:
         judges = judge_table(estimate, humans, epsilon=goal.epsilon)
         tables["judges"], notices = judges.table, notices + judges.notices
         found.append(findings.judges(judges, int(humans.sum())))
+        about_judges = findings.about_judges(judges)
     rounded = pl.col(pl.Float64).exclude(NAME_COLUMNS).round(6)
     return Audit(
         estimate,
@@ -124,6 +128,7 @@ def audit(estimate: Estimate, goal: Goal, typed: Invocation, humans: np.ndarray 
         ruling,
         next_steps(ruling, check, goal, typed, num_flagged=int(annotators["flagged"].sum())),
         found,
+        about_judges,
         {name: table.with_columns(rounded) for name, table in tables.items()},
         agreement.alpha,
         cells,

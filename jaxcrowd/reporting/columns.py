@@ -54,7 +54,8 @@ _CLASSES = (
         "expected_wrong",
         "amount",
         "Likely wrong",
-        "The best estimate of wrong labels, shared out by how doubtful each class's labels are.",
+        "The best estimate of wrong labels, shared out by how doubtful each class's labels are. "
+        "A tag's share includes the items where it is wrongly absent.",
     ),
     _C("recognised", "percent", "Recognised", "The share of answers on its items that name it."),
     _C("alpha", "decimal", "Agreement", _ALPHA_HELP),

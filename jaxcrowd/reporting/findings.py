@@ -18,6 +18,7 @@ from jaxcrowd.reporting.wording import (
     Mention,
     Sentence,
     all_in_quotes,
+    as_sentence,
     count_range,
     exact_percent,
     listed,
@@ -82,7 +83,7 @@ def wrong_labels(
     return Finding("doubtful", "Wrong labels", headline, sentences)
 
 
-def agreement(found: AgreementTables, goal: Goal) -> Finding:
+def agreement(found: AgreementTables, ruling: Ruling, goal: Goal) -> Finding:
     """The bands are Krippendorff's own: 0.8 for reliable data, 0.667 for tentative conclusions."""
     if found.alpha is None:
         reason = "no item has answers from two annotators"
@@ -92,7 +93,8 @@ def agreement(found: AgreementTables, goal: Goal) -> Finding:
         return Finding("agreement", "Agreement", "Cannot be measured", [text])
     low, high = found.alpha_low, found.alpha_high
     if at_chance(found):
-        band, reading = "At chance", "Guessing would agree about as often."
+        band = "At chance" if ruling.withheld else "Very low"
+        reading = "Two annotators who guessed would agree nearly as often."
     elif near_chance(found) or low is None or high is None or high - low > 0.5:
         band, reading = "Too few answers to tell", "More items with two answers would settle it."
     elif found.alpha >= 0.8:
@@ -173,7 +175,7 @@ def weak_classes(
     if measured.is_empty():
         return Finding("classes", title, "Unknown", sentences or ["No answers can be compared."])
     if len(measured) == 1 or np.ptp(measured["alpha"].to_numpy()) < 1e-4:
-        even = "Annotators agree equally on each class."
+        even = "Agreement is the same for each class."
         return Finding("classes", title, "None stands out", [even, *sentences])
     # A class that was given once or twice has an alpha near 0, which says little.
     telling = measured.filter(pl.col("alpha_high") - pl.col("alpha_low") < 0.5)
@@ -204,30 +206,29 @@ def judges(found: Judges, num_humans: int) -> Finding:
         for verdict, lead in leads.items()
         if len(rows := table.filter(verdict=verdict))
     ]
-    sentences += [f"{n[0].upper()}{n[1:]}." for n in found.notices if isinstance(n, Caution)]
+    sentences += [as_sentence(notice) for notice in found.notices if isinstance(notice, Caution)]
     headline = f"{table['can_replace'].sum():,} of {len(table):,} can replace the humans"
     if table["can_replace"].null_count() == len(table):
         headline = "Cannot tell"
     return Finding("judges", "Judges", headline, sentences)
 
 
-def about_judges(table: pl.DataFrame) -> list[Sentence]:
-    """A sentence for each judge."""
+def about_judges(found: Judges) -> list[Sentence]:
+    """A sentence for each judge, and then what limits the test."""
 
     def about(judge: Mention, row: dict) -> Sentence:
         if row["verdict"] == CANNOT_TELL:
-            why = "the summary above says why, and what would settle it"
-            return ["For ", judge, f" the test cannot tell: {why}."]
+            return ["For ", judge, " the test cannot tell; see below for what would settle it."]
         compared = row["humans_compared"]
         record = (
-            f"it beats {round(row['winning_rate'] * compared):,} of {compared:,} humans, and does "
-            f"at least as well as a human on {row['advantage_probability']:.0%} of "
+            f"it beats {round(row['winning_rate'] * compared):,} of {compared:,} humans, on "
             f"{count(row['items'], 'item')}"
         )
         claim = "can" if row["can_replace"] else "has not shown that it can"
         return [judge, f" {claim} replace the humans: {record}."]
 
-    return list(map(about, mentions(table["annotator"]), table.to_dicts()))
+    each = map(about, mentions(found.table["annotator"]), found.table.to_dicts())
+    return [*each, *map(as_sentence, found.notices)]
 
 
 def _rounded(share: float) -> str:

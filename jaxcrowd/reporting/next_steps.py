@@ -37,7 +37,7 @@ def next_steps(
     gold = typed.gold if ruling.checked else _SHEET
     accept = f"{aggregate} --gold {gold} --precision {goal.precision:g} --out labels.csv"
     ask = f"an expert label {count(size, 'random item')}"
-    again = f"make this report again with --gold {_SHEET}"
+    again = f"make this report again with `--gold {_SHEET}`"
 
     if ruling.verdict == NOT_USABLE:
         steps = [

@@ -9,7 +9,6 @@ from collections.abc import Sequence
 import jinja2
 
 from jaxcrowd.reporting.audit import Audit
-from jaxcrowd.reporting.findings import about_judges
 from jaxcrowd.reporting.label_tables import SURE
 from jaxcrowd.reporting.payload import payload
 
@@ -30,7 +29,6 @@ def render(audit: Audit, *, title: str, notices: Sequence[str], date: datetime.d
     )
     environment.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
     script = '"use strict";\n' + "\n".join(_read(f"{name}.js") for name in _SCRIPTS)
-    judges = audit.tables.get("judges")
     return environment.get_template("page.html").render(
         title=title,
         date=date,
@@ -47,7 +45,7 @@ def render(audit: Audit, *, title: str, notices: Sequence[str], date: datetime.d
         scale=_scale(audit),
         steps=audit.steps,
         findings=audit.findings,
-        judge_sentences=[] if judges is None else about_judges(judges),
+        judge_sentences=audit.about_judges,
         tables=audit.tables,
         payload=payload(audit),
         sure=SURE,

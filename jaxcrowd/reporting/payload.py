@@ -3,7 +3,7 @@
 import base64
 import json
 import zlib
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -90,7 +90,7 @@ def payload(audit: Audit) -> Payload:
     return Payload(described, blocks, left_out)
 
 
-def _answers(estimate: Estimate) -> tuple[list[int], Mapping[str, np.ndarray]]:
+def _answers(estimate: Estimate) -> tuple[list[int], dict[str, np.ndarray]]:
     """Each subtask's usual answer, and the exceptions to it: with many tags they are few.
 
     An answer of -1 is none. The arrays hold it as 0, and every other answer one higher.
@@ -142,7 +142,7 @@ def _own_columns(item_data: pl.DataFrame) -> pl.DataFrame:
 
 def _most_telling(own: pl.DataFrame) -> int | None:
     """The column whose distinct values hold the most text, such as the item's own wording."""
-    lengths = [column.unique().str.len_bytes().sum() for column in own]
+    lengths = [int(column.unique().str.len_bytes().sum()) for column in own]
     return int(np.argmax(lengths)) if any(lengths) else None
 
 

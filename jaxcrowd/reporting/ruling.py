@@ -3,17 +3,19 @@
 from typing import NamedTuple
 
 import numpy as np
+import polars as pl
 
-from jaxcrowd.inference.population import Interval
 from jaxcrowd.io.notices import count
 from jaxcrowd.kinds.checking import MIN_GOLD, Check
 from jaxcrowd.kinds.estimate import PREDICTED, Estimate
 from jaxcrowd.reporting.agreement_tables import AgreementTables
-from jaxcrowd.reporting.wording import exact_percent, percent, percent_range
+from jaxcrowd.reporting.wording import as_sentence, exact_percent, percent, percent_range
 
 USABLE, AFTER_REVIEW, NOT_USABLE = "usable", "usable after review", "not usable"
 # An alpha under the first is agreement at chance, once its interval also stays under the second.
 CHANCE, _NOT_RULED_OUT = 0.1, 0.4
+# A pair that agrees this well is not guessing; one that is all but identical may be copying.
+_STRONG_KAPPA, _STRONG_Z, _IDENTICAL = 0.5, 5, 0.98
 # With this share of the items wrong, a review is as much work as labelling them again.
 _RELABEL = 0.4
 # Where fewer items than this depart from the commonest label, being mostly right is easy.
@@ -26,6 +28,12 @@ class Goal(NamedTuple):
     precision: float
     level: float
     epsilon: float
+
+
+class WrongCount(NamedTuple):
+    estimate: float
+    low: float
+    high: float
 
 
 class Ruling(NamedTuple):
@@ -41,8 +49,8 @@ class Ruling(NamedTuple):
     checked: bool
     reasons: list[str]
     withheld: bool = False
-    wrong_labels: Interval | None = None
-    wrong_items: Interval | None = None
+    wrong_labels: WrongCount | None = None
+    wrong_items: WrongCount | None = None
 
     @property
     def basis(self) -> str:
@@ -61,13 +69,17 @@ def at_chance(agreement: AgreementTables) -> bool:
 
 def rule(estimate: Estimate, check: Check, agreement: AgreementTables, goal: Goal) -> Ruling:
     """Goes by the items with any wrong label, which absent tags cannot flatter."""
-    wrong, size = check.wrong_items(goal.level), max(check.num_items, 1)
-    low, best, high = wrong.low / size, wrong.estimate / size, wrong.high / size
+    wrong_labels, wrong_items = (
+        WrongCount(*map(float, wrong_fn(goal.level)))
+        for wrong_fn in (check.wrong_labels, check.wrong_items)
+    )
+    best, low, high = (each / max(check.num_items, 1) for each in wrong_items)
     rare = _share_uncommon(estimate, check.answered)
     # The commonest label, given to every item, would be wrong for about `rare` of them.
     informative = high <= rare / 2
-    if at_chance(agreement) and not (check.verified and informative):
-        return Ruling(NOT_USABLE, check.verified, _why_chance(check, agreement), withheld=True)
+    cleared = informative if check.verified else _some_agree(estimate, agreement)
+    if at_chance(agreement) and not cleared:
+        return Ruling(NOT_USABLE, check.verified, _why_chance(check), withheld=True)
     if not check.verified and not estimate.annotators.met.any():
         reason = (
             "Nobody can tell yet how good these labels are: no answer can be compared with gold, "
@@ -81,7 +93,8 @@ def rule(estimate: Estimate, check: Check, agreement: AgreementTables, goal: Goa
     found += f" of the {what}"
     limit = f"your limit of {exact_percent(1 - goal.precision)}"
     doubt = _unsure(estimate, check, agreement, allowed)
-    if best >= _RELABEL and low > allowed:
+    # Without gold the best estimate can be far too high, so only the range's low end condemns.
+    if (best if check.verified else low) >= _RELABEL and low > allowed:
         verdict = NOT_USABLE
         reason = f"{found}: so many that a review would amount to labelling them again."
     elif low > allowed:
@@ -99,9 +112,14 @@ def rule(estimate: Estimate, check: Check, agreement: AgreementTables, goal: Goa
     else:
         verdict, reason = USABLE, f"{found}, which is within {limit}."
     reasons = [reason, _basis(check)]
+    if at_chance(agreement) and not check.verified:
+        reasons.append(
+            "Most annotators agree little more than by guessing, so the labels rest on the few who "
+            "do agree. They may be skilled, or copy one another; gold would settle it."
+        )
     if predicted := np.count_nonzero(estimate.sources == PREDICTED):
         reasons.append(f"It does not cover the {count(predicted, 'item')} with features alone.")
-    return Ruling(verdict, check.verified, reasons, False, check.wrong_labels(goal.level), wrong)
+    return Ruling(verdict, check.verified, reasons, False, wrong_labels, wrong_items)
 
 
 def gold_record(check: Check) -> str:
@@ -110,6 +128,22 @@ def gold_record(check: Check) -> str:
         return ""
     size = check.num_gold * check.num_labels // check.num_items
     return f"{check.gold_wrong:,} of {count(size, 'gold label')} came out wrong"
+
+
+def _some_agree(estimate: Estimate, agreement: AgreementTables) -> bool:
+    """Whether a low alpha hides a few skilled annotators among many who guess."""
+    if agreement.alpha_low is None or agreement.alpha_low <= 0:
+        return False
+    copiers = estimate.job.annotators.filter(estimate.groups.group >= 0).implode()
+    kappa = pl.col("cohen_kappa")
+    strong = agreement.pairs.filter(
+        kappa >= _STRONG_KAPPA,
+        # Between guessers, kappa has a standard error of at most 1 / sqrt(items).
+        kappa * pl.col("shared_items").sqrt() >= _STRONG_Z,
+        kappa < _IDENTICAL,
+        ~(pl.col("annotator").is_in(copiers) & pl.col("other").is_in(copiers)),
+    )
+    return not strong.is_empty()
 
 
 def _share_uncommon(estimate: Estimate, answered: np.ndarray) -> float:
@@ -131,13 +165,13 @@ def _unsure(estimate: Estimate, check: Check, agreement: AgreementTables, allowe
     if (alone := float(np.mean(answered < 2))) > allowed:
         return f"{percent(alone)} of the items have no second answer to confirm their label"
     if agreement.alpha_low is None or agreement.alpha_low < CHANCE:
-        return "the answers are too few, or too uniform, to show agreement beyond chance"
+        return "the answers do not show clear agreement beyond chance"
     return ""
 
 
-def _why_chance(check: Check, agreement: AgreementTables) -> list[str]:
+def _why_chance(check: Check) -> list[str]:
     reasons = [
-        "The annotators agree about as often as they would by guessing, or less. Their answers "
+        "The annotators agree little more than they would by guessing, if at all. Their answers "
         "cannot show which labels are right or who is at fault, so this report withholds its "
         "estimates and flags nobody."
     ]
@@ -156,5 +190,5 @@ def _basis(check: Check) -> str:
         gold = count(check.num_gold, "gold item")
         return f"This rests on {gold}, and holds if they were picked at random."
     if check.why_not:
-        return f"{check.why_not[0].upper()}{check.why_not[1:]}."
+        return as_sentence(check.why_not)
     return "No gold has checked this, and a mistake that most annotators share would not show."

@@ -28,6 +28,10 @@ def plain(sentence: Sentence) -> str:
     return sentence if isinstance(sentence, str) else "".join(map(str, sentence))
 
 
+def as_sentence(notice: str) -> str:
+    return f"{notice[:1].upper()}{notice[1:]}."
+
+
 def in_quotes(name: str) -> str:
     return f"“{name if len(name) <= _MAX_NAME_LENGTH else name[: _MAX_NAME_LENGTH - 1] + '…'}”"
 

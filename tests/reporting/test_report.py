@@ -70,6 +70,13 @@ def test_a_few_items_do_not_prove_chance():
     assert "Too few answers to tell" in report.summary
 
 
+def test_a_few_who_agree_among_guessers_are_left_to_gold():
+    accuracy = np.array([0.95, 0.95, 0.95, *[0.5] * 5])
+    report = vote_on(accuracy)
+    assert report.alpha < 0.1 and report.verdict == "usable after review"
+    assert "rest on the few who do agree" in report.summary
+
+
 def test_gold_can_show_that_many_weak_answers_make_good_labels():
     report = vote_on(0.63, size=(200, 81), num_gold=80)
     assert report.alpha < 0.1 and report.verdict == "usable" and report.wrong_range[1] <= 20

@@ -15,6 +15,7 @@ function drawRow(columns, record) {
     const value = valueOf(column, record);
     if (value !== "") type.draw(cell, value, record, column.field);
     else cell.append(type.blank ?? "–");
+    cell.classList.toggle("broad", type.width > 2.5);
     cell.classList.toggle("none", value === "");
   }
   return row;
@@ -50,6 +51,7 @@ function drawHead(table, columns, onSort) {
     const type = CELLS[column.cell];
     const head = add(row, "th", { scope: "col", role: "columnheader", title: column.help ?? "" });
     head.className = `${column.cell}${type.text ? " text" : ""}`;
+    head.dataset.heading = column.heading;
     head.style.width = `${(100 * type.width) / width}%`;
     add(head, type.unsorted ? "span" : "button", { textContent: column.heading });
     if (type.unsorted) continue;
