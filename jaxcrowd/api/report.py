@@ -94,7 +94,7 @@ class Report(VerbResult):
     @functools.cached_property
     def html(self) -> str:
         """The whole page."""
-        return page.render(self._audit, title=self._title, notices=self.notices, date=self._date)
+        return page.render(self._audit, title=self._title, date=self._date)
 
     def write(self, path: Target | None = None) -> None:
         """Writes the page to a file, or to standard output."""
@@ -174,13 +174,12 @@ def report(
     estimate = job.kind.estimate(job, method, evidence)
     goal = Goal(float(precision), float(level), float(epsilon))
     found = audit(estimate, goal, _invocation(annotations, method, features, options), is_human)
-    notices = estimate.notices + found.notices
-    warn(notices)
+    warn(found.notices)
     files = filter(sources.is_path, sources.several(annotations))
     names = [Path(file).name for file in files if file != "-"]
     title = title or ", ".join(names[:3] + ["…"] * (len(names) > 3)) or "Annotations"
     today = datetime.date.today()
-    result = Report(notices, found.tables["annotators"], origin, found, title, today)
+    result = Report(found.notices, found.tables["annotators"], origin, found, title, today)
     if out is not None:
         result.write(out)
     if tables is not None:

@@ -1,6 +1,7 @@
 """`jaxcrowd report`."""
 
 import argparse
+import warnings
 
 from jaxcrowd.cli import flags, terminal
 
@@ -40,19 +41,23 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> None:
     from jaxcrowd.api.report import report
 
-    result = report(
-        flags.source(args),
-        out=args.out,
-        tables=args.tables,
-        method=args.method,
-        features=args.features,
-        title=args.title,
-        precision=args.precision,
-        level=args.level,
-        humans=args.humans,
-        epsilon=args.epsilon,
-        **flags.read_options(args),
-    )
+    # Warnings wait, so that the verdict comes first.
+    with warnings.catch_warnings(record=True) as held:
+        result = report(
+            flags.source(args),
+            out=args.out,
+            tables=args.tables,
+            method=args.method,
+            features=args.features,
+            title=args.title,
+            precision=args.precision,
+            level=args.level,
+            humans=args.humans,
+            epsilon=args.epsilon,
+            **flags.read_options(args),
+        )
     terminal.say(result.summary)
+    for each in held:
+        warnings.showwarning(each.message, each.category, each.filename, each.lineno)
     terminal.tell(result.notices)
     terminal.tell([f"wrote {args.out}" + f" and the tables in {args.tables}" * bool(args.tables)])

@@ -18,8 +18,8 @@ from jaxcrowd.reporting.annotator_tables import (
 from jaxcrowd.reporting.judge_table import judge_table
 from jaxcrowd.reporting.label_tables import confused_table, label_tables
 from jaxcrowd.reporting.next_steps import Invocation, NextStep, next_steps
-from jaxcrowd.reporting.ruling import Goal, Ruling, rule
-from jaxcrowd.reporting.wording import Sentence
+from jaxcrowd.reporting.ruling import Goal, Ruling, model_warnings, rule
+from jaxcrowd.reporting.wording import Sentence, as_sentence
 
 # Every report has these. With the humans named it also has `judges`.
 TABLES = (
@@ -52,6 +52,7 @@ class Audit(NamedTuple):
     """The verdict, the findings and the tables behind them.
 
     Attributes:
+        about_agreement, about_judges: What stands beside those tables.
         tables: By name, as users get them.
         cells: The confusion matrices in codes.
         num_items: Those with a label, of which `ruling.wrong_items` are wrong.
@@ -62,6 +63,7 @@ class Audit(NamedTuple):
     ruling: Ruling
     steps: list[NextStep]
     findings: list[findings.Finding]
+    about_agreement: list[str]
     about_judges: list[Sentence]
     tables: dict[str, pl.DataFrame]
     alpha: float | None
@@ -108,7 +110,10 @@ def audit(estimate: Estimate, goal: Goal, typed: Invocation, humans: np.ndarray 
         "agreement_by_class": agreement.by_class,
         "agreement_by_pair": agreement.pairs,
     }
-    sections, notices = estimate.kind.sections, [*check.notices, *agreement.notices]
+    sections, notices = estimate.kind.sections, estimate.notices
+    if ruling.withheld:  # The label model's account of itself holds estimates, and counts copiers.
+        notices = [*estimate.job.notices, *model_warnings(estimate)]
+    notices = [*notices, *check.notices, *agreement.notices]
     found = [
         findings.wrong_labels(ruling, check, labels, goal, sections),
         findings.agreement(agreement, ruling, goal),
@@ -128,6 +133,7 @@ def audit(estimate: Estimate, goal: Goal, typed: Invocation, humans: np.ndarray 
         ruling,
         next_steps(ruling, check, goal, typed, num_flagged=int(annotators["flagged"].sum())),
         found,
+        list(map(as_sentence, agreement.notices)),
         about_judges,
         {name: table.with_columns(rounded) for name, table in tables.items()},
         agreement.alpha,

@@ -37,6 +37,8 @@ def next_steps(
     gold = typed.gold if ruling.checked else _SHEET
     accept = f"{aggregate} --gold {gold} --precision {goal.precision:g} --out labels.csv"
     ask = f"an expert label {count(size, 'random item')}"
+    if size == check.num_items:
+        ask = "an expert label every item, as there are so few"
     again = f"make this report again with `--gold {_SHEET}`"
 
     if ruling.verdict == NOT_USABLE:

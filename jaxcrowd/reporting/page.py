@@ -4,10 +4,10 @@ import base64
 import datetime
 import hashlib
 import importlib.resources
-from collections.abc import Sequence
 
 import jinja2
 
+from jaxcrowd.io.notices import Caution
 from jaxcrowd.reporting.audit import Audit
 from jaxcrowd.reporting.label_tables import SURE
 from jaxcrowd.reporting.payload import payload
@@ -17,7 +17,7 @@ _STYLES = ("page", "tables", "phone", "print")
 _SCRIPTS = ("dom", "data", "csv", "layouts", "matrix", "cells", "table", "details", "main")
 
 
-def render(audit: Audit, *, title: str, notices: Sequence[str], date: datetime.date) -> str:
+def render(audit: Audit, *, title: str, date: datetime.date) -> str:
     """Users' text reaches the page only through Jinja's escaping, or as `textContent`."""
     job = audit.estimate.job
     environment = jinja2.Environment(
@@ -32,7 +32,8 @@ def render(audit: Audit, *, title: str, notices: Sequence[str], date: datetime.d
     return environment.get_template("page.html").render(
         title=title,
         date=date,
-        notices=notices,
+        notices=audit.notices,
+        cautions=[each for each in audit.estimate.notices if isinstance(each, Caution)],
         kind=job.kind.title,
         sizes={
             "answers": len(job.annotations.item),
@@ -45,7 +46,8 @@ def render(audit: Audit, *, title: str, notices: Sequence[str], date: datetime.d
         scale=_scale(audit),
         steps=audit.steps,
         findings=audit.findings,
-        judge_sentences=audit.about_judges,
+        about_agreement=audit.about_agreement,
+        about_judges=audit.about_judges,
         tables=audit.tables,
         payload=payload(audit),
         sure=SURE,

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from jaxcrowd.io.notices import count
+from jaxcrowd.io.notices import Caution, count
 from jaxcrowd.kinds.checking import MIN_GOLD, Check
 from jaxcrowd.kinds.estimate import PREDICTED, Estimate
 from jaxcrowd.reporting.agreement_tables import AgreementTables
@@ -122,6 +122,11 @@ def rule(estimate: Estimate, check: Check, agreement: AgreementTables, goal: Goa
     return Ruling(verdict, check.verified, reasons, False, wrong_labels, wrong_items)
 
 
+def model_warnings(estimate: Estimate) -> list[str]:
+    beyond_reading = estimate.notices[len(estimate.job.notices) :]
+    return [notice for notice in beyond_reading if isinstance(notice, Caution)]
+
+
 def gold_record(check: Check) -> str:
     """How the gold's labels fared when it was held out; empty if it was too little to try."""
     if not check.verified and check.num_gold < MIN_GOLD:
@@ -166,7 +171,7 @@ def _unsure(estimate: Estimate, check: Check, agreement: AgreementTables, allowe
         return f"{percent(alone)} of the items have no second answer to confirm their label"
     if agreement.alpha_low is None or agreement.alpha_low < CHANCE:
         return "the answers do not show clear agreement beyond chance"
-    return ""
+    return "the label model gives a warning" if model_warnings(estimate) else ""
 
 
 def _why_chance(check: Check) -> list[str]:

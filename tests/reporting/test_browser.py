@@ -226,6 +226,7 @@ def test_names_stay_text_and_gold_is_marked(visit, tmp_path):
     assert set(page.each("#pooled tbody th", "e.title")) == set(MARKUP)
     marks = {row[0]: row[-1] for row in rows_of(page, "#items-table")}
     assert marks == dict.fromkeys(MARKUP, "") | {MARKUP[0]: "goldnobody gave it"}
+    assert "looks like a list" in page.each("#verdict .cautions")[0]
     page.click("#items-table .link")
     [item] = page.each("dialog h2")
     assert page.each(".own dt, .own dd") == ["<i>text", f"<a href=x>{item}</a>"]

@@ -64,6 +64,16 @@ def test_the_verdict(crowd, verdict, reason):
     assert ("not checked" in heading) != report.checked
 
 
+def test_the_models_own_doubt_does_not_condemn_a_job():
+    """Each simulated answer is right about half the time, but the vote of 15 nearly always is."""
+    rng = np.random.default_rng(0)
+    truth, guesses = rng.integers(6, size=(200, 1)), rng.integers(6, size=(200, 15))
+    answers = np.where(rng.random(guesses.shape) < 0.45, truth, guesses)
+    report = jaxcrowd.report(answers, method="majority_vote")
+    assert (report.items["label"].to_numpy() == truth[:, 0]).mean() > 0.9
+    assert report.expected_wrong > 0.4 * 200 and report.verdict == "usable after review"
+
+
 def test_a_few_items_do_not_prove_chance():
     report = jaxcrowd.report([[0, 1, 1], [1, 0, 0], [0, 0, 1]], method="majority_vote")
     assert report.alpha < 0.1 and report.verdict == "usable after review"
@@ -136,6 +146,15 @@ def test_gold_and_labels_that_nobody_gave_are_marked():
     assert (
         "does not cover the 1 item" in report.summary and "With gold hidden" not in report.summary
     )
+
+
+def test_at_the_terminal_the_verdict_comes_before_any_warning(tmp_path, capsys):
+    (tmp_path / "gold.csv").write_text("item,label\n0,a\n")
+    (tmp_path / "job.csv").write_text("item,annotator,label\n0,x,a\n0,y,a\n1,x,b\n1,y,b\n")
+    files = [tmp_path / "job.csv", "--gold", tmp_path / "gold.csv", "--out", tmp_path / "r.html"]
+    assert main(["report", *map(str, files), "--method=majority_vote"]) == 0
+    said = capsys.readouterr().err
+    assert said.startswith("Verdict: ") and said.count("warning: gold gives") == 1
 
 
 def test_each_judge_gets_a_sentence(panel_report, example_report):
@@ -291,7 +310,9 @@ def test_the_command_writes_the_page_and_inert_tables(inputs, tmp_path, capsys):
         == 0
     )
     output = capsys.readouterr()
-    assert output.out == "" and "Verdict: " in output.err and "Whom to look at" in output.err
+    assert (
+        output.out == "" and output.err.startswith("Verdict: ") and "Whom to look at" in output.err
+    )
     assert "<script>alert" not in page.read_text("utf-8")
     assert sorted(path.stem for path in folder.iterdir()) == sorted(TABLES)
     assert set(pl.read_csv(folder / "classes.csv")["label"]) == {"'=1+1", "-1", "$x^$"}

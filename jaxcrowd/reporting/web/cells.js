@@ -38,7 +38,7 @@ const roomFor = (length) => Math.min(Math.max(2.4, length / 4), 5.5);
 const CELLS = {
   count: numbers(whole),
   amount: numbers((value) => (value < 10 ? value.toFixed(1) : whole(Math.round(value)))),
-  percent: numbers(percent),
+  percent: numbers(percent, 2.5),
   decimal: numbers(decimal),
   name: words(roomFor(job.longest.class), addTitled),
   choice: {
@@ -64,7 +64,7 @@ const CELLS = {
     if (record.reason && !job.withheld) add(cell, "small", { textContent: record.reason });
   }),
   difference: { ...words(4, (cell, value) => addTag(cell, value, "bad")), blank: "" },
-  votes: { width: 2, draw: (cell, value, record) => cell.append(`${value} of ${record.answers}`) },
+  votes: { width: 2.3, draw: (cell, value, record) => cell.append(`${value} of ${record.answers}`) },
   gold: {
     width: 2.6,
     draw(cell, value, record) {
