@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
+from jaxcrowd.io.notices import Caution
 from jaxcrowd.kinds import checking
 from jaxcrowd.kinds.estimate import Estimate
 from jaxcrowd.reporting import findings
@@ -55,6 +56,7 @@ class Audit(NamedTuple):
         about_agreement, about_judges: What stands beside those tables.
         tables: By name, as users get them.
         cells: The confusion matrices in codes.
+        cautions: The notices that stand beside the verdict.
         num_items: Those with a label, of which `ruling.wrong_items` are wrong.
     """
 
@@ -70,6 +72,7 @@ class Audit(NamedTuple):
     cells: pl.DataFrame
     num_items: int
     notices: list[str]
+    cautions: list[str]
 
     @property
     def summary(self) -> str:
@@ -126,6 +129,8 @@ def audit(estimate: Estimate, goal: Goal, typed: Invocation, humans: np.ndarray 
         tables["judges"], notices = judges.table, notices + judges.notices
         found.append(findings.judges(judges, int(humans.sum())))
         about_judges = findings.about_judges(judges)
+    # Why gold was not used is among the verdict's reasons already.
+    beside_verdict = estimate.notices + check.notices * check.verified
     rounded = pl.col(pl.Float64).exclude(NAME_COLUMNS).round(6)
     return Audit(
         estimate,
@@ -140,4 +145,5 @@ def audit(estimate: Estimate, goal: Goal, typed: Invocation, humans: np.ndarray 
         cells,
         check.num_items,
         notices,
+        [notice for notice in beside_verdict if isinstance(notice, Caution)],
     )

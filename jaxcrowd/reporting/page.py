@@ -7,7 +7,6 @@ import importlib.resources
 
 import jinja2
 
-from jaxcrowd.io.notices import Caution
 from jaxcrowd.reporting.audit import Audit
 from jaxcrowd.reporting.label_tables import SURE
 from jaxcrowd.reporting.payload import payload
@@ -33,7 +32,7 @@ def render(audit: Audit, *, title: str, date: datetime.date) -> str:
         title=title,
         date=date,
         notices=audit.notices,
-        cautions=[each for each in audit.estimate.notices if isinstance(each, Caution)],
+        cautions=audit.cautions,
         kind=job.kind.title,
         sizes={
             "answers": len(job.annotations.item),
