@@ -102,7 +102,7 @@ def estimates(
     found = check(kind.estimate(job, method, evidence), groups and groups.code)
     members = figures.members(found, groups.code) if groups else []
     titles = (groups.names if groups else pl.Series([], dtype=pl.String)).rename("group")
-    titles = titles.filter([len(items) > 0 for items in members])
+    titles = titles.filter(np.array([len(items) > 0 for items in members], bool))
     members = [items for items in members if len(items)]
     whole, *parts = figures.group_means(found, members, level)
     if share_of is not None:
@@ -201,7 +201,7 @@ def _remarks(found: Check, titles: pl.Series, whole: Figure, parts: Sequence[Fig
     if not found.verified:
         remedy = "" if found.why_not else f". {DRAW_ONE}"
         notices.append(Caution(f"these figures are unverified: {risk}{remedy}"))
-    elif len(bare := titles.filter([not part.verified for part in parts])):
+    elif len(bare := titles.filter(np.array([not part.verified for part in parts], bool))):
         overall = "" if whole.verified else ", as are the overall ones"
         notices.append(
             Caution(

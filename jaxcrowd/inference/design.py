@@ -39,18 +39,12 @@ def drawing_order(seed: int, stratum: np.ndarray, earlier: np.ndarray) -> np.nda
     return order[~earlier[order]]
 
 
-def margin(variance: np.ndarray, size: np.ndarray, total: np.ndarray, level: float) -> np.ndarray:
-    """About the half-width for `size` checks among `total` items whose residuals have `variance`.
-
-    The 2 stands for the mistakes that a small sample may have missed.
-    """
-    size = np.maximum(size, 1e-9)
-    left = np.maximum(1 - size / total, 0)
-    return normal_quantile(level) * np.sqrt(left * (size * variance + 2)) / size
-
-
 def size_for(wanted: float, variance: np.ndarray, total: np.ndarray, level: float) -> np.ndarray:
-    """The size at which `margin` is `wanted`, as the root of a quadratic."""
+    """The checks n among `total` items, whose residuals have `variance`, for a `wanted` margin.
+
+    It solves wanted = z sqrt((1 - n / total) (n variance + 2)) / n. The 2 stands for the mistakes
+    that a small sample may have missed.
+    """
     a = (wanted / normal_quantile(level)) ** 2 + variance / total
     b = variance - 2 / total
     return np.minimum((b + np.sqrt(b**2 + 8 * a)) / (2 * a), total)

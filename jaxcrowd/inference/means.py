@@ -7,6 +7,8 @@ is a Bayesian bootstrap, since a normal one is too short for a rare class or a s
 import jax
 import jax.numpy as jnp
 
+from jaxcrowd.numerics.draws import exponentials
+
 NUM_RESAMPLES = 4096
 CHUNK = 256  # Gold items are resampled this many at a time; pad them to a multiple.
 # Squared error behind a weight of 1, so that a handful of gold items do not set it alone.
@@ -53,12 +55,8 @@ def resampled_means(
         prior_size: How many items make each of those mistakes together.
     """
 
-    def weights_fn(unit: jax.Array) -> jax.Array:
-        draws = jax.random.exponential(jax.random.fold_in(key, unit), (NUM_RESAMPLES,))
-        return draws * (unit >= 0)
-
     def add(sums: tuple, chunk: tuple) -> tuple[tuple, None]:
-        weights = jax.vmap(weights_fn, out_axes=1)(chunk[1])
+        weights = exponentials(key, chunk[1], NUM_RESAMPLES) * (chunk[1] >= 0)
         total = sums[0] + jnp.matmul(weights, chunk[0], precision="highest")
         return (total, sums[1] + weights.sum(1)), None
 

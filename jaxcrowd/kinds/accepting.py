@@ -15,7 +15,7 @@ from jaxcrowd.numerics.padding import bucket
 _MODEL_WORTH = 20
 # A first sample should have room for about this many mistakes.
 _USUAL_MISTAKES = 10
-_passing_cuts = jax.jit(acceptance.passing_cuts, static_argnames="max_checked")
+_passing_cuts = jax.jit(acceptance.passing_cuts, static_argnames="size")
 _checks_needed = jax.jit(acceptance.checks_needed)
 
 
@@ -79,8 +79,8 @@ def _lowest_passing_cut(ranking: Ranking, error: float) -> float | None:
     unchecked = ranking.above(ranking.unchecked, cuts)
     allowed = np.floor(error * unchecked + 1e-9)
     counts = (each.astype(np.int32) for each in (checked, wrong, allowed, unchecked))
-    size = bucket(max(len(tested), 256))
-    passes = np.asarray(_passing_cuts(jax.random.key(0), *counts, error, max_checked=size))
+    size = bucket(max(len(tested) + 1, 256))
+    passes = np.asarray(_passing_cuts(*counts, error, size=size))
     return float(cuts[passes].min()) if passes.any() else None
 
 

@@ -1,4 +1,4 @@
-"""Cheap random draws for training.
+"""Cheap random draws for training and resampling.
 
 On a CPU, `jax.random`'s permutation costs as much as a small model's epoch, and its dropout mask
 as much as the layer.
@@ -47,6 +47,14 @@ def dropout(key: jax.Array, values: jax.Array, rate: float) -> jax.Array:
     index = jnp.arange(values.size, dtype=jnp.uint32).reshape(values.shape)
     kept = _hash(_hash(index + first) ^ second) >= jnp.uint32(int(rate * 2**32))
     return values * jnp.where(kept, 1 / (1 - rate), 0).astype(values.dtype)
+
+
+def exponentials(key: jax.Array, names: jax.Array, size: int) -> jax.Array:
+    """`[size, N]` unit exponential draws. Equal integers among `names [N]` get equal columns."""
+    first, second = jax.random.bits(key, (2,), jnp.uint32)
+    rows = _hash(jnp.arange(size, dtype=jnp.uint32) + first)[:, None]
+    bits = _hash(_hash(rows ^ _hash(names.astype(jnp.uint32) + second)) + rows)
+    return -jnp.log(((bits >> 9) + 0.5) / 2**23)
 
 
 def _hash(x: jax.Array) -> jax.Array:
