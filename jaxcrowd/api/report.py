@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any, Unpack
 
 from jaxcrowd.api.evidence import with_evidence
-from jaxcrowd.api.limits import check_share
+from jaxcrowd.api.limits import check_level, check_share
 from jaxcrowd.api.result import Origin, VerbResult, warn
 from jaxcrowd.errors import InputError
 from jaxcrowd.io import writing
@@ -161,7 +161,7 @@ def report(
         InputError: If the input cannot be read or an output cannot be written.
     """
     check_share("--precision", precision)
-    check_share("--level", level)
+    check_level(level)
     check_epsilon(epsilon)
     origin = Origin.of(annotations, features, options.get("gold"), options.get("items"))
     if out is not None:

@@ -81,7 +81,9 @@ def write_table(frame: pl.DataFrame, out: Target | None = None) -> None:
     from xopen import xopen
 
     suffix, packed = _format(Path(out))
-    chunks = _text(frame, suffix) if suffix in _TEXT_FORMATS else [_binary(frame, suffix, out)]
+    chunks = (
+        text_chunks(frame, suffix) if suffix in _TEXT_FORMATS else [_binary(frame, suffix, out)]
+    )
     with atomic_path(out) as scratch, scratch.open("wb") as file:
         stream = xopen(file, "wb", compresslevel=6, threads=0, format="gz") if packed else file
         with stream:
@@ -93,7 +95,7 @@ def _print(frame: pl.DataFrame) -> None:
         raise InputError("standard output is closed; name a file with --out")
     try:
         sys.stdout.flush()
-        for chunk in _text(frame, ".csv"):
+        for chunk in text_chunks(frame, ".csv"):
             if sys.stdout.isatty() or not hasattr(sys.stdout, "buffer"):
                 encoding = sys.stdout.encoding or "utf-8"
                 shown = printable(chunk.decode()).encode(encoding, "backslashreplace")
@@ -107,7 +109,7 @@ def _print(frame: pl.DataFrame) -> None:
         raise InputError(f"cannot write to standard output: {error.strerror}") from error
 
 
-def _text(frame: pl.DataFrame, suffix: str) -> Iterator[bytes]:
+def text_chunks(frame: pl.DataFrame, suffix: str) -> Iterator[bytes]:
     if suffix == ".json":
         yield frame.write_json().encode() + b"\n"
         return

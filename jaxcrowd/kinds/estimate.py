@@ -87,11 +87,6 @@ class Estimate:
         blind = self.kind.estimate(hidden, self.method, self.evidence, **self.options)
         return dataclasses.replace(self, result=blind.result)
 
-    def blind_to_gold(self) -> "Estimate":
-        """The same job with the result that its answers give when the gold is hidden."""
-        blind = self.kind.estimate(self.job.with_question(known=None), self.method, self.evidence)
-        return dataclasses.replace(self, result=blind.result)
-
 
 def rounded(values: np.ndarray, blank: np.ndarray) -> pl.Series:
     """A column of a result table: six decimals, and null in the rows `blank`."""

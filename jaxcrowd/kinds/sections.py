@@ -26,7 +26,7 @@ class ReportSections(abc.ABC):
         headings: The page's heading for each column that `named` makes of a decision.
         spelled: The page's words for decisions that are not classes.
         alternatives: Further decisions to show for a doubtful item.
-        matrix: The layout in report.js that draws its confusion matrices.
+        matrix: The layout in web/layouts.js that draws its confusion matrices.
         matrix_axes: The row and the column of a cell in that layout.
         score: The annotators' column that holds the kind's main figure. Its interval is in
             `<score>_low` and `<score>_high`, and its value on gold in `gold_<score>`.

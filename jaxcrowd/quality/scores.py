@@ -58,8 +58,12 @@ def _ticks_of_union(model: AnnotatorModel) -> np.ndarray:
 
 
 def _f1(model: AnnotatorModel) -> np.ndarray:
-    """Not shrunk to the crowd's, which would lend a score to somebody who ticks nothing."""
-    return F1.exact(_ticks_of_union(model))
+    """Of the precision and recall shown beside it. Their shrinkage lends nothing to no ticks."""
+    precision, recall = model.precision(_TICK), model.recall(_TICK)
+    counted = F1.exact(_ticks_of_union(model))
+    return np.where(
+        model.given[:, _TICK] > 0, 2 * precision * recall / (precision + recall), counted
+    )
 
 
 ACCURACY = Measure("Accuracy", _right_of_all, np.asarray, lambda model: model.accuracy)

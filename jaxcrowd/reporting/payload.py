@@ -56,7 +56,7 @@ def payload(audit: Audit) -> Payload:
     tables, left_out = [], []
     for name, table in audit.tables.items():
         # The bytes of `--tables`, so that a download needs no second writer.
-        chunks = list(writing._text(table, ".csv"))
+        chunks = list(writing.text_chunks(table, ".csv"))
         if sum(map(len, chunks)) > MAX_BYTES and name != "annotators":
             left_out.append(name)
             continue

@@ -269,10 +269,11 @@ def test_ticking_nothing_scores_zero(rare_tags):
     assert table["accuracy"].arg_max() == 0
     assert table["annotator", "verdict", "f1", "gold_f1"].row(0) == (0, "spammer", 0, 0)
     assert not table["flagged"][1:].any()
-    for column, size in (("f1", 300), ("gold_f1", 100)):
-        given, present = ticks[:size], truth[:size, None]
-        expected = 2 * (given & present).sum((0, 2)) / (given.sum((0, 2)) + present.sum())
-        np.testing.assert_allclose(table.sort("annotator")[column], expected)
+    given, present = ticks[:100], truth[:100, None]
+    expected = 2 * (given & present).sum((0, 2)) / (given.sum((0, 2)) + present.sum())
+    np.testing.assert_allclose(table.sort("annotator")["gold_f1"], expected)
+    precision, recall, f1 = table[1:]["precision", "recall", "f1"].to_numpy().T
+    np.testing.assert_allclose(1 / f1, (1 / precision + 1 / recall) / 2)
 
 
 def test_f1_intervals_cover_the_true_f1_nine_times_in_ten():
