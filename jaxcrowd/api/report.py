@@ -6,7 +6,7 @@ import functools
 import html
 import os
 import shlex
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any, Unpack
 
@@ -188,7 +188,7 @@ def report(
 
 
 def _invocation(
-    annotations: Source, method: str, features: Source, options: Mapping[str, Any]
+    annotations: Source, method: str, features: Source, options: ReadOptions
 ) -> Invocation:
     """The call as words for a shell. Data that is no file gets a placeholder in capitals."""
 
@@ -209,7 +209,14 @@ def _invocation(
         return [f"{flag}{'=' if text[:1] == '-' else ' '}{shlex.quote(text)}" for text in texts]
 
     reading = [file(source, "ANNOTATIONS") for source in sources.several(annotations)]
-    reading += [w for name, value in options.items() if name != "gold" for w in flags(name, value)]
+    kind = kind_of(options).name
+    given = {
+        **options,
+        "gold": None,
+        "multilabel": None,
+        "kind": None if kind == "choice" else kind,
+    }
+    reading += [word for name, value in given.items() for word in flags(name, value)]
     modelling = flags("method", None if method == "auto" else method) + flags("features", features)
     return Invocation(" ".join(reading), " ".join(modelling), file(options.get("gold"), "GOLD"))
 

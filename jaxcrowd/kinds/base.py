@@ -120,7 +120,9 @@ class Kind(AnswerReader, abc.ABC):
     # What `sample`, `estimate` and `--precision` need.
 
     def outcome(self) -> Outcome:
-        raise InputError(f"gold cannot check {self.title} answers")
+        raise InputError(
+            f"`sample`, `estimate`, `report` and --precision do not take {self.title} answers"
+        )
 
     # What `fit` and `predict` need.
 

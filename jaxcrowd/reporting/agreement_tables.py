@@ -1,6 +1,6 @@
 """The tables about agreement: overall, by class, and by pair of annotators."""
 
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 
 import numpy as np
 import polars as pl
@@ -34,9 +34,6 @@ class AgreementTables(NamedTuple):
     alpha_high: float | None
     num_paired: int
     notices: list[str]
-
-
-Agreement: TypeAlias = AgreementTables
 
 
 def agreement_tables(estimate: Estimate, *, level: float = 0.95) -> AgreementTables:
