@@ -92,10 +92,12 @@ def estimates(
     if plot is not None:
         group_plot.check_target(plot, origin.paths)
     job, evidence = with_evidence(read_job(annotations, **options), features)
-    groups = grouping(job, "--by", by)
+    exact_labels = options.get("exact_labels", False)
+    notices: list[str] = []
+    groups = grouping(job, "--by", by, exact_labels, notices)
     _check_groups(groups, differences)
     prompts = _prompts(job, groups, pair_by) if groups and differences else None
-    shown = _shown_classes(job, share_of, options.get("exact_labels", False))
+    shown = _shown_classes(job, share_of, exact_labels)
     if plot is not None:
         group_plot.check_size(len(groups.names) if groups else 0, len(shown))
 
@@ -114,7 +116,7 @@ def estimates(
         )
     everything = pl.Series("group", [unused_name("all", titles)])
     table = _table(job, pl.concat([everything, titles]).to_frame(), [whole, *parts], shown)
-    notices = [*found.estimate.notices, *_remarks(found, titles, whole, parts)]
+    notices = [*found.estimate.notices, *notices, *_remarks(found, titles, whole, parts)]
     drawn = table
     if differences:
         table = _differences(found, titles, members, prompts, shown, level, notices)
@@ -133,7 +135,7 @@ def _check_groups(groups: Grouping | None, differences: bool) -> None:
 
 
 def _prompts(job: Job, groups: Grouping, pair_by: ColumnNames) -> Grouping | None:
-    found = grouping(job, "--pair-by", pair_by or likely_prompts(job, groups))
+    found = grouping(job, "--pair-by", pair_by or likely_prompts(job, groups), True, [])
     if found is None:
         return None
     # An item without a prompt shares it with no other.

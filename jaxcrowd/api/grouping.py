@@ -9,6 +9,7 @@ import polars as pl
 
 from jaxcrowd.errors import InputError
 from jaxcrowd.io import names
+from jaxcrowd.io.answers.classes import Spelling, merged
 from jaxcrowd.io.jobs import Job
 from jaxcrowd.io.layouts import columns
 from jaxcrowd.io.notices import listing
@@ -50,12 +51,18 @@ def _why_absent(job: Job, name: str) -> str:
     return f"which the items do not have. {hint}Their columns are {listing(titles, limit=30)}"
 
 
-def grouping(job: Job, flag: str, given: ColumnNames) -> Grouping | None:
-    """Items whose cells are empty form a last group."""
+def grouping(
+    job: Job, flag: str, given: ColumnNames, exact: bool, notices: list[str]
+) -> Grouping | None:
+    """Items with empty cells form a last group. Unless `exact`, spellings merge as labels do."""
     if not (titles := own_columns(job, flag, given)):
         return None
     code, found = names.encode(columns.joined(Table(job.item_data, flag), titles))
-    found = names.as_text(found)
+    found, spelling = names.as_text(found), Spelling(exact)
+    if spelling.key(found).n_unique() < len(found):
+        uses = np.bincount(code + 1)[1:]
+        group_of, found = names.encode(merged(found, uses, spelling, notices))
+        code, found = names.recode(code, group_of), names.as_text(found)
     if (code < 0).any():
         code = np.where(code < 0, len(found), code)
         found = found.extend_constant(unused_name("(empty)", found), 1)

@@ -86,8 +86,9 @@ def sampled_sheet(
     if earlier is not None and sheets.is_begun(earlier.frame):
         options = options | {"gold": earlier.frame}
     job, evidence = with_evidence(read_job(annotations, **options), features)
-    groups, kept = grouping(job, "--by", by), own_columns(job, "--keep", keep)
     notices = [*(earlier.notices if earlier else ()), *job.notices]
+    groups = grouping(job, "--by", by, options.get("exact_labels", False), notices)
+    kept = own_columns(job, "--keep", keep)
 
     on_sheet = has_gold = np.zeros(len(job.items), bool)
     if earlier is not None:

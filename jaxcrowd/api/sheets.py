@@ -10,6 +10,7 @@ from jaxcrowd.io.answers.classes import Spelling
 from jaxcrowd.io.answers.sheets import NONE_APPLY
 from jaxcrowd.io.formats.sources import Source, companion, read_table
 from jaxcrowd.io.jobs import Job
+from jaxcrowd.io.layouts import columns
 from jaxcrowd.io.notices import Caution, count, listing, prefixed
 from jaxcrowd.io.table import Table
 
@@ -18,6 +19,9 @@ _RESERVED = ("item", "label", NONE_APPLY)
 
 def read_sheet(source: Source, encoding: str | None) -> Table:
     table = read_table(companion(source, "the sheet", encoding), name="the sheet")
+    for name in _RESERVED:
+        if len(titles := columns.matches(table.frame.columns, name)) == 1:
+            table.frame = table.frame.rename({titles[0]: name})
     if not {"item", "label"} <= set(table.frame.columns):
         raise table.error(
             "--top-up takes a sheet that `sample` wrote, with the columns 'item' and 'label'; "
@@ -93,5 +97,7 @@ def sheet(
         old[NONE_APPLY] = is_empty.replace_strict({True: "x", False: None})
     code = names.lookup(job.items, earlier["item"])
     for name, title in zip(list(new)[len(new) - len(shown) :], shown, strict=True):
-        old.setdefault(name, job.item_data[title].extend_constant(None, 1).gather(code))
+        own = next(iter(columns.matches(list(old), name)), name)
+        old.setdefault(own, job.item_data[title].extend_constant(None, 1).gather(code))
+        new[own] = new.pop(name)
     return pl.DataFrame({c: names.concatenated([old[c], new.get(c, blank)]) for c in old})

@@ -61,6 +61,14 @@ def test_shares_add_up_and_rows_and_frames_make_no_difference(panel, gold):
     assert_frame_equal(pl.DataFrame(again.to_dict("list")), table)
 
 
+def test_a_group_s_spellings_merge_as_those_of_a_class_do(panel, gold):
+    typed = panel.items["system"].clone().scatter([0, 1], ["ALDER", "Alder."])
+    items = panel.items.with_columns(typed)
+    assert panel.items["system"][:2].to_list() == ["alder"] * 2
+    assert_frame_equal(rates(panel, gold=gold, items=items), rates(panel, gold=gold))
+    assert "ALDER" in rates(panel, items=items, exact_labels=True)["group"]
+
+
 def test_with_all_the_gold_the_shares_are_exact(panel):
     for group, *ends in rates(panel, gold=panel.truth)["group", "estimate", "low", "high"].rows():
         np.testing.assert_allclose(ends, true_rates(panel)[group], atol=1e-6)

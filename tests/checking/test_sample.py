@@ -91,6 +91,15 @@ def test_a_top_up_keeps_the_earlier_rows_whole(panel):
     assert set(others["item"]) == set(panel.truth[100:]["item"])
 
 
+def test_a_top_up_finds_its_columns_in_any_case(panel):
+    sheet = filled(jaxcrowd.sample(panel.annotations, size=20, items=panel.items), panel.truth)
+    usual, shouted = (
+        jaxcrowd.sample(panel.annotations, size=30, items=panel.items, top_up=first)
+        for first in (sheet, sheet.rename(str.upper))
+    )
+    assert_frame_equal(shouted.rename(str.lower), usual)
+
+
 def test_the_size_for_a_margin_gives_about_that_margin(panel, gold):
     sheet = jaxcrowd.sample(panel.annotations, margin=0.025, top_up=gold, **VOTE)
     table = jaxcrowd.estimate(panel.annotations, gold=filled(sheet, panel.truth), **VOTE)

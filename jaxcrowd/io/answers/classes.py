@@ -66,11 +66,11 @@ def encode_labels(
     elif spelling.exact:
         class_of, classes = names.in_order(*names.factorize(names.as_text(spelled)))
     else:
-        class_of, classes = names.encode(_merged(names.as_text(spelled), uses, spelling, notices))
+        class_of, classes = names.encode(merged(names.as_text(spelled), uses, spelling, notices))
     return names.recode(codes, class_of), classes
 
 
-def _merged(text: pl.Series, uses: np.ndarray, spelling: Spelling, notices: list[str]) -> pl.Series:
+def merged(text: pl.Series, uses: np.ndarray, spelling: Spelling, notices: list[str]) -> pl.Series:
     """Each spelling replaced by the commonest one of its class."""
     table = pl.DataFrame({"text": text, "key": spelling.key(text), "uses": uses})
     commonest = pl.col("text").sort_by("uses", "text", descending=True).first().over("key")
