@@ -20,7 +20,7 @@ from jaxcrowd.io.notices import Caution, count, listing, quoted
 from jaxcrowd.io.reading import ReadOptions
 from jaxcrowd.io.writing import Target
 from jaxcrowd.kinds import check_method, figures, kind_of, read_job
-from jaxcrowd.kinds.checking import DRAW_ONE, Check, check
+from jaxcrowd.kinds.checking import DRAW_ONE, MIN_GOLD, Check, check
 from jaxcrowd.kinds.figures import Figure
 from jaxcrowd.reporting import group_plot
 
@@ -209,6 +209,14 @@ def _remarks(found: Check, titles: pl.Series, whole: Figure, parts: Sequence[Fig
             Caution(
                 f"no gold in {count(len(bare), 'group')} ({listing(bare, limit=3)}), whose figures "
                 f"are unverified{overall}: {risk}. `jaxcrowd sample --by` reaches every group"
+            )
+        )
+    is_thin = [part.verified and part.num_gold < min(MIN_GOLD, part.num_items) for part in parts]
+    if len(thin := titles.filter(np.array(is_thin, bool))):
+        notices.append(
+            Caution(
+                f"under {MIN_GOLD} gold items in {count(len(thin), 'group')} "
+                f"({listing(thin, limit=3)}): go by the intervals there, not by the estimates"
             )
         )
     if found.drawing is not None and found.drawing.is_stratified and whole.verified:

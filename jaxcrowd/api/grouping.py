@@ -41,7 +41,7 @@ def own_columns(job: Job, flag: str, given: ColumnNames) -> list[str]:
 def _why_absent(job: Job, name: str) -> str:
     titles = job.item_data.columns
     if any(columns.matches(schema.item, name) for schema in job.schemas):
-        return "which is the items' id, or a part of it; give it in a table with --items FILE"
+        return "which is the items' id; give their groups in a table with --items FILE"
     if any(columns.matches(schema.columns, name) for schema in job.schemas):
         return "which does not have one value for each item"
     if not titles:
@@ -82,14 +82,14 @@ def likely_prompts(job: Job, groups: Grouping) -> str | None:
     """
     best, most = None, _MIN_PROMPTS - 1
     for column in job.item_data.drop(groups.titles):
-        if column.null_count() or column.dtype.is_float():
+        if column.dtype.is_float():
             continue
         cells = pl.DataFrame({"group": groups.code, "prompt": column})
-        cells = cells.group_by("group", "prompt").len()
+        cells = cells.drop_nulls().group_by("group", "prompt").len()
         shared = cells.filter(pl.len().over("prompt") > 1)
         # A few prompts may have been asked twice, or lost.
-        is_even = (cells["len"] == cells["len"].median()).mean() >= 0.95  # type: ignore[operator]
-        is_shared = 2 * len(shared) >= len(cells)
+        is_even = (cells["len"] == cells["len"].median()).sum() >= 0.95 * len(cells)
+        is_shared = 2 * shared["len"].sum() >= len(column)
         if is_even and is_shared and (size := shared["prompt"].n_unique()) > most:
             best, most = column.name, size
     return best

@@ -19,7 +19,7 @@ from jaxcrowd.io.jobs import Job
 from jaxcrowd.io.notices import Caution, count, listing, quoted
 from jaxcrowd.io.reading import ReadOptions
 from jaxcrowd.kinds import check_method, figures, kind_of, read_job
-from jaxcrowd.kinds.checking import MIN_GOLD, Check, check
+from jaxcrowd.kinds.checking import MIN_GOLD, Check, check, is_control
 
 
 def sample(
@@ -47,7 +47,7 @@ def sample(
         keep: The items' own columns to show; by default all that do not give the answer away.
         seed: The same seed gives the same sheet.
         level, method, features: As for `estimate`; they matter only to `margin`.
-        **options: As for `aggregate`. Items with `gold` are not drawn.
+        **options: As for `aggregate`. `gold` serves only to plan for `margin`.
 
     Returns:
         A frame of `item`, an empty `label`, and the items' own columns.
@@ -91,10 +91,14 @@ def sampled_sheet(
     kept = own_columns(job, "--keep", keep)
 
     on_sheet = has_gold = np.zeros(len(job.items), bool)
+    # Items with gold are drawn too, or the sheet would stand only for the others.
+    pool = (job.num_answers > 0) & ~is_control(job)
     if earlier is not None:
+        ids = names.with_zeros(job.items, earlier.frame["item"])
+        earlier.frame = earlier.frame.with_columns(item=ids)
         on_sheet = sheets.items_on(earlier, job, notices)
     if job.gold is not None:
-        has_gold = kind.outcome().known(job.gold, len(job.classes))[1] & ~on_sheet
+        has_gold = kind.outcome().known(job.gold, len(job.classes))[1]
     num_earlier = earlier.frame.height if earlier else 0
     if size is not None and size <= num_earlier:
         rows = count(num_earlier, "row")
@@ -102,15 +106,13 @@ def sampled_sheet(
     if margin is not None:
         found = check(kind.estimate(job, method, evidence), groups and groups.code)
         needed = _size_for(found, groups, margin, level, notices)
-        # Random gold that was given apart from the sheet counts as checks that are done.
-        done = int(np.count_nonzero(found.sampled & has_gold)) * found.verified
-        size = size or max(needed - done, num_earlier)
+        size = size or max(needed, num_earlier)
     assert size is not None
-    pool = (job.num_answers > 0) & ~has_gold
     drawn = _draw(pool, on_sheet, groups, size - num_earlier, seed, notices)
-    shown = kept or sheets.harmless_columns(job, groups.titles if groups else [], notices)
+    wanted = [*(groups.titles if groups else ()), *(earlier.frame.columns if earlier else ())]
+    shown = kept or sheets.harmless_columns(job, wanted, notices)
     table = sheets.sheet(job, drawn, shown, earlier.frame if earlier else None)
-    notices += _remarks(job, table, len(drawn), size, int(has_gold.sum()))
+    notices += _remarks(job, table, len(drawn), size, int(has_gold[drawn].sum()))
     return VerbResult(notices, table, origin)
 
 
@@ -175,8 +177,8 @@ def _remarks(job: Job, table: pl.DataFrame, num_drawn: int, size: int, num_gold:
     notices: list[str] = []
     if num_gold:
         notices.append(
-            f"left out {count(num_gold, 'item')} with gold; to have an earlier sheet and the new "
-            "rows in one file, pass it as --top-up"
+            f"{count(num_gold, 'item')} with gold came up again, as the sheet is a sample of the "
+            "whole job; to add to an earlier sheet, pass that as --top-up"
         )
     if len(table) < size:
         notices.append(Caution(f"there were only {count(num_drawn, 'answered item')} left to draw"))

@@ -1,10 +1,13 @@
 """The columns of `sample`'s sheet, and the earlier sheet that it tops up."""
 
+import re
 from collections.abc import Sequence
+from pathlib import Path
 
 import numpy as np
 import polars as pl
 
+from jaxcrowd.errors import InputError
 from jaxcrowd.io import names, roles
 from jaxcrowd.io.answers.classes import Spelling
 from jaxcrowd.io.answers.sheets import NONE_APPLY
@@ -13,8 +16,14 @@ from jaxcrowd.io.jobs import Job
 from jaxcrowd.io.layouts import columns
 from jaxcrowd.io.notices import Caution, count, listing, prefixed
 from jaxcrowd.io.table import Table
+from jaxcrowd.io.writing import Target
 
 _RESERVED = ("item", "label", NONE_APPLY)
+# Names of columns that judge an item, in whatever words.
+_VERDICT = re.compile(
+    r"(^|[\W_])(verdict|score|rating|grade|majority|consensus|votes?)([\W_]|$)|^(is.?)?correct$",
+    re.I,
+)
 
 
 def read_sheet(source: Source, encoding: str | None) -> Table:
@@ -34,6 +43,21 @@ def read_sheet(source: Source, encoding: str | None) -> Table:
 def is_begun(sheet: pl.DataFrame) -> bool:
     filled = (names.tidy(column) for column in sheet if column.name in ("label", NONE_APPLY))
     return any(column.is_not_null().any() for column in filled)
+
+
+def check_not_begun(out: Target | None) -> None:
+    """Refuses to write a new sheet over an expert's work."""
+    if out is None or not Path(out).is_file():
+        return
+    try:
+        sheet = read_sheet(out, None)
+    except InputError:
+        return
+    if is_begun(sheet.frame):
+        raise InputError(
+            f"cannot write {out}: it holds labels, which would be lost; choose another name, and "
+            "to add to it pass it as --top-up"
+        )
 
 
 def items_on(sheet: Table, job: Job, notices: list[str]) -> np.ndarray:
@@ -62,7 +86,8 @@ def harmless_columns(job: Job, wanted: Sequence[str], notices: list[str]) -> lis
     hidden = [
         column.name
         for column in job.item_data
-        if column.name not in wanted and (roles.is_aside(column.name) or holds_labels(column))
+        if column.name not in wanted
+        and (roles.is_aside(column.name) or _VERDICT.search(column.name) or holds_labels(column))
     ]
     if any(hidden):
         notices.append(

@@ -30,9 +30,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> None:
     from jaxcrowd.api.sample import sampled_sheet
+    from jaxcrowd.api.sheets import check_not_begun
     from jaxcrowd.io.writing import check_target
 
     check_target(args.out, flags.input_paths(args), table=True)
+    check_not_begun(args.out)
     wanted = args.size, args.margin, args.by, args.top_up, args.keep, args.seed, args.level
     model = args.method, args.features
     result = sampled_sheet(flags.source(args), *wanted, *model, flags.read_options(args))

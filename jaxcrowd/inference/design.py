@@ -8,6 +8,7 @@ import numpy as np
 # this is stricter than the label model's own doubt.
 PLAINLY = 3.7
 SUSPECT = 3.0  # From here it keeps the guarantee, with a warning.
+_LOG_ODDS = PLAINLY**2 / 2  # The same as a likelihood ratio.
 
 
 def normal_quantile(level: float) -> float:
@@ -56,8 +57,11 @@ def most_uneven(group: np.ndarray, sampled: np.ndarray, chance: np.ndarray) -> i
     deviance = 2 * (seen * np.log((seen + 1e-9) / (expected + 1e-9)) - seen + expected)
     # With much gold, a harmless difference would be significant.
     deviance *= np.abs(seen - expected) > 0.2 * expected
-    worst = int(deviance.argmax())
-    return worst if deviance[worst] > limit_among(len(seen)) ** 2 else None
+    worst, possible = int(deviance.argmax()), expected > 0
+    # The same number of checks in large groups and small ones need make no single one stand out.
+    for_equal = seen[possible] @ np.log(expected[possible].mean() / expected[possible])
+    is_uneven = deviance[worst] > limit_among(len(seen)) ** 2 or for_equal > _LOG_ODDS
+    return worst if is_uneven and deviance[worst] else None
 
 
 def is_clustered(group: np.ndarray, sampled: np.ndarray, chance: np.ndarray) -> bool:
@@ -65,3 +69,27 @@ def is_clustered(group: np.ndarray, sampled: np.ndarray, chance: np.ndarray) -> 
     seen = np.bincount(group, sampled)
     expected = (np.bincount(group, chance) ** 2).sum() - (chance**2).sum()
     return bool(seen @ (seen - 1) > 3 * expected + 20)
+
+
+def is_bunched(sampled: np.ndarray, chance: np.ndarray) -> bool:
+    """Whether the sample plainly favours one end of the items' order, or its middle (Kuiper)."""
+    size = sampled.sum()
+    return bool(np.ptp(np.cumsum(sampled - chance)) > max(2.5 * np.sqrt(size), 0.1 * size))
+
+
+def drifts(values: np.ndarray) -> bool:
+    """Whether any column of `values [I, W]` plainly rises or falls along the items' order."""
+    place = np.arange(len(values)) - (len(values) - 1) / 2
+    correlation = place @ values / (len(values) * place.std() * values.std(0) + 1e-6)
+    return bool(np.abs(correlation).max() * np.sqrt(len(values)) > limit_among(values.shape[1]))
+
+
+def one_of_each(units: np.ndarray, sampled: np.ndarray, largest: int) -> np.ndarray:
+    """At most one of the `sampled` items of each unit, so that all items have the same chance.
+
+    A unit is kept as often as its size is to the `largest`, or small units would count for more.
+    """
+    random = np.random.RandomState(0)
+    items = random.permutation(np.flatnonzero(sampled))
+    _, first, sizes = np.unique(units[items], return_index=True, return_counts=True)
+    return items[first[random.rand(len(first)) * largest < sizes]]

@@ -40,6 +40,7 @@ def resampled_means(
     prior_key: jax.Array,
     is_uniform: jax.Array | bool = False,
     prior_size: jax.Array | float = 1.0,
+    weights: jax.Array | None = None,
 ) -> jax.Array:
     """`[NUM_RESAMPLES, V]` draws of the mean residual, under Dirichlet weights.
 
@@ -53,17 +54,19 @@ def resampled_means(
         prior_key: For the weights of those two.
         is_uniform: Whether each counts for one item, as in a uniform prior, and not for half.
         prior_size: How many items make each of those mistakes together.
+        weights: `[n]`, what each item counts for, if not for one.
     """
 
     def add(sums: tuple, chunk: tuple) -> tuple[tuple, None]:
-        weights = exponentials(key, chunk[1], NUM_RESAMPLES) * (chunk[1] >= 0)
-        total = sums[0] + jnp.matmul(weights, chunk[0], precision="highest")
-        return (total, sums[1] + weights.sum(1)), None
+        drawn = exponentials(key, chunk[1], NUM_RESAMPLES) * chunk[2]
+        total = sums[0] + jnp.matmul(drawn, chunk[0], precision="highest")
+        return (total, sums[1] + drawn.sum(1)), None
 
     # A gamma variable of shape 1/2 is half a squared normal one, and much quicker to compile.
     halves = jax.random.normal(prior_key, (NUM_RESAMPLES, 2, 2)) ** 2 / 2
     unseen = prior_size * (halves[..., 0] + is_uniform * halves[..., 1])
     start = (unseen[..., None] * extremes).sum(1), unseen.sum(1)
-    chunks = residuals.reshape(-1, CHUNK, residuals.shape[1]), units.reshape(-1, CHUNK)
+    rows = residuals, units, (units >= 0) * (1.0 if weights is None else weights)
+    chunks = tuple(each.reshape(-1, CHUNK, *each.shape[1:]) for each in rows)
     (total, size), _ = jax.lax.scan(add, start, chunks)
     return total / size[:, None]

@@ -34,11 +34,6 @@ class Posterior(NamedTuple):
         ends[1], ends[2] = ends[1] - np.maximum(excess, 0), ends[2] - np.minimum(excess, 0)
         return Interval(*np.clip(ends, *self.bounds))
 
-    @classmethod
-    def mixed(cls, parts: "list[Posterior]", shares: np.ndarray) -> Self:
-        """The mean over strata."""
-        return cls(*(np.tensordot(shares, np.array(each), 1) for each in zip(*parts, strict=True)))
-
 
 class Side(NamedTuple):
     """A group's `estimate [V]`, draws `[R, V]` of its error, and its `influence`."""
@@ -75,7 +70,7 @@ class Population(NamedTuple):
     Attributes:
         predicted: `[I, V]`. A sampled item's row has not seen its own gold.
         known: `[I, V]`, where `is_known [I]`.
-        weights: `[I]`, positive on the sample: the inverse of an item's chance, scaled to mean 1.
+        weights: `[I]`, the inverse of a sampled item's chance, and 0 for the others.
         units: `[I]`, what each item was sampled with; its own number if it was drawn alone.
         scale: The least and the greatest value that an item can have.
         tuning: The intercepts and the slope that `tuned` has found for `predicted`.
@@ -91,8 +86,12 @@ class Population(NamedTuple):
 
     def tuned(self) -> Self:
         rows = np.flatnonzero(self.weights)
-        parts = (_padded(each[rows]) for each in (self.predicted, self.known, self.weights))
-        intercepts, slope = _power_tuning(*parts)
+        parts = (
+            self.predicted[rows],
+            self.known[rows],
+            self.weights[rows] / self.weights[rows].mean(),
+        )
+        intercepts, slope = _power_tuning(*map(_padded, parts))
         return self._replace(tuning=(np.asarray(intercepts, float), float(slope)))
 
     def fitted(self, items: np.ndarray) -> np.ndarray:
@@ -103,11 +102,19 @@ class Population(NamedTuple):
         rows = items[self.weights[items] > 0]
         return self.known[rows] - self.fitted(rows)
 
+    def worth(self, items: np.ndarray) -> np.ndarray:
+        """What the sampled ones count for: in proportion to the unchecked items they stand for.
+
+        The sum is the effective size of the sample (Kish), so with equal chances each counts for 1.
+        """
+        others = np.maximum(self.weights[items[self.weights[items] > 0]] - 1, 1e-6)
+        return others * others.sum() / (others @ others) if len(others) else others
+
     def mean(self, items: np.ndarray, *, is_uniform: bool = False) -> Posterior:
         """The mean over these very items, so only the unchecked ones are in doubt."""
         estimate, correction, bounds = self._point(items)
         draws = self.residual_draws(items, self.units, is_uniform=is_uniform)
-        unchecked, sampled = np.sum(~self.is_known[items]), np.count_nonzero(self.weights[items])
+        unchecked, sampled = np.sum(~self.is_known[items]), self.worth(items).sum()
         # The finite-population correction.
         spread = np.sqrt(unchecked * (unchecked + sampled)) / len(items)
         return Posterior(estimate, spread * (draws - correction), bounds)
@@ -122,11 +129,11 @@ class Population(NamedTuple):
 
     def _point(self, items: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """The estimate, the mean residual in it, and the bounds that the known items set."""
-        rest, residuals = items[~self.is_known[items]], self.residuals(items)
+        rest, worth = items[~self.is_known[items]], self.worth(items)
         total = self.known[items[self.is_known[items]]].sum(0, dtype=float)
         bounds = (total + len(rest) * np.array(self.scale)[:, None]) / len(items)
         # The 1 keeps a group with very little gold near its predictions.
-        correction = residuals.sum(0) / (len(residuals) + 1)
+        correction = worth @ self.residuals(items) / (worth.sum() + 1)
         estimate = (total + self.fitted(rest).sum(0) + len(rest) * correction) / len(items)
         return estimate, correction, bounds
 
@@ -147,8 +154,10 @@ class Population(NamedTuple):
         )
         own_key = jax.random.key(int(items[0]) + 1)
         # Items that were drawn together err together, and a few clusters seldom show how much.
-        cluster_size = max(len(rows), 1) / max(len(np.unique(self.units[rows])), 1)
-        draws = _resampled_means(key, *arrays, own_key, is_uniform, (cluster_size + 1) / 2)
+        num_clusters = min(len(np.unique(each[rows])) for each in (units, self.units))
+        prior_size = (max(len(rows), 1) / max(num_clusters, 1) + 1) / 2
+        worth = _padded(self.worth(items))
+        draws = _resampled_means(key, *arrays, own_key, is_uniform, prior_size, worth)
         return np.asarray(draws, float)
 
 

@@ -38,7 +38,7 @@ def with_items(job: Job, source: Source, usual: Names) -> Job:
     if not key:
         raise table.error("--items needs the items' ids in one column, and more columns beside it")
     table.require_cells(key)
-    ids = columns.joined(table, key)
+    ids = names.with_zeros(job.items, columns.joined(table, key))
     code = _codes(job.items, ids)
     if code.max() < 0:
         raise table.error(

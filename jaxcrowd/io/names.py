@@ -137,6 +137,19 @@ def lookup(names: pl.Series, wanted: pl.Series) -> np.ndarray:
     return found.fill_null(-1).to_numpy(writable=True)
 
 
+def with_zeros(names: pl.Series, wanted: pl.Series) -> pl.Series:
+    """`wanted`, with the leading zeros of `names` that a spreadsheet took for padding put back.
+
+    >>> with_zeros(pl.Series(["007", "01", "001", "100"]), pl.Series([7, 1, 100])).to_list()
+    ['007', '1', '100']
+    """
+    if names.dtype != pl.String or not len(padded := names.filter(names.str.contains(r"^0\d+$"))):
+        return wanted
+    bare = padded.str.replace(r"^0+(\d)", "$1")
+    is_clear = bare.is_unique() & ~bare.is_in(names.implode())
+    return as_text(tidy(wanted)).replace(bare.filter(is_clear), padded.filter(is_clear))
+
+
 def compacted(codes: np.ndarray, names: pl.Series) -> tuple[np.ndarray, pl.Series]:
     """The same coding without the names that no code refers to."""
     used = np.zeros(len(names) + 1, bool)

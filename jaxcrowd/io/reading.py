@@ -191,6 +191,7 @@ def job_of(
             given, item=tuple(answers.item_columns), label=label, encoding=job.encoding
         )
         rows = read_gold_answers(gold, like, classes, job.notices)
+        rows.frame = rows.frame.with_columns(item=names.with_zeros(items, rows.frame["item"]))
     return _with_gold(job, rows, answers.control, given)
 
 

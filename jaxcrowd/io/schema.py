@@ -69,6 +69,11 @@ class Schema:
         taken.update(column for slot in self.slots for column in slot.values())
         return [column for column in self.columns if column not in taken]
 
+    @property
+    def own(self) -> list[str]:
+        """The columns that may be about the item: spare ones, and the parts of a joint key."""
+        return [*self.item * (len(self.item) > 1), *self.spare]
+
     def options(self) -> dict[str, Any]:
         """The keywords that reproduce it, None where there is nothing to say."""
         keys = {"item": self.item, "annotator": self.annotator, "label": self.label}

@@ -22,13 +22,14 @@ _checks_needed = jax.jit(acceptance.checks_needed)
 class Ranking(NamedTuple):
     """Each item's `confidence`, whether it is `wrong` if `tested`, and whether it is `unchecked`.
 
-    `tested` lists items; the others are `[I]`.
+    `tested` lists items; the others are `[I]`. If `is_thinned`, it has one of each set of gold.
     """
 
     confidence: np.ndarray
     wrong: np.ndarray
     tested: np.ndarray
     unchecked: np.ndarray
+    is_thinned: bool = False
 
     def above(
         self, items: np.ndarray, cuts: np.ndarray, of: np.ndarray | None = None
@@ -103,7 +104,8 @@ def _remedy(ranking: Ranking, error: float) -> str:
         amounts = np.asarray(_checks_needed(rate, size / size[-1], error))
         needed, why = (
             max(amounts.min(), 1.25 * len(tested)),
-            f"{len(tested):,} gold items do not show it",
+            f"{len(tested):,} gold items{', at most one of each set,' * ranking.is_thinned} do not "
+            "show it",
         )
         gain = f"are likely to do for the surest {size[amounts.argmin()] / size[-1]:.0%}"
         if needed >= total and rate.min() > error / 2:
@@ -115,5 +117,6 @@ def _remedy(ranking: Ranking, error: float) -> str:
             )
     if needed >= total:
         return f"{why}. With so few items, it is as quick to check them all"
-    amount, top_up = 10 * math.ceil(round(needed) / 10), " --top-up SHEET" * bool(len(tested))
+    amount = 10 * math.ceil(round(needed) / 10)
+    top_up = " --top-up SHEET" * (len(tested) > 0 and not ranking.is_thinned)
     return f"{why}. About {amount:,} in all {gain}: `jaxcrowd sample --size {amount}{top_up}`"

@@ -8,6 +8,7 @@ import numpy as np
 from jaxcrowd.inference import design
 from jaxcrowd.inference.population import Interval, Population
 from jaxcrowd.io import names
+from jaxcrowd.io.jobs import Job
 from jaxcrowd.io.notices import Caution, count, quoted
 from jaxcrowd.kinds import accepting, randomness
 from jaxcrowd.kinds.estimate import Estimate
@@ -15,6 +16,10 @@ from jaxcrowd.kinds.outcomes import Outcome
 
 MIN_GOLD = 10
 DRAW_ONE = "`jaxcrowd sample` draws a sheet for an expert, which comes back as --gold"
+_SEEN_BEFORE = (
+    "if the saved model has learned from this gold, the gold cannot test it and the promise does "
+    "not hold; then leave out --model, or use a fresh sample"
+)
 _NUM_FOLDS = 5
 # Real crowds have had from about half to three times the wrong labels that the model expected.
 _UNVERIFIED_FACTORS = np.array([0.5, 3.0])
@@ -71,13 +76,8 @@ class Check:
             notice += f", which come in whole sets with one {quoted(self.drawing.cluster)},"
         notice += " hold if those were drawn at random"
         if self.drawing.flaw:
-            doubt = (
-                "as in about one random sample of a hundred. If any were picked, leave those out"
-            )
-            return [Caution(f"{notice}, but {self.drawing.flaw}, {doubt}")]
-        if np.ptp(np.flatnonzero(self.sampled[self.answered])) < self.num_gold:
-            notice += ". Their ids follow one another, so the items' order must be random"
-        return [notice]
+            notice = Caution(f"{notice}, but {self.drawing.flaw}")
+        return [notice, *[Caution(_SEEN_BEFORE)] * self.estimate.has_history]
 
     @functools.cached_property
     def confidence(self) -> np.ndarray:
@@ -113,12 +113,19 @@ class Check:
     def accept(self, precision: float) -> accepting.Acceptance:
         """The items whose labels can be taken as they are, at this `precision`."""
         tested = np.flatnonzero(self.sampled & self.verified)
+        is_thinned = False
         if self.drawing is not None and self.drawing.cluster:
             # The test needs independent items, so it takes one of each set.
-            tested = np.random.RandomState(0).permutation(tested)
-            tested = tested[np.unique(self.drawing.units[tested], return_index=True)[1]]
+            units, is_thinned = self.drawing.units, True
+            tested = design.one_of_each(
+                units, self.sampled, np.bincount(units[self.answered]).max()
+            )
         ranking = accepting.Ranking(
-            self.confidence.prod(1), self.is_wrong, tested, self.answered & ~self.is_known
+            self.confidence.prod(1),
+            self.is_wrong,
+            tested,
+            self.answered & ~self.is_known,
+            is_thinned,
         )
         return accepting.accept(ranking, self.is_known, precision)
 
@@ -143,7 +150,6 @@ class Check:
         assert self.drawing is not None
         weights = np.zeros(len(known))
         weights[self.sampled] = 1 / self.drawing.chance[self.sampled]
-        weights *= self.num_gold / weights.sum()
         units = self.drawing.units
         return Population(predicted, known, self.is_known, weights, units, scale).tuned()
 
@@ -157,7 +163,7 @@ def check(estimate: Estimate, stratum: np.ndarray | None = None) -> Check:
         known = np.broadcast_to(False, predicted.shape)
         return Check(estimate, outcome, predicted, known, nothing, answered, nothing)
     known, is_known = outcome.known(job.gold, predicted.shape[1])
-    eligible = answered & ~_is_control(estimate)
+    eligible = answered & ~is_control(job)
     sampled = eligible & is_known
     found = Check(estimate, outcome, predicted, known, is_known, answered, sampled)
     is_census = found.num_gold == eligible.sum() > 0
@@ -177,11 +183,11 @@ def check(estimate: Estimate, stratum: np.ndarray | None = None) -> Check:
     return dataclasses.replace(found, predicted=held_out.predicted, drawing=drawing)
 
 
-def _is_control(estimate: Estimate) -> np.ndarray:
+def is_control(job: Job) -> np.ndarray:
     """`[I]`: an export's control items, where the user's own gold is the sample."""
-    gold = estimate.job.question.known
-    assert gold is not None
-    return names.lookup(gold.items.tail(gold.num_controls), estimate.job.items) >= 0
+    if (gold := job.question.known) is None:
+        return np.zeros(len(job.items), bool)
+    return names.lookup(gold.items.tail(gold.num_controls), job.items) >= 0
 
 
 def _held_out(found: Check, drawing: randomness.Drawing) -> np.ndarray:

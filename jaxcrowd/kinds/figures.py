@@ -36,11 +36,8 @@ def group_means(found: Check, groups: Sequence[np.ndarray], level: float) -> lis
     """The whole job's figure, then that of each of `groups`, which may be none or all of it."""
     parts = [found.population.mean(g) if _is_checked(found, g) else None for g in groups]
     everything, whole = np.flatnonzero(found.answered), None
-    if found.drawing is not None and not found.drawing.is_stratified:
+    if found.drawing is not None and (all(parts) or not found.drawing.is_stratified):
         whole = found.population.mean(everything)
-    elif groups and all(parts):
-        shares = np.array([len(items) for items in groups]) / len(everything)
-        whole = Posterior.mixed(list(filter(None, parts)), shares)
     pairs = zip([everything, *groups], [whole, *parts], strict=True)
     return [_figure(found, items, posterior, level) for items, posterior in pairs]
 

@@ -13,6 +13,7 @@ from jaxcrowd.kinds.estimate import Estimate
 from jaxcrowd.numerics.padding import bucket, pad_rows
 
 _MIN_CLUSTERS = 20
+_WHOLE = 0.8  # An expert may leave a few rows of a cluster blank.
 _MAX_COLUMNS = 30
 _MAX_CELLS = 2_000_000  # The job's own means and variances need no more.
 _differs = jax.jit(gold_sample.differs)
@@ -25,7 +26,7 @@ class Drawing(NamedTuple):
         chance: `[I]`, that of each item; 0 for those that could not be drawn.
         units: `[I]`, a number that the items drawn together share.
         cluster: The column whose values were drawn whole, if any.
-        is_stratified: Whether the chance differs between strata.
+        is_stratified: Whether the chance plainly differs between strata.
         flaw: What is unusual about the sample, if anything.
         is_plain: Whether the flaw is beyond doubt.
     """
@@ -43,16 +44,22 @@ def by_columns(
 ) -> Drawing:
     """What the items' own columns say. Each `stratum [I]` may be sampled at its own rate."""
     found = Drawing(eligible * sampled.sum() / eligible.sum(), np.arange(len(sampled)))
-    if stratum is not None and design.most_uneven(stratum, sampled, found.chance) is not None:
+    if stratum is not None:
         rate = np.bincount(stratum, sampled) / np.maximum(np.bincount(stratum, eligible), 1)
-        found = found._replace(chance=eligible * rate[stratum], is_stratified=True)
+        is_uneven = design.most_uneven(stratum, sampled, found.chance) is not None
+        # Weights do a random sample no harm, and mend what is too slight to be seen.
+        if is_uneven or rate[stratum[eligible]].all():
+            found = found._replace(chance=eligible * rate[stratum], is_stratified=is_uneven)
     columns = {c.name: names.factorize(c) for c in item_data[:, :_MAX_COLUMNS] if _can_group(c)}
     size = sampled.sum()
     for title, (code, _) in columns.items():
         # An empty cell is a cluster of its own.
         units = np.where(code < 0, len(code) + np.arange(len(code)), code)
-        count = len(np.unique(units[sampled]))
-        if _MIN_CLUSTERS <= count < size and design.is_clustered(units, sampled, found.chance):
+        count = len(drawn := np.unique(units[sampled]))
+        if not _MIN_CLUSTERS <= count < size:
+            continue
+        are_whole = sampled.sum() >= _WHOLE * np.isin(units[eligible], drawn).sum()
+        if are_whole and design.is_clustered(units, sampled, found.chance):
             found, size = found._replace(units=units, cluster=title), count
     # Items that were drawn together are one piece of evidence.
     worth = size / sampled.sum()
@@ -100,12 +107,24 @@ def by_answers(
     arrays = _compared(values, sampled, drawing.chance)
     # Items that were drawn together are one piece of evidence.
     spread = np.sqrt(sampled.sum() / len(np.unique(drawing.units[sampled])))
-    for limit in (design.PLAINLY, design.SUSPECT):
+
+    def odd_trait(limit: float) -> str | None:
         limits = np.repeat([spread * design.limit_among(width, limit) for width in widths], widths)
-        if (differs := np.asarray(_differs(*arrays, limits))).any():
-            flaw = str(np.repeat(list(traits), widths)[differs.argmax()])
-            return drawing._replace(flaw=flaw, is_plain=limit == design.PLAINLY)
-    return drawing
+        differs = np.asarray(_differs(*arrays, limits))
+        return str(np.repeat(list(traits), widths)[differs.argmax()]) if differs.any() else None
+
+    if flaw := odd_trait(design.PLAINLY):
+        return drawing._replace(flaw=flaw, is_plain=True)
+    if design.is_bunched(sampled / spread**2, drawing.chance / spread**2):
+        flaw = "their ids lie close together, as those of a file's first rows or of one batch do"
+        # In ids that were shuffled, any stretch is a random sample.
+        if any(design.drifts(each[drawing.chance > 0]) for each in values):
+            flaw += ", and the answers change along the ids"
+            return drawing._replace(flaw=flaw, is_plain=True)
+        return drawing._replace(flaw=f"{flaw}. Unless the ids are in random order, draw afresh")
+    if flaw := odd_trait(design.SUSPECT):
+        flaw += ", as in about one random sample of a hundred. If any were picked, leave those out"
+    return drawing._replace(flaw=flaw)
 
 
 def _compared(

@@ -13,6 +13,10 @@ _GUESSING = "guessing would get {chance:.0%}"
 _TYPICAL = "the typical {typical:.0%}"
 _SENTENCES = {
     Ground.BELOW_CHANCE: f"{_SCORE}, less than guessing gets on their items: are classes swapped?",
+    Ground.SWAPS: (
+        f"{_SCORE}. In {{swapped:,.0f}} answers they give two classes for each other; their "
+        "confusion matrix shows which. A word with them may mend it."
+    ),
     Ground.IGNORES_ITEMS: f"The answers do not follow the items. {_SCORE}, and {_GUESSING}.",
     Ground.COPIES: "The {size:,} annotators of group {group} share their answers and mistakes.",
     Ground.FEW_ANSWERS: f"Answers that can be checked: {{checked}} of the {MIN_ANSWERS} needed.",
@@ -62,6 +66,7 @@ def reasons(record: Records, rulings: Rulings, group: np.ndarray, noun: str) -> 
         "spam": rulings.spam_score,
         "checked": record.checked,
         "minority": record.minority,
+        "swapped": record.swapped,
         "missed": record.minority_missed,
         "gold": record.gold_score.value,
         "num_gold": record.gold_answers,

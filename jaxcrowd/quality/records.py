@@ -8,6 +8,7 @@ import numpy as np
 from jaxcrowd.dependence.groups import Groups
 from jaxcrowd.quality.agreement import share
 from jaxcrowd.quality.annotator_model import AnnotatorModel
+from jaxcrowd.quality.confusion import swapped_answers
 from jaxcrowd.quality.scores import ACCURACY, Measure
 from jaxcrowd.quality.spam import skill_evidence
 from jaxcrowd.quality.subtasks import DistanceFn, Subtask
@@ -46,6 +47,7 @@ class Records(NamedTuple):
             than the whole job to the classes that the annotator gives.
         minority, minority_missed: How many of the annotator's items are outside their commonest
             class, and on how many of those the answer is not the consensus.
+        swapped: The answers in a plain swap of two classes; 0 if there is none.
         evidence: `[M, len(SKILLS)]`, for `spam`.
     """
 
@@ -60,6 +62,7 @@ class Records(NamedTuple):
     lean_z: np.ndarray
     minority: np.ndarray
     minority_missed: np.ndarray
+    swapped: np.ndarray
     evidence: np.ndarray
 
 
@@ -72,6 +75,7 @@ class _Tally(NamedTuple):
     mistakes: np.ndarray
     minority: np.ndarray
     minority_missed: np.ndarray
+    swapped: np.ndarray
     doubt: np.ndarray
     with_consensus: np.ndarray
     lean: np.ndarray
@@ -123,6 +127,7 @@ def records(
         lean_z=_z(*total.lean),
         minority=total.minority,
         minority_missed=total.minority_missed,
+        swapped=total.swapped,
         evidence=total.evidence,
     )
 
@@ -159,6 +164,7 @@ def _tally(checked: Subtask, groups: Groups, distance_fn: DistanceFn, measure: M
         mistakes=checked.by_annotator(wrong),
         minority=checked.by_annotator(minority),
         minority_missed=checked.by_annotator(minority & wrong),
+        swapped=swapped_answers(checked),
         doubt=checked.by_annotator(1 - checked.probabilities.max(axis=1)[checked.item]),
         with_consensus=_excess(checked.by_annotator(~wrong), expected, count),
         lean=_lean(checked, groups, usage),

@@ -28,20 +28,22 @@ class Verdict(enum.IntEnum):
 
     SPAMMER = 0
     CONTRARY = 1
-    COPIER = 2
-    VERY_WEAK = 3
-    WEAK = 4
-    NEAR_CHANCE = 5
-    UNSURE = 6
-    ONE_SIDED = 7
-    OK = 8
-    TOO_FEW = 9
+    SWAPPER = 2
+    COPIER = 3
+    VERY_WEAK = 4
+    WEAK = 5
+    NEAR_CHANCE = 6
+    UNSURE = 7
+    ONE_SIDED = 8
+    OK = 9
+    TOO_FEW = 10
 
 
 class Ground(enum.IntEnum):
     """Why a verdict is given. The first that applies decides."""
 
     BELOW_CHANCE = 0
+    SWAPS = enum.auto()
     IGNORES_ITEMS = enum.auto()
     COPIES = enum.auto()
     FEW_ANSWERS = enum.auto()
@@ -65,6 +67,7 @@ class Ground(enum.IntEnum):
 
 _VERDICT_ON = {
     Ground.BELOW_CHANCE: Verdict.CONTRARY,
+    Ground.SWAPS: Verdict.SWAPPER,
     Ground.IGNORES_ITEMS: Verdict.SPAMMER,
     Ground.COPIES: Verdict.COPIER,
     Ground.FEW_ANSWERS: Verdict.TOO_FEW,
@@ -128,6 +131,7 @@ def judge(record: Records, group: np.ndarray) -> Rulings:
     gold_accuses = gold.mistakes >= _MIN_MISTAKES
     cases = {
         Ground.BELOW_CHANCE: contrary & ~cleared,
+        Ground.SWAPS: (record.swapped > 0) & ~cleared,
         Ground.IGNORES_ITEMS: spammer & ~cleared,
         Ground.COPIES: group >= 0,
         Ground.FEW_ANSWERS: ~judged,

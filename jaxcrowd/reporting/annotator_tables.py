@@ -14,6 +14,7 @@ from jaxcrowd.quality.verdicts import Verdict, judge
 VERDICTS = {
     Verdict.SPAMMER: "spammer",
     Verdict.CONTRARY: "worse than chance",
+    Verdict.SWAPPER: "swaps two classes",
     Verdict.COPIER: "copying group",
     Verdict.VERY_WEAK: "very low accuracy",
     Verdict.WEAK: "low accuracy",

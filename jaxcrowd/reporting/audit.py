@@ -8,9 +8,11 @@ import polars as pl
 from jaxcrowd.io.notices import Caution
 from jaxcrowd.kinds import checking
 from jaxcrowd.kinds.estimate import Estimate
+from jaxcrowd.quality.verdicts import Verdict
 from jaxcrowd.reporting import findings
 from jaxcrowd.reporting.agreement_tables import agreement_tables
 from jaxcrowd.reporting.annotator_tables import (
+    VERDICTS,
     annotator_table,
     coded_cells,
     confusion_table,
@@ -95,13 +97,13 @@ def audit(estimate: Estimate, goal: Goal, typed: Invocation, humans: np.ndarray 
         num_wrong=ruling.wrong_labels.estimate if ruling.wrong_labels else None,
         withhold=ruling.withheld,
     )
-    annotators = annotator_table(estimate, withhold=ruling.withheld).drop("code")
+    annotators = annotator_table(estimate, withhold=ruling.withheld)
     cells = coded_cells(estimate)
     copiers, confused = copier_table(estimate), confused_table(estimate, cells)
     if ruling.withheld:
         copiers, confused = copiers.clear(), confused.clear()
     tables = {
-        "annotators": annotators,
+        "annotators": annotators.drop("code"),
         "confusion": confusion_table(estimate, cells),
         "copiers": copiers,
         "classes": labels.classes,
@@ -121,11 +123,13 @@ def audit(estimate: Estimate, goal: Goal, typed: Invocation, humans: np.ndarray 
         findings.wrong_labels(ruling, check, labels, goal, sections),
         findings.agreement(agreement, ruling, goal),
         findings.whom_to_look_at(annotators, copiers, ruling, sections),
-        findings.weak_classes(agreement.by_class, confused, ruling, sections),
+        findings.weak_classes(agreement.by_class, labels.classes, confused, ruling, sections),
     ]
     about_judges = []
     if humans is not None:
-        judges = judge_table(estimate, humans, epsilon=goal.epsilon)
+        poor = annotators.filter("flagged", pl.col("verdict") != VERDICTS[Verdict.COPIER])["code"]
+        is_poor = np.isin(np.arange(len(humans)), poor)
+        judges = judge_table(estimate, humans, epsilon=goal.epsilon, poor=is_poor)
         tables["judges"], notices = judges.table, notices + judges.notices
         found.append(findings.judges(judges, int(humans.sum())))
         about_judges = findings.about_judges(judges)

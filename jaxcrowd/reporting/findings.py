@@ -30,6 +30,7 @@ from jaxcrowd.reporting.wording import (
 _CHARGES = {
     Verdict.SPAMMER: "Answering without regard to the item",
     Verdict.CONTRARY: "Wrong more often than chance, as if they had swapped classes",
+    Verdict.SWAPPER: "Giving two classes for each other",
     Verdict.VERY_WEAK: "Far below the rest of the crowd",
 }
 _WORRIES = {
@@ -156,21 +157,19 @@ def whom_to_look_at(
 
 
 def weak_classes(
-    by_class: pl.DataFrame, confused: pl.DataFrame, ruling: Ruling, sections: ReportSections
+    by_class: pl.DataFrame,
+    classes: pl.DataFrame,
+    confused: pl.DataFrame,
+    ruling: Ruling,
+    sections: ReportSections,
 ) -> Finding:
-    """The class with the least agreement, and the commonest confusions."""
+    """The class with the least agreement, what it is taken for, and where most mistakes are."""
     title = "Least reliable class"
     if ruling.withheld:
         return Finding(
             "classes", title, "Withheld", ["There is no sound label to measure against."]
         )
-    top = confused.head(2)
-    sentences: list[Sentence] = [
-        f"{label} {sections.mistake.format(other)} in {count(n, 'answer')} ({_rounded(share)})."
-        for label, other, n, share in zip(
-            *map(all_in_quotes, top["label", "taken_for"]), *top["answers", "share"], strict=True
-        )
-    ]
+    sentences = _confusions(confused.head(2), sections)
     measured = by_class.drop_nulls("alpha").sort("alpha", maintain_order=True)
     if measured.is_empty():
         return Finding("classes", title, "Unknown", sentences or ["No answers can be compared."])
@@ -191,7 +190,25 @@ def weak_classes(
         text += (
             f" {count(rare, 'class scores', 'classes score')} lower, on too few answers to tell."
         )
+    own = confused.filter(pl.col("label") == worst["label"]).head(1)
+    sentences = _confusions(
+        pl.concat([own, confused.head(1)]).unique(maintain_order=True), sections
+    )
+    most = classes.drop_nulls("expected_wrong").top_k(1, by="expected_wrong")
+    if len(most) and most["label"][0] != worst["label"] and most["expected_wrong"][0] >= 1:
+        sentences.append(
+            f"The most wrong labels are expected in {all_in_quotes(most['label'])[0]}."
+        )
     return Finding("agreement", title, names[0], [text, *sentences])
+
+
+def _confusions(rows: pl.DataFrame, sections: ReportSections) -> list[Sentence]:
+    return [
+        f"{label} {sections.mistake.format(other)} in {count(n, 'answer')} ({_rounded(share)})."
+        for label, other, n, share in zip(
+            *map(all_in_quotes, rows["label", "taken_for"]), *rows["answers", "share"], strict=True
+        )
+    ]
 
 
 def judges(found: Judges, num_humans: int) -> Finding:

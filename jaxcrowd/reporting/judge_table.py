@@ -36,6 +36,8 @@ from jaxcrowd.quality.subtasks import Subtask
 CAN_REPLACE, NOT_SHOWN, CANNOT_TELL = "can replace them", "not shown", "cannot tell"
 # Above this p-value the opposite is shown: the human's lead is over epsilon.
 _RULED_OUT = 0.95
+# A judge should answer this share of the humans' items, and give a label that was due this often.
+_MOST, _MISSED = 0.9, 10
 # Comparisons of a judge's answer with a human's that are held in memory at once.
 _BLOCK = 2_000_000
 
@@ -84,10 +86,13 @@ def check_epsilon(epsilon: object) -> None:
         )
 
 
-def judge_table(estimate: Estimate, humans: np.ndarray, *, epsilon: float = 0.1) -> Judges:
+def judge_table(
+    estimate: Estimate, humans: np.ndarray, *, epsilon: float = 0.1, poor: np.ndarray | None = None
+) -> Judges:
     """The alternative annotator test of everybody but the `humans`, `[M]` bool.
 
     `epsilon` is the lead, as a share of items, that a human may have over a judge that passes.
+    `poor [M]` marks those who are flagged for their answers: beating them shows nothing.
     """
     check_epsilon(epsilon)
     _check_humans(humans)
@@ -113,6 +118,15 @@ def judge_table(estimate: Estimate, humans: np.ndarray, *, epsilon: float = 0.1)
     if (copied := decided & test.passed & _copies_a_human(estimate, humans)).any():
         decided &= ~copied
         notices.append(_about_copying(judges.filter(copied)))
+
+    if poor is not None and poor.any():
+        sound = Outcomes(*(each * ~poor[humans] for each in outcomes))
+        if (
+            hollow := decided & test.passed & (poor[~humans] | ~_tested(sound, epsilon).passed)
+        ).any():
+            decided &= ~hollow
+            notices.append(_about_poor(judges.filter(hollow)))
+    notices += _about_gaps(estimate, humans, decided & test.passed)
 
     not_ruled_out = 2 * np.sum(test.p_values < _RULED_OUT, axis=1) >= num_compared
     if (near := decided & ~test.passed & not_ruled_out).any():
@@ -261,6 +275,43 @@ def _about_copying(judges: pl.Series) -> Caution:
         "are shown as suggestions, so the pass shows nothing; answers given without seeing them "
         "would settle it"
     )
+
+
+def _about_poor(judges: pl.Series) -> Caution:
+    return Caution(
+        f"the pass of {listing(judges)} shows nothing, as the judge is flagged, or the humans whom "
+        "it beats are; three humans who are not flagged would settle it"
+    )
+
+
+def _about_gaps(estimate: Estimate, humans: np.ndarray, passed: np.ndarray) -> list[str]:
+    """What the judges that `passed [J]` never did, so that the test says nothing about it."""
+    job, notices = estimate.job, list[str]()
+    item, annotator = np.asarray(job.annotations.item), np.asarray(job.annotations.annotator)
+    by_humans = np.bincount(item, humans[annotator], len(job.items)) > 1
+    share = np.bincount(annotator, by_humans[item], len(humans)) / max(by_humans.sum(), 1)
+    never = np.zeros(len(humans), bool)
+    for subtask in estimate.subtasks():
+        given = np.zeros((len(humans), subtask.num_classes))
+        np.add.at(given, (subtask.annotator, subtask.label), 1)
+        usual = given[humans].sum(0) / max(given[humans].sum(), 1)
+        never |= ((given == 0) & (given.sum(1, keepdims=True) * usual >= _MISSED)).any(1)
+    judges = job.annotators.filter(~humans)
+    if (part := passed & (share[~humans] < _MOST)).any():
+        notices.append(
+            Caution(
+                f"{listing(judges.filter(part))} answered at most {share[~humans][part].max():.0%} "
+                "of the humans' items; if the others were the hard ones, the pass is too hopeful"
+            )
+        )
+    if (blind := passed & never[~humans]).any():
+        notices.append(
+            Caution(
+                f"{listing(judges.filter(blind))} passed, but never gave a label that the humans "
+                "often give, so keep humans for that class"
+            )
+        )
+    return notices
 
 
 def _about_constant(cleared: pl.Series, doubted: pl.Series) -> list[str]:

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from jaxcrowd.io.notices import count
 from jaxcrowd.kinds.checking import Check
-from jaxcrowd.reporting.ruling import AFTER_REVIEW, NOT_USABLE, USABLE, Goal, Ruling
+from jaxcrowd.reporting.ruling import NOT_USABLE, USABLE, Goal, Ruling
 from jaxcrowd.reporting.wording import exact_percent
 
 _SHEET, _SHEET_SIZE = "sheet.csv", 200
@@ -32,14 +32,15 @@ def next_steps(
     ruling: Ruling, check: Check, goal: Goal, typed: Invocation, *, num_flagged: int
 ) -> list[NextStep]:
     size = min(_SHEET_SIZE, check.num_items)
-    sample = f"jaxcrowd sample {typed.reading} --size {size} --out {_SHEET}"
+    sheet = f"new_{_SHEET}" if typed.gold == _SHEET else _SHEET
+    sample = f"jaxcrowd sample {typed.reading} --size {size} --out {sheet}"
     aggregate = " ".join(filter(None, ["jaxcrowd aggregate", typed.reading, typed.modelling]))
-    gold = typed.gold if ruling.checked else _SHEET
+    gold = typed.gold if ruling.checked else sheet
     accept = f"{aggregate} --gold {gold} --precision {goal.precision:g} --out labels.csv"
     ask = f"an expert label {count(size, 'random item')}"
     if size == check.num_items:
         ask = "an expert label every item, as there are so few"
-    again = f"make this report again with `--gold {_SHEET}`"
+    again = f"make this report again with `--gold {sheet}`"
 
     if ruling.verdict == NOT_USABLE:
         steps = [
@@ -49,6 +50,8 @@ def next_steps(
                 f"jaxcrowd inspect {typed.reading}",
             )
         ] * ruling.withheld
+        if ruling.checked and not ruling.withheld:
+            steps.append(NextStep("Check that each gold label still stands beside its own item."))
         steps.append(NextStep("Clarify the instructions, and try them on a small batch first."))
         if not ruling.checked:
             steps.append(NextStep(f"To settle it, have {ask}, and {again}.", sample))
@@ -63,12 +66,15 @@ def next_steps(
             NextStep(f"To be sure, have {ask}, and {again}.", sample),
             NextStep("Write the labels.", f"{aggregate} --out labels.csv"),
         ]
-    elif ruling.checked:
-        steps = _review(check, goal, accept)
+    elif check.drawing is not None:
+        steps = [NextStep(f"To be sure, have {ask}, and {again}.", sample)] * bool(
+            check.drawing.flaw
+        )
+        steps += _review(check, goal, accept)
     else:
         advice = "Mark the labels that can be accepted as they are, and review the rest."
         steps = [NextStep(f"Have {ask}.", sample), NextStep(advice, accept)]
-    if num_flagged and ruling.verdict == AFTER_REVIEW:
+    if num_flagged:
         steps.append(NextStep(f"Read some work of the {count(num_flagged, 'flagged annotator')}."))
     return steps
 
@@ -82,7 +88,7 @@ def _review(check: Check, goal: Goal, accept: str) -> list[NextStep]:
         remedy = check.accept(goal.precision).notice.split(": ", 1)[-1]
         return [
             NextStep(f"Nothing can be accepted at {needed} right yet: {remedy}."),
-            NextStep("Mark the labels that can then be accepted, and review the rest.", accept),
+            NextStep("Once that is done, accept what you can, and review the rest.", accept),
         ]
     advice = (
         f"Accept {count(accepted, 'item')}, of which at least {needed} should be right, and review "

@@ -161,9 +161,9 @@ def _share_uncommon(estimate: Estimate, answered: np.ndarray) -> float:
 
 
 def _unsure(estimate: Estimate, check: Check, agreement: AgreementTables, allowed: float) -> str:
-    """What, if anything, speaks against a good figure that no random gold has checked."""
-    if check.verified:
-        return ""
+    """What, if anything, speaks against a good figure."""
+    if check.drawing is not None:
+        return "the gold may be no random sample" * bool(check.drawing.flaw)
     if check.gold_wrong > allowed * check.num_gold:
         return f"with gold hidden, {gold_record(check)}"
     answered = estimate.job.num_answers[check.answered]

@@ -12,7 +12,7 @@ from jaxcrowd.io.notices import Caution, count, listing, quoted
 MAX_CLASSES = 10_000
 MANY_CLASSES = 500
 _FEW_CLASSES = 50
-_GAP_WORDS = ["na", "n/a", "#n/a", "<na>", "null", "nil", "\\n", "-", "--", "?", ".", "skipped"]
+GAP_WORDS = ["na", "n/a", "#n/a", "<na>", "null", "nil", "\\n", "-", "--", "?", ".", "skipped"]
 
 
 @dataclasses.dataclass(frozen=True)
@@ -94,7 +94,7 @@ def merged(text: pl.Series, uses: np.ndarray, spelling: Spelling, notices: list[
 
 def doubt_gap_words(classes: pl.Series, spelling: Spelling, notices: list[str]) -> None:
     """Says so when a class is spelled like a gap."""
-    doubtful = classes.filter(Spelling().key(classes).is_in(_GAP_WORDS))
+    doubtful = classes.filter(Spelling().key(classes).is_in(GAP_WORDS))
     if len(doubtful) and not spelling.missing:
         word = doubtful[0]
         flag = f"--missing={word}" if word == "--" else f"--missing '{word}'"

@@ -9,9 +9,9 @@ import polars as pl
 
 from jaxcrowd.errors import InputError
 from jaxcrowd.io import names, roles
+from jaxcrowd.io.answers import sheets
 from jaxcrowd.io.answers.classes import Spelling
 from jaxcrowd.io.answers.reader import AnswerRows, GoldRows
-from jaxcrowd.io.answers.sheets import NONE_APPLY, unchecked_rows
 from jaxcrowd.io.formats import frames
 from jaxcrowd.io.formats.sources import Source, companion, read_table
 from jaxcrowd.io.layouts import columns
@@ -64,26 +64,34 @@ def read_gold_answers(
         table = _with_first_row(table, found, like.spelling)
     schema = Schema(like.kind, item=columns.item_key(table, like.item), spelling=like.spelling)
     label = _label_columns(table, schema, like.label) if schema.item else tuple(table.frame.columns)
+    if _is_sheet(table, schema) and len(label) == 1 and label != ("label",):
+        sheets.check_rival(table, label[0], found, like.spelling)
     # A sheet has one row for each item, so none of its other columns says yes or no to a label.
     is_sheet = _is_sheet(table, schema) and not table.frame["item"].is_duplicated().any()
-    is_plain = NONE_APPLY in table.frame.columns or (is_sheet and not like.kind.blank_is_answer)
+    is_plain = sheets.NONE_APPLY in table.frame.columns or (
+        is_sheet and not like.kind.blank_is_answer
+    )
     value = () if is_plain else None
     schema = like.kind.with_value_column(
         table, dataclasses.replace(schema, label=label, value=value), is_label_given=False
     )
     table.require_cells(schema.used)
-    notices += prefixed(table.name, table.notices)
+    if like.kind.blank_is_answer and len(label) == 1:
+        listed = sheets.with_one_separator(table.frame[label[0]], found, like.spelling)
+        table.frame = table.frame.with_columns(listed)
     rows = like.kind.rows(table, schema, columns.joined(table, schema.item).to_frame("item"), label)
     if rows.form == "labels" and len(label) == 1:
-        blank = unchecked_rows(table, label[0], blank_is_answer=like.kind.blank_is_answer)
-        rows.frame = rows.frame.filter(~blank)
+        blank = sheets.unchecked_rows(table, label[0], blank_is_answer=like.kind.blank_is_answer)
+        unclear = sheets.unclear_rows(table, label[0], found, schema)
+        rows.frame = rows.frame.filter(~blank & ~unclear)
         if blank.all():
             raise table.error(f"the column {label[0]!r} is empty; fill in the labels, and save it")
         if blank.any() and schema.item:
-            notices.append(
-                f"{table.name}: {count(blank.sum(), 'blank row')} left unchecked. If the hard "
-                "items were skipped, figures from the rest are too hopeful"
+            table.notices.append(
+                f"{count(blank.sum(), 'blank row')} left unchecked. If the hard items were "
+                "skipped, figures from the rest are too hopeful"
             )
+    notices += prefixed(table.name, table.notices)
     return rows
 
 

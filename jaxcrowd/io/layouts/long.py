@@ -42,7 +42,7 @@ class Long(Layout):
         answers = schema.kind.rows(table, schema, keys, schema.label)
         answers.item_columns = schema.item
         answers.spare_columns = columns.unused(table, schema.used)
-        answers.own = [(items, {title: table.frame[title] for title in schema.spare})]
+        answers.own = [(items, {title: table.frame[title] for title in schema.own})]
         return answers
 
 

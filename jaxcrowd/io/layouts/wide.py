@@ -58,7 +58,7 @@ class Wide(Layout):
             _with_every_item(cells.rename({"row": "item", "column": "annotator"}), items),
             item_columns=schema.item,
             gapless=cells.height == table.frame.height * len(schema.annotator),
-            own=[(items, {title: table.frame[title] for title in schema.spare})],
+            own=[(items, {title: table.frame[title] for title in schema.own})],
         )
 
 

@@ -32,13 +32,16 @@ function sortedRows(rows, column, sign) {
   return filled.concat(all.filter((n) => values[n] === ""));
 }
 
+// The page shows a line break as a space, so that is what a reader types.
+const folded = (text) => text.replace(/\s+/g, " ").toLowerCase();
+
 // The rows that hold `query`. Those that are named exactly so come first: item 7 before item 17.
 function foundRows(rows, order, columns, query) {
   const searched = columns.filter((column) => CELLS[column.cell].text);
   const [exact, others] = [[], []];
   for (const n of order) {
     const record = rows.record(n);
-    const texts = searched.map((column) => valueOf(column, record).toLowerCase());
+    const texts = searched.map((column) => folded(valueOf(column, record)));
     if (texts.some((text) => text.includes(query))) (texts[0] === query ? exact : others).push(n);
   }
   return exact.concat(others);
@@ -126,7 +129,7 @@ function drawTable(box, rows, { name, title, columns, pageSize }) {
 
   // The frame keeps its height while rows come and go, so nothing else on the page moves.
   function filter() {
-    const query = search.value.trim().toLowerCase();
+    const query = folded(search.value.trim());
     if (!query) frame.style.height = "";
     else frame.style.height ||= `${frame.getBoundingClientRect().height}px`;
     found = query ? foundRows(rows, ordered, columns, query) : ordered;
