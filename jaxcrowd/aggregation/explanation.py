@@ -11,7 +11,7 @@ from jaxcrowd.constants import Constants
 from jaxcrowd.inference.gold_sample import Sampling
 
 _WIDELY = 0.1  # The share of labels on which two models, drawn by weight, differ to get a warning.
-SETTLE = "gold labels for about 100 items drawn at random (--gold) would settle it"
+SETTLE = "gold labels for 100 or more items drawn at random (--gold) would settle it"
 MISFIT = (
     "annotators agree far less in this batch than in those that the model knows, so it was "
     "labelled without the model. Check that the task and the annotators are the same before you "

@@ -21,7 +21,7 @@ class Example(NamedTuple):
     Attributes:
         annotations: `item,annotator,label`: three to five answers on each of 1,200 images.
         features: `item` and the pixels of those images, and of 300 that nobody has labelled.
-        gold: `item,label` for 60 control items.
+        gold: `item,label` for 60 of the answered items, drawn at random.
         new_features: 297 more images, for `predict`.
         truth: `item,label` for every image, to see how good the results are.
     """
@@ -70,7 +70,8 @@ def _digits_example() -> Example:
             "label": answers[item, annotator],
         }
     )
-    return Example(annotations, features[:split], labels[:_NUM_GOLD], features[split:], labels)
+    gold = labels[np.sort(np.random.RandomState(0).choice(_NUM_ANSWERED, _NUM_GOLD, replace=False))]
+    return Example(annotations, features[:split], gold, features[split:], labels)
 
 
 def _crowd(random: np.random.RandomState, pixels: np.ndarray, truth: np.ndarray) -> np.ndarray:

@@ -94,7 +94,7 @@ def _remedy(ranking: Ranking, error: float) -> str:
             f"that takes at least {least:,} gold items drawn one by one at random, even if all "
             f"prove right, and there are {len(tested):,}"
         )
-        gain = "are a good start"
+        gain = "would be a good start"
     else:
         cuts = _cuts(ranking.confidence[unchecked])[NUM_CUTS // 4 - 1 :]
         size = ranking.above(unchecked, cuts)
@@ -107,16 +107,18 @@ def _remedy(ranking: Ranking, error: float) -> str:
             f"{len(tested):,} gold items{', at most one of each set,' * ranking.is_thinned} do not "
             "show it",
         )
-        gain = f"are likely to do for the surest {size[amounts.argmin()] / size[-1]:.0%}"
+        gain = f"would probably accept the surest {size[amounts.argmin()] / size[-1]:.0%}"
         if needed >= total and rate.min() > error / 2:
             fault = "close" if rate.min() < error else "low"
             return (
                 f"{why}. Even the surest {size[rate.argmin()] / size[-1]:.0%} of the labels seem "
                 f"about {1 - rate.min():.0%} right, which is too {fault} "
-                "for more gold to help: lower --precision, or buy more answers"
+                "for more gold to help: lower --precision, or get better answers"
             )
     if needed >= total:
         return f"{why}. With so few items, it is as quick to check them all"
     amount = 10 * math.ceil(round(needed) / 10)
     top_up = " --top-up SHEET" * (len(tested) > 0 and not ranking.is_thinned)
-    return f"{why}. About {amount:,} in all {gain}: `jaxcrowd sample --size {amount}{top_up}`"
+    return (
+        f"{why}. About {amount:,} checks in all {gain}: `jaxcrowd sample --size {amount}{top_up}`"
+    )

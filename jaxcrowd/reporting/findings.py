@@ -76,7 +76,7 @@ def wrong_labels(
             items = count_range(ruling.wrong_items.low, ruling.wrong_items.high)
             sentences.append(f"They fall on {items} of the {check.num_items:,} items.")
     if record := gold_record(check):
-        sentences.append(f"With gold hidden, {record}.")
+        sentences.append(f"By itself, {record}.")
     if changed := len(labels.changed):
         sentences.append(f"{count(changed, 'label differs', 'labels differ')} from the vote.")
     if unasked := int(labels.items["nobody_gave"].sum()):

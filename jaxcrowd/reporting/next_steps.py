@@ -2,12 +2,15 @@
 
 from typing import NamedTuple
 
+import numpy as np
+
 from jaxcrowd.io.notices import count
-from jaxcrowd.kinds.checking import Check
+from jaxcrowd.kinds.checking import MIN_GOLD, Check
 from jaxcrowd.reporting.ruling import NOT_USABLE, USABLE, Goal, Ruling
 from jaxcrowd.reporting.wording import exact_percent
 
 _SHEET, _SHEET_SIZE = "sheet.csv", 200
+_AS_BY_CHANCE = 0.8
 
 
 class Invocation(NamedTuple):
@@ -31,6 +34,26 @@ class NextStep(NamedTuple):
 def next_steps(
     ruling: Ruling, check: Check, goal: Goal, typed: Invocation, *, num_flagged: int
 ) -> list[NextStep]:
+    steps = _for_verdict(ruling, check, goal, typed)
+    if ruling.verdict != USABLE and check.verified and _gold_is_unrelated(check):
+        advice = (
+            "Check first that each gold label stands beside its own item, and that the expert "
+            "answered the same question: the gold matches the crowd little more than by chance."
+        )
+        steps.insert(0, NextStep(advice))
+    if num_flagged and ruling.verdict != NOT_USABLE:
+        steps.append(NextStep(f"Read some work of the {count(num_flagged, 'flagged annotator')}."))
+    return steps
+
+
+def _gold_is_unrelated(check: Check) -> bool:
+    """Whether the crowd does about as well on the gold when that is moved to other items."""
+    predicted, known = check.predicted[check.sampled], check.known[check.sampled]
+    moved = check.outcome.mistakes(predicted, np.random.RandomState(0).permutation(known))
+    return bool(check.gold_wrong > _AS_BY_CHANCE * moved.sum() >= MIN_GOLD)
+
+
+def _for_verdict(ruling: Ruling, check: Check, goal: Goal, typed: Invocation) -> list[NextStep]:
     size = min(_SHEET_SIZE, check.num_items)
     sheet = f"new_{_SHEET}" if typed.gold == _SHEET else _SHEET
     sample = f"jaxcrowd sample {typed.reading} --size {size} --out {sheet}"
@@ -50,8 +73,6 @@ def next_steps(
                 f"jaxcrowd inspect {typed.reading}",
             )
         ] * ruling.withheld
-        if ruling.checked and not ruling.withheld:
-            steps.append(NextStep("Check that each gold label still stands beside its own item."))
         steps.append(NextStep("Clarify the instructions, and try them on a small batch first."))
         if not ruling.checked:
             steps.append(NextStep(f"To settle it, have {ask}, and {again}.", sample))
@@ -70,22 +91,22 @@ def next_steps(
         steps = [NextStep(f"To be sure, have {ask}, and {again}.", sample)] * bool(
             check.drawing.flaw
         )
-        steps += _review(check, goal, accept)
+        steps += _review(check, goal, typed, accept)
     else:
         advice = "Mark the labels that can be accepted as they are, and review the rest."
         steps = [NextStep(f"Have {ask}.", sample), NextStep(advice, accept)]
-    if num_flagged:
-        steps.append(NextStep(f"Read some work of the {count(num_flagged, 'flagged annotator')}."))
     return steps
 
 
-def _review(check: Check, goal: Goal, accept: str) -> list[NextStep]:
+def _review(check: Check, goal: Goal, typed: Invocation, accept: str) -> list[NextStep]:
     accepted, needed = _num_accepted(check, goal), exact_percent(goal.precision)
     if accepted == check.num_items:
         advice = "Check the most doubtful labels below, and some items of the rarer classes."
         return [NextStep(advice), NextStep("Then write the labels.", accept)]
     if not accepted:
         remedy = check.accept(goal.precision).notice.split(": ", 1)[-1]
+        remedy = remedy.replace("jaxcrowd sample", f"jaxcrowd sample {typed.reading}")
+        remedy = remedy.replace("--top-up SHEET", f"--top-up {typed.gold} --out longer_{_SHEET}")
         return [
             NextStep(f"Nothing can be accepted at {needed} right yet: {remedy}."),
             NextStep("Once that is done, accept what you can, and review the rest.", accept),

@@ -132,7 +132,7 @@ def gold_record(check: Check) -> str:
     if not check.verified and check.num_gold < MIN_GOLD:
         return ""
     size = check.num_gold * check.num_labels // check.num_items
-    return f"{check.gold_wrong:,} of {count(size, 'gold label')} came out wrong"
+    return f"the crowd got {check.gold_wrong:,} of {count(size, 'checked label')} wrong"
 
 
 def _some_agree(estimate: Estimate, agreement: AgreementTables) -> bool:
@@ -165,7 +165,7 @@ def _unsure(estimate: Estimate, check: Check, agreement: AgreementTables, allowe
     if check.drawing is not None:
         return "the gold may be no random sample" * bool(check.drawing.flaw)
     if check.gold_wrong > allowed * check.num_gold:
-        return f"with gold hidden, {gold_record(check)}"
+        return gold_record(check)
     answered = estimate.job.num_answers[check.answered]
     if (alone := float(np.mean(answered < 2))) > allowed:
         return f"{percent(alone)} of the items have no second answer to confirm their label"
@@ -190,7 +190,7 @@ def _why_chance(check: Check) -> list[str]:
 
 def _basis(check: Check) -> str:
     if check.verified and check.is_known[check.answered].all():
-        return "Every answered item has gold, and takes its label from it."
+        return f"Every answered item takes its label from gold. By itself, {gold_record(check)}."
     if check.verified:
         gold = count(check.num_gold, "gold item")
         return f"This rests on {gold}, and holds if they were picked at random."

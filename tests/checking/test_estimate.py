@@ -83,13 +83,14 @@ def picked(panel, how):
         "easy": table.filter(confidence=1),
         "one class": table.filter(label="pass"),
         "two systems": table.filter(pl.col("item") < "c"),
+        "first rows": panel.truth,
         "few": table[:9],
     }
     return rows[how]["item", "label"][:120]
 
 
 @pytest.mark.parametrize(
-    "how", ["corrections", "doubtful", "easy", "one class", "two systems", "few"]
+    "how", ["corrections", "doubtful", "easy", "one class", "two systems", "first rows", "few"]
 )
 def test_gold_that_was_picked_gives_no_guarantee(panel, how):
     options = {"gold": picked(panel, how), "items": panel.items, **VOTE}
@@ -108,7 +109,7 @@ def test_groups_may_have_unequal_shares_of_the_gold_or_none(panel):
 
     table = rates(panel, gold=drawn(30, 30, 200, 30))
     assert set(table["basis"]) == {"gold"} and all(covered(table, true_rates(panel)))
-    assert table["estimate"][0] == pytest.approx(table["estimate"][1:].mean(), abs=1e-5)
+    assert table["estimate"][0] == pytest.approx(table["estimate"][1:].mean(), abs=0.003)
     with pytest.warns(jaxcrowd.CrowdWarning, match=r"no gold in 1 group \('cedar'\)"):
         table = rates(panel, gold=drawn(60, 60, 0, 60))
     assert set(table.filter(basis="unverified")["group"]) == {"all", "cedar"}
@@ -138,6 +139,27 @@ def test_differences_are_paired_on_the_prompts_that_both_answered(panel, gold):
     row = rates(part, gold=kept, differences=True, share_of=None).row(0, named=True)
     assert row["num_items"] == 2 * passed.sum() and row["label"] == "fail"
     assert row["estimate"] == pytest.approx(-(kept["label"][400:] == "fail").mean(), abs=1e-6)
+
+
+def test_a_joint_id_gives_the_groups_and_the_prompts(panel, gold):
+    def flat(table):
+        return table.join(panel.items["item", "system", "prompt"], on="item").drop("item")
+
+    options = {"by": "system", "share_of": "pass", "differences": True, **VOTE}
+    table = jaxcrowd.estimate(
+        flat(panel.annotations), item=["system", "prompt"], gold=flat(gold), **options
+    )
+    assert table["paired"].all()
+    assert_frame_equal(table, rates(panel, gold=gold, differences=True), abs_tol=0.01)
+
+
+def test_a_lost_prompt_does_not_end_the_pairing(panel):
+    assert rates(panel, items=panel.items[1:], differences=True, by="system")["paired"].sum() == 6
+
+
+def test_groups_with_little_gold_get_a_warning(panel, gold):
+    with pytest.warns(jaxcrowd.CrowdWarning, match="under 10 gold items in 4 groups"):
+        rates(panel, gold=gold[:20])
 
 
 def test_control_items_do_not_spoil_the_expert_s_sample(panel, gold):

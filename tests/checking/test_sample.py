@@ -87,8 +87,24 @@ def test_a_top_up_keeps_the_earlier_rows_whole(panel):
         assert_frame_equal(sheet[:20], first)
         assert sheet["item"].n_unique() == 60 and sheet[20:]["label"].null_count() == 40
         assert sheet["system"].value_counts()["count"].to_list() == [15] * 4
-    others = jaxcrowd.sample(panel.annotations, size=1600, gold=panel.truth[:100])
-    assert set(others["item"]) == set(panel.truth[100:]["item"])
+
+
+def test_other_gold_does_not_change_what_is_drawn(panel):
+    """Or a sheet drawn after the corrections would stand only for the items that were right."""
+    sheets = (
+        jaxcrowd.sample(panel.annotations, size=50, gold=g) for g in (None, panel.truth[:800])
+    )
+    assert_frame_equal(*sheets)
+
+
+def test_a_filled_sheet_is_not_overwritten(panel, tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    panel.annotations.write_csv("answers.csv")
+    words = ["sample", "answers.csv", "--size", "20", "--out", "sheet.csv"]
+    assert main(words) == main(words) == 0
+    (done := filled(pl.read_csv("sheet.csv"), panel.truth)).write_csv("sheet.csv")
+    assert main(words) == 2 and "would be lost" in capsys.readouterr().err
+    assert_frame_equal(pl.read_csv("sheet.csv"), done)
 
 
 def test_a_top_up_finds_its_columns_in_any_case(panel):

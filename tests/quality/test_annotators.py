@@ -69,6 +69,15 @@ def test_swapped_classes_are_worse_than_chance():
     assert judged(matrix, truth).verdict[0] == Verdict.CONTRARY
 
 
+@pytest.mark.parametrize("num_classes", [3, 4])
+def test_a_careful_annotator_who_swaps_two_of_several_classes_is_no_spammer(num_classes):
+    rng, truth, matrix = crowd(2, num_classes=num_classes)
+    matrix[:, 0] = np.array([1, 0, 2, 3])[matrix[:, 0]]
+    matrix[:, 1] = rng.integers(num_classes, size=len(matrix))
+    verdicts = judged(matrix, truth).verdict.tolist()
+    assert verdicts == [Verdict.SWAPPER, Verdict.SPAMMER, *[Verdict.OK] * 6]
+
+
 def test_one_answer_to_a_batch_of_one_class_is_no_spam():
     _, truth, matrix = crowd(3, num_items=1000, accuracy=(1, 0.8, 0.8, 0.8))
     matrix[truth != 0, 0] = -1

@@ -126,6 +126,24 @@ def test_a_verdict_for_each_judge_best_first(monkeypatch):
     assert judged(answers)[1].table.equals(found.table)
 
 
+def test_beating_flagged_humans_shows_nothing():
+    estimate = from_answers(panel(human=0.97, dee=0.0, ed=0.0, flo=0.0, judge=0.6))
+    names = estimate.job.annotators
+    humans, guessers = names != "judge", names.is_in(["dee", "ed", "flo"]).to_numpy()
+    found = [judge_table(estimate, humans.to_numpy(), poor=poor) for poor in (None, guessers)]
+    assert [each.table["verdict"][0] for each in found] == ["can replace them", "cannot tell"]
+    assert "flagged" in cautions(found[1])
+
+
+def test_a_pass_says_what_the_judge_never_did():
+    answers = panel(shares=(0.48, 0.47, 0.05), blind=1.0, lazy=1.0, whole=1.0)
+    answers["blind"] = [label % 2 for label in answers["blind"]]
+    answers["lazy"][100:] = [-1] * 300
+    said = cautions(judged(answers)[1])
+    assert "'lazy' answered at most 25%" in said and "'blind' passed, but never" in said
+    assert "whole" not in said
+
+
 def test_too_few_humans_or_items_are_said():
     assert "only two humans" in cautions(judged(panel(judge=0.95), "ann,bo")[1])
     verdicts, found = judged(panel(40, human=0.7, judge=0.7))

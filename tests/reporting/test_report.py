@@ -143,9 +143,7 @@ def test_gold_and_labels_that_nobody_gave_are_marked():
         ("predicted", True),
     ]
     assert report.changed["item", "source", "nobody_gave"].rows() == [(0, "gold", True)]
-    assert (
-        "does not cover the 1 item" in report.summary and "With gold hidden" not in report.summary
-    )
+    assert "does not cover the 1 item" in report.summary and "By itself" not in report.summary
 
 
 def test_at_the_terminal_the_verdict_comes_before_any_warning(tmp_path, capsys):
@@ -209,8 +207,8 @@ def test_gold_scores_the_consensus_that_did_not_see_it(example, example_report):
     labels = jaxcrowd.aggregate(example.annotations, method="majority_vote").table
     report = jaxcrowd.report(example.annotations, gold=example.gold, method="majority_vote")
     wrong = example.gold.join(labels, on=["item", "label"], how="anti")
-    assert len(wrong) and f"With gold hidden, {len(wrong)} of 60" in report.summary
-    assert re.search(r"With gold hidden, [1-9]\d* of 60", example_report.summary)
+    assert len(wrong) and f"the crowd got {len(wrong)} of 60" in report.summary
+    assert re.search(r"the crowd got [1-9]\d* of 60", example_report.summary)
 
 
 def test_item_tables_agree_with_aggregate_and_the_vote(example, example_report):

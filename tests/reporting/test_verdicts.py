@@ -14,7 +14,7 @@ from jaxcrowd.kinds import kind_named
 from jaxcrowd.kinds.estimate import Estimate, Evidence
 from jaxcrowd.reporting.annotator_tables import VERDICTS, annotator_table
 
-ACCUSATIONS = ["spammer", "worse than chance", "very low accuracy"]
+ACCUSATIONS = ["spammer", "worse than chance", "very low accuracy", "swaps two classes"]
 
 
 def estimate_of(kind, annotations, probabilities, gold, group):
@@ -137,6 +137,7 @@ def test_an_accusation_stands_only_beside_bad_figures(rows):
     poor = (SCORE < 0.5) | (SCORE < TYPICAL)
     holds(rows, VERDICT == "spammer", SPAM >= 0.7)
     holds(rows, VERDICT.is_in(ACCUSATIONS[:2]), no_better_than_guessing | poor)
+    holds(rows, FLAGGED, (VERDICT != "swaps two classes") | no_better_than_guessing | poor)
     lowest = pl.min_horizontal(HIGH, GOLD)
     holds(rows, VERDICT == "very low accuracy", lowest < TYPICAL - 0.25 + SLACK)
     holds(rows, VERDICT.is_in(ACCUSATIONS), FLAGGED & (pl.col("checked_answers") >= 10))

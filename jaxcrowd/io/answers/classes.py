@@ -173,6 +173,11 @@ def with_gold_classes(
             f"none of the gold labels ({listing(own, limit=4)}) is among the annotators' classes "
             f"({listing(found, limit=4)}); spell them the same way"
         )
-    notices.append(Caution(f"adds classes that no annotator chose: {listing(new)}"))
+    notices.append(
+        Caution(
+            f"adds classes that no annotator chose: {listing(new)}. The crowd counts as wrong on "
+            f"those items; if it is a remark, leave them out with --missing {quoted(new[0])}"
+        )
+    )
     code[code < 0] = len(found) + np.arange(len(new))
     return code, names.concatenated([found, new])

@@ -90,6 +90,8 @@ def read_gold_answers(
             table.notices.append(
                 f"{count(blank.sum(), 'blank row')} left unchecked. If the hard items were "
                 "skipped, figures from the rest are too hopeful"
+                + f". Where no class applies, tick {sheets.NONE_APPLY!r}"
+                * like.kind.blank_is_answer
             )
     notices += prefixed(table.name, table.notices)
     return rows
