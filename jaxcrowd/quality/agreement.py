@@ -3,7 +3,6 @@
 from typing import Any, NamedTuple
 
 import numpy as np
-import scipy.sparse
 
 from jaxcrowd.quality.subtasks import DistanceFn
 
@@ -66,6 +65,8 @@ class Votes(NamedTuple):
     def of(
         cls, item: np.ndarray, label: np.ndarray, distances: Distances, *, num_items: int = 1
     ) -> "Votes":
+        import scipy.sparse  # Here, as `aggregate` starts sooner without SciPy.
+
         size = np.bincount(item, minlength=num_items).astype(float)
         size[size == 1] = 0
         paired, shape = size[item] > 0, (len(size), distances.num_classes)

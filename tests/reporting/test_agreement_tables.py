@@ -127,10 +127,10 @@ def test_a_verdict_for_each_judge_best_first(monkeypatch):
 
 
 def test_beating_flagged_humans_shows_nothing():
-    estimate = from_answers(panel(human=0.97, dee=0.0, ed=0.0, flo=0.0, judge=0.6))
+    estimate = from_answers(panel(human=0.97, dee=0.45, ed=0.45, flo=0.45, judge=0.6))
     names = estimate.job.annotators
-    humans, guessers = names != "judge", names.is_in(["dee", "ed", "flo"]).to_numpy()
-    found = [judge_table(estimate, humans.to_numpy(), poor=poor) for poor in (None, guessers)]
+    humans, weak = names != "judge", names.is_in(["dee", "ed", "flo"]).to_numpy()
+    found = [judge_table(estimate, humans.to_numpy(), poor=poor) for poor in (None, weak)]
     assert [each.table["verdict"][0] for each in found] == ["can replace them", "cannot tell"]
     assert "flagged" in cautions(found[1])
 
