@@ -25,7 +25,6 @@ def example_pages():
         yield pytest.param(page, id=page.name, marks=marks)
 
 
-@pytest.mark.optimised
 def test_the_readme_s_walk_runs_as_typed(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr("jaxcrowd.autofit.candidates._MAX_STEPS", 100)
