@@ -67,6 +67,12 @@ def agreement_tables(estimate: Estimate, *, level: float = 0.95) -> AgreementTab
     return AgreementTables(overall, by_class, pairs, alpha, low, high, found.num_paired, notices)
 
 
+def by_class_among(estimate: Estimate, annotators: np.ndarray, level: float) -> pl.DataFrame:
+    """The table by class for some `annotators`, `[M]` bool."""
+    subtasks = (each.where(annotators[each.annotator]) for each in estimate.subtasks())
+    return _class_table(estimate, coefficients(subtasks, estimate.kind.distance, level=level))
+
+
 def _class_table(estimate: Estimate, found: Coefficients) -> pl.DataFrame:
     # `class_rows` picks the rows that stand for classes, and sums `expected_wrong` on the way.
     tables = (pl.DataFrame(each._asdict() | {"expected_wrong": 0.0}) for each in found.by_class)

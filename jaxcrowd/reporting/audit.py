@@ -10,7 +10,7 @@ from jaxcrowd.kinds import checking
 from jaxcrowd.kinds.estimate import Estimate
 from jaxcrowd.quality.verdicts import Verdict
 from jaxcrowd.reporting import findings
-from jaxcrowd.reporting.agreement_tables import agreement_tables
+from jaxcrowd.reporting.agreement_tables import agreement_tables, by_class_among
 from jaxcrowd.reporting.annotator_tables import (
     VERDICTS,
     annotator_table,
@@ -119,16 +119,20 @@ def audit(estimate: Estimate, goal: Goal, typed: Invocation, humans: np.ndarray 
     if ruling.withheld:  # The label model's account of itself holds estimates, and counts copiers.
         notices = [*estimate.job.notices, *model_warnings(estimate)]
     notices = [*notices, *check.notices, *agreement.notices]
+    poor = annotators.filter("flagged", pl.col("verdict") != VERDICTS[Verdict.COPIER])["code"]
+    is_poor = np.isin(np.arange(len(estimate.job.annotators)), poor)
+    # A spammer lowers a rare class's alpha most, however easy the class is.
+    sound = by_class_among(estimate, ~is_poor, goal.level) if len(poor) else None
     found = [
         findings.wrong_labels(ruling, check, labels, goal, sections),
         findings.agreement(agreement, ruling, goal),
         findings.whom_to_look_at(annotators, copiers, ruling, sections),
-        findings.weak_classes(agreement.by_class, labels.classes, confused, ruling, sections),
+        findings.weak_classes(
+            agreement.by_class, sound, labels.classes, confused, ruling, sections
+        ),
     ]
     about_judges = []
     if humans is not None:
-        poor = annotators.filter("flagged", pl.col("verdict") != VERDICTS[Verdict.COPIER])["code"]
-        is_poor = np.isin(np.arange(len(humans)), poor)
         judges = judge_table(estimate, humans, epsilon=goal.epsilon, poor=is_poor)
         tables["judges"], notices = judges.table, notices + judges.notices
         found.append(findings.judges(judges, int(humans.sum())))

@@ -158,18 +158,25 @@ def whom_to_look_at(
 
 def weak_classes(
     by_class: pl.DataFrame,
+    sound: pl.DataFrame | None,
     classes: pl.DataFrame,
     confused: pl.DataFrame,
     ruling: Ruling,
     sections: ReportSections,
 ) -> Finding:
-    """The class with the least agreement, what it is taken for, and where most mistakes are."""
+    """The class with the least agreement, what it is taken for, and where most mistakes are.
+
+    `sound` is `by_class` without the annotators who are flagged for their answers, if any are.
+    """
     title = "Least reliable class"
     if ruling.withheld:
         return Finding(
             "classes", title, "Withheld", ["There is no sound label to measure against."]
         )
     sentences = _confusions(confused.head(2), sections)
+    who = "Annotators"
+    if sound is not None and sound["alpha"].is_not_null().any():
+        by_class, who = sound, "Leaving out those flagged for poor answers, annotators"
     measured = by_class.drop_nulls("alpha").sort("alpha", maintain_order=True)
     if measured.is_empty():
         return Finding("classes", title, "Unknown", sentences or ["No answers can be compared."])
@@ -181,7 +188,7 @@ def weak_classes(
     ranked = telling if len(telling) > 1 else measured
     names, (worst, second) = all_in_quotes(ranked["label"]), ranked.head(2).to_dicts()
     text = (
-        f"Annotators agree least on {names[0]}: alpha is {worst['alpha']:z.2f}, against "
+        f"{who} agree least on {names[0]}: alpha is {worst['alpha']:z.2f}, against "
         f"{ranked['alpha'][-1]:z.2f} for the best class."
     )
     if worst["alpha_high"] is None or second["alpha"] <= worst["alpha_high"]:

@@ -255,7 +255,8 @@ def test_multilabel(tags, tags_report):
     # a1 ticks nothing: only the pseudo-counts are left in their recall.
     precision, recall = tags_report.annotators.filter(annotator="a1")["precision", "recall"].row(0)
     assert precision is None and 0 < recall < 0.025
-    worst = tags_report.classes.sort("alpha")["label"][0]
+    sound = jaxcrowd.report(tags.filter(pl.col("annotator") != "a1"), kind="tags")
+    worst = sound.classes.sort("alpha")["label"][0]
     assert f"Least reliable class: “{worst}”" in tags_report.summary
     assert tags_report.confusion["answers"].sum() == 4 * len(tags)
     probability = jaxcrowd.aggregate(tags, multilabel=True).probabilities
@@ -348,3 +349,15 @@ def test_the_example_is_written_again_but_never_over_other_files(example, tmp_pa
     (folder / "gold.csv").write_text("mine")
     assert main(["example", str(folder)]) == 2 and "gold.csv exists" in capsys.readouterr().err
     assert (folder / "gold.csv").read_text() == "mine"
+
+
+def test_a_spammer_does_not_make_a_rare_easy_tag_the_least_reliable():
+    rng = np.random.default_rng(0)
+    names, truth = np.array(["rare", "easy", "hard"]), rng.random((600, 1, 3)) < [0.05, 0.3, 0.3]
+    ticks = truth ^ (rng.random((600, 5, 3)) < [0.01, 0.05, 0.2])
+    ticks[:, 0] = True
+    rows = [(i, f"a{m}", "|".join(names[ticks[i, m]])) for i, m in np.ndindex(600, 5)]
+    answers = pl.DataFrame(rows, ["item", "annotator", "labels"], orient="row")
+    report = jaxcrowd.report(answers, kind="tags", method="majority_vote")
+    assert report.classes.sort("alpha")["label"][0] == "rare"
+    assert "Least reliable class: “hard”" in report.summary
