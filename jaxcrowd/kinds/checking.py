@@ -211,4 +211,11 @@ def _with_flaw(found: Check, drawing: randomness.Drawing) -> randomness.Drawing:
     if found.is_wrong[sampled].mean() > 0.9 and confidence[sampled].mean() > 0.5:
         flaw = "the crowd is wrong on nearly all of them, as on a list of corrections"
         return drawing._replace(flaw=flaw, is_plain=True)
-    return randomness.by_answers(found.estimate, found.predicted, confidence, sampled, drawing)
+    if not randomness.by_answers(
+        found.estimate, found.predicted, confidence, sampled, drawing
+    ).flaw:
+        return drawing
+    # Holding gold out shifts its predictions a little, so the last word is a fit without any of it.
+    blind = found.outcome.predicted(found.estimate.without_gold_of(np.flatnonzero(sampled)))
+    confidence = found.outcome.confidence(blind).astype(float).prod(1)
+    return randomness.by_answers(found.estimate, blind, confidence, sampled, drawing)

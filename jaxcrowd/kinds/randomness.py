@@ -89,7 +89,7 @@ def by_answers(
     sampled: np.ndarray,
     drawing: Drawing,
 ) -> Drawing:
-    """Adds what the answers say, and the held-out `predicted [I, V]` and `confidence [I]`."""
+    """Adds what the answers say, and the model's `predicted [I, V]` and `confidence [I]`."""
     agreeing, answers = np.zeros((2, len(sampled)))
     for subtask in estimate.subtasks():
         cell = subtask.item.astype(np.int64) * subtask.num_classes + subtask.label

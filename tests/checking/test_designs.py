@@ -118,3 +118,11 @@ def test_a_saved_model_may_have_seen_the_gold(panel, gold):
     model = jaxcrowd.aggregate(panel.annotations, gold=gold, method="dawid_skene").model
     with pytest.warns(jaxcrowd.CrowdWarning, match="learned from this gold"):
         jaxcrowd.aggregate(panel.annotations, gold=gold, model=model, precision=0.9)
+
+
+def test_a_shift_from_holding_gold_out_is_not_blamed_on_the_sample(panel, gold, monkeypatch):
+    def shifted(found, _):
+        return np.where(found.sampled[:, None], 0.3 + 0.4 * found.predicted, found.predicted)
+
+    monkeypatch.setattr("jaxcrowd.kinds.checking._held_out", shifted)
+    assert jaxcrowd.estimate(panel.annotations, gold=gold, **VOTE)["basis"][0] == "gold"
