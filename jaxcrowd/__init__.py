@@ -7,7 +7,9 @@ from jaxcrowd.errors import CrowdWarning, InputError
 
 if TYPE_CHECKING:
     from jaxcrowd.annotations import Annotations as Annotations
+    from jaxcrowd.annotations import Comparisons as Comparisons
     from jaxcrowd.annotations import MultiLabelAnnotations as MultiLabelAnnotations
+    from jaxcrowd.annotations import Ratings as Ratings
     from jaxcrowd.api.aggregate import aggregate as aggregate
     from jaxcrowd.api.estimate import estimate as estimate
     from jaxcrowd.api.estimator import CrowdClassifier as CrowdClassifier
@@ -25,8 +27,10 @@ if TYPE_CHECKING:
 _MODULE_OF = {
     "Annotations": "annotations",
     "Classifier": "api.predict",
+    "Comparisons": "annotations",
     "CrowdClassifier": "api.estimator",
     "MultiLabelAnnotations": "annotations",
+    "Ratings": "annotations",
     "aggregate": "api.aggregate",
     "estimate": "api.estimate",
     "example": "api.example",
@@ -38,7 +42,8 @@ _MODULE_OF = {
     "sample": "api.sample",
     "suggest": "api.suggest",
 }
-_SUBMODULES = ("active", "aggregation", "learning", "losses", "metrics", "multilabel", "numerics")
+_SUBMODULES = ["active", "aggregation", "learning", "losses", "metrics", "multilabel", "numerics"]
+_SUBMODULES += ["pairwise", "rating"]
 
 __all__ = ["CrowdWarning", "InputError"]
 __all__ += _MODULE_OF

@@ -1,0 +1,1 @@
+"""Models of pairwise preferences, as pure functions on `Comparisons`."""

@@ -1,0 +1,1 @@
+"""Models of ratings, as pure functions on `Ratings`."""
