@@ -1,0 +1,56 @@
+"""A normal belief about each item's value, and what it means on a scale with ends."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import jax.numpy as jnp
+import jax.scipy.special
+import numpy as np
+
+from jaxcrowd.annotations import Array
+
+
+class Scores(NamedTuple):
+    """`[I]` each: an estimate and the sd of its error; NaN for an item with no answers."""
+
+    score: Array
+    sd: Array
+
+    def interval(self, level: float = 0.95) -> tuple[Array, Array]:
+        """The central interval that holds the true score with probability `level`."""
+        half = backend(self.sd)[1].ndtri(0.5 + level / 2) * self.sd
+        return self.score - half, self.score + half
+
+
+def backend(array: Array) -> tuple[Any, Any]:
+    """NumPy and SciPy's special functions for a host array, which keeps float64; else JAX's."""
+    if isinstance(array, np.ndarray):
+        import scipy.special  # Here, as importing the package is quicker without SciPy.
+
+        return np, scipy.special
+    return jnp, jax.scipy.special
+
+
+def level_probabilities(scores: Scores, levels: Sequence[float]) -> Array:
+    """`[I, L]`: the probability that each of the rising `levels` is the nearest to the true score.
+
+    >>> level_probabilities(Scores(np.array([2.5]), np.array([0.1])), (1, 2, 3)).round(2).tolist()
+    [[0.0, 0.5, 0.5]]
+    """
+    xp, special = backend(scores.score)
+    cuts = np.concatenate([[-np.inf], np.add(levels[:-1], levels[1:]) / 2, [np.inf]])
+    sd = xp.maximum(scores.sd, 1e-6 * np.ptp(levels) + 1e-30)
+    return xp.diff(special.ndtr((cuts - scores.score[:, None]) / sd[:, None]), axis=1)
+
+
+def clipped(scores: Scores, low: float, high: float) -> Array:
+    """`[I]`: the expected true score, once it is held between the ends of a scale."""
+    xp, special = backend(scores.score)
+    sd = xp.maximum(scores.sd, 1e-6 * (high - low) + 1e-30)
+
+    def excess(gap: Array) -> Array:
+        z = xp.clip(gap / sd, -30, 30)
+        return gap * special.ndtr(z) + sd * xp.exp(-z * z / 2) / np.sqrt(2 * np.pi)
+
+    inside = scores.score + excess(low - scores.score) - excess(scores.score - high)
+    return xp.clip(inside, low, high)

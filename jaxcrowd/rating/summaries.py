@@ -1,0 +1,67 @@
+"""The mean and the median of each item's answers, with the sd of their error."""
+
+import jax
+import jax.numpy as jnp
+
+from jaxcrowd.annotations import Array, Ratings
+from jaxcrowd.rating.scores import Scores
+
+# An item's own scatter is shrunk to the job's by this many answers.
+_POOLED = 10.0
+
+
+def mean(ratings: Ratings) -> Scores:
+    """Each item's mean answer, `[I]`, as an estimate of what all possible annotators would say.
+
+    >>> mean(Ratings.from_matrix([[1, 2, 6], [4, 5, float("nan")]])).score.tolist()
+    [3.0, 4.5]
+    """
+    centre, count, variance = _scatter(ratings)
+    return Scores(centre, jnp.where(count > 0, jnp.sqrt(variance / count), jnp.nan))
+
+
+def median(ratings: Ratings) -> Scores:
+    """Each item's median answer, `[I]`; of an even number, the mean of the middle two.
+
+    >>> median(Ratings.from_matrix([[1, 2, 6], [4, 5, float("nan")]])).score.tolist()
+    [2.0, 4.5]
+    """
+    _, count, variance = _scatter(ratings)
+    # The variance of a normal sample's median over its mean's, within 3%.
+    lag = jnp.where(count % 2 == 1, 0.5, 1.3)
+    ratio = jnp.maximum(jnp.pi / 2 * count / (count + lag), 1)
+    sd = jnp.where(count > 0, jnp.sqrt(ratio * variance / count), jnp.nan)
+    return Scores(item_medians(ratings.item, ratings.value, ratings.num_items), sd)
+
+
+def item_medians(item: Array, value: Array, num_items: int) -> jax.Array:
+    """`[I]`: the median of each item's values that are not NaN."""
+    key = jnp.where(jnp.isnan(value), num_items, item)
+    _, ordered = jax.lax.sort((key, jnp.asarray(value, float)), num_keys=2)
+    count = jnp.bincount(key, length=num_items + 1)[:-1]
+    start = jnp.cumsum(count) - count
+    middle = (ordered[start + (count - 1) // 2] + ordered[start + count // 2]) / 2
+    return jnp.where(count > 0, middle, jnp.nan)
+
+
+def _scatter(ratings: Ratings) -> tuple[jax.Array, jax.Array, jax.Array]:
+    """`[I]` each: the mean, the number of answers, and the variance of one answer."""
+    answered = ~jnp.isnan(ratings.value)
+
+    def total(values: Array) -> jax.Array:
+        values = jnp.where(answered, values, 0.0)
+        return jax.ops.segment_sum(values, ratings.item, ratings.num_items)
+
+    count = total(jnp.ones(len(answered)))
+    centre = total(ratings.value) / count
+    squares, freedom = total((ratings.value - centre[ratings.item]) ** 2), jnp.maximum(count - 1, 0)
+    # Where no item has two answers, all of their spread may be noise.
+    overall = jnp.nanvar(ratings.value) / (1 + freedom.sum())
+    pooled = (squares.sum() + overall) / jnp.maximum(freedom.sum(), 1)
+    variance = (squares + _POOLED * pooled) / (freedom + _POOLED)
+    # A few annotators' offsets recur on every item, so more items do not average them out. This
+    # is about Student's correction at 95%, were offsets half of the scatter.
+    voices = jnp.sum(
+        jax.ops.segment_sum(1 * answered, ratings.annotator, ratings.num_annotators) > 0
+    )
+    return centre, count, variance * (1 + 1 / jnp.maximum(voices - 1, 1) + 4 / (freedom.sum() + 2))
