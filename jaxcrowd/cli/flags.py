@@ -22,9 +22,14 @@ def add_input_flags(parser: argparse.ArgumentParser) -> None:
     def add(flag: str, **settings: Any) -> None:
         names.append(group.add_argument(flag, **settings).dest)
 
-    add("--kind", choices=KINDS, help="one class an answer (choice, the default), or any number")
+    add(
+        "--kind",
+        choices=KINDS,
+        help="what an answer is: one class (choice, the default), any number of classes (tags), "
+        "a number or a level of a scale (rating), or the better of two items (pairs)",
+    )
     add("--layout", choices=LAYOUTS, metavar="NAME", help=f"one of {', '.join(LAYOUTS)}")
-    add("--item", metavar="COLUMN", help="the item's column; A,B makes a key of two")
+    add("--item", metavar="COLUMN", help="the item's column; A,B makes a key of two, or is a pair")
     add("--annotator", metavar="COLUMN", help="the annotator's column; A,B,C for a wide table")
     add("--label", metavar="COLUMN", help="the label's column; A,B,C for a column a class")
     add("--gold", metavar="FILE", help="known labels: a table of item and label, or a column")
@@ -43,6 +48,13 @@ def add_input_flags(parser: argparse.ArgumentParser) -> None:
         choices=("no", "unknown"),
         help="tags: what a label left out means (default: no in lists, else unknown)",
     )
+    add(
+        "--scale",
+        metavar="WORDS",
+        help="rating: the levels from lowest to highest, such as bad,fair,good; pairs: the labels "
+        "for a win of the left, a tie and a win of the right",
+    )
+    add("--prompt", metavar="COLUMN", help="pairs: the column that says on what two were compared")
     add("--sheet", metavar="NAME", help="the sheet of a workbook")
     add("--encoding", metavar="NAME", help="the encoding of every text file, such as cp1251")
 

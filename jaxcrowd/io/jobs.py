@@ -11,7 +11,7 @@ from jaxcrowd.errors import InputError
 from jaxcrowd.io import names
 from jaxcrowd.io.answers.gold import Gold
 from jaxcrowd.io.answers.reader import AnswerReader
-from jaxcrowd.io.notices import count, listing
+from jaxcrowd.io.notices import listing
 from jaxcrowd.io.schema import Schema
 
 K = TypeVar("K", bound=AnswerReader)
@@ -25,6 +25,11 @@ class Question(Generic[K]):
         name: That of its column, or "label" if the answers fill several.
         annotations: The kind's own arrays, sorted by `item` and then `annotator`.
         known: Every gold label that was given, also for items that are not in the job.
+        matchups: For comparisons, a row for each matchup: its key `item`, `left`, `right`, and
+            the columns that have one value in it.
+        prompts: Each matchup's prompt as one value, null if there is none.
+        expert: An expert's comparisons, in the same codes.
+        is_anonymous: Whether no column said who answered, so that there is one annotator.
     """
 
     name: str
@@ -32,6 +37,10 @@ class Question(Generic[K]):
     annotations: Any
     classes: pl.Series
     known: Gold | None = None
+    matchups: pl.DataFrame | None = None
+    prompts: pl.Series | None = None
+    expert: Any = None
+    is_anonymous: bool = False
 
 
 @dataclasses.dataclass(frozen=True)
@@ -87,16 +96,12 @@ class Job(Generic[K]):
 
     @functools.cached_property
     def num_answers(self) -> np.ndarray:
-        """How many annotators answered each item."""
-        return np.bincount(self.annotations.item, minlength=len(self.items))
+        """How many answers are about each item."""
+        return self.kind.answers_per_item(self.annotations)
 
     @property
     def counts(self) -> str:
-        return (
-            f"{count(self.num_answers.sum(), 'answer')} on {count(len(self.items), 'item')} from "
-            f"{count(len(self.annotators), 'annotator')}, in "
-            f"{count(len(self.classes), 'class', 'classes')}"
-        )
+        return self.kind.counts(self)
 
     def with_question(self, **changes: Any) -> Self:
         return dataclasses.replace(self, questions=(dataclasses.replace(self.question, **changes),))
@@ -110,8 +115,11 @@ class Job(Generic[K]):
             role: names.concatenated([getattr(self, role), more[role]]) for role in more
         }
         sizes = {f"num_{role}": len(found) for role, found in joined.items()}
+        sizes = {field: size for field, size in sizes.items() if hasattr(self.annotations, field)}
+        expert, num_items = self.question.expert, len(joined.get("items", self.items))
         job = self.with_question(
             annotations=dataclasses.replace(self.annotations, **sizes),
+            expert=expert and dataclasses.replace(expert, num_items=num_items),
             classes=joined.pop("classes", self.classes),
         )
         if "items" in more and self.item_data.width:
@@ -121,9 +129,15 @@ class Job(Generic[K]):
     def with_sorted_items(self) -> tuple[Self, np.ndarray]:
         """The job with added items in their places, and the old code of each new one."""
         order = names.natural_order(self.items)
-        item = names.recode(np.asarray(self.annotations.item), np.argsort(order))
-        if (item[1:] < item[:-1]).any():  # Negative numbers that have become text sort anew.
+        new_code = np.argsort(order)
+        if (
+            np.diff(new_code[self.num_answers > 0]) < 0
+        ).any():  # Negative numbers that have become text sort anew.
             return self, np.arange(len(order))
-        job = self.with_question(annotations=dataclasses.replace(self.annotations, item=item))
+        expert = self.question.expert
+        job = self.with_question(
+            annotations=self.kind.with_item_codes(self.annotations, new_code),
+            expert=expert and self.kind.with_item_codes(expert, new_code),
+        )
         item_data = self.item_data[order] if self.item_data.width else self.item_data
         return dataclasses.replace(job, items=self.items[order], item_data=item_data), order

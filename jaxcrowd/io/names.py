@@ -54,10 +54,12 @@ def concatenated(parts: Sequence[pl.Series]) -> pl.Series:
 
 
 def stacked(frames: Sequence[pl.DataFrame]) -> pl.DataFrame:
-    """Frames with the same columns end to end, whatever their types."""
+    """Frames end to end, whatever their types. A column that one of them lacks is empty there."""
     if len(frames) == 1:
         return frames[0]
-    return pl.DataFrame({c: concatenated([f[c] for f in frames]) for c in frames[0].columns})
+    titles = dict.fromkeys(title for frame in frames for title in frame.columns)
+    full = [f.with_columns(**{t: None for t in titles if t not in f.columns}) for f in frames]
+    return pl.DataFrame({title: concatenated([f[title] for f in full]) for title in titles})
 
 
 def factorize(values: pl.Series) -> tuple[np.ndarray, pl.Series]:

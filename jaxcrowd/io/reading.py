@@ -20,7 +20,8 @@ from jaxcrowd.io.formats.sources import Source
 from jaxcrowd.io.item_data import constant_columns, with_items
 from jaxcrowd.io.jobs import Job, K, Question
 from jaxcrowd.io.layouts.base import Layout
-from jaxcrowd.io.notices import Caution, count, listing, prefixed
+from jaxcrowd.io.layouts.columns import listed
+from jaxcrowd.io.notices import count, listing, prefixed
 from jaxcrowd.io.schema import Names, Schema
 from jaxcrowd.io.table import Table
 from jaxcrowd.registry import LAYOUTS
@@ -37,6 +38,9 @@ class ReadOptions(TypedDict, total=False):
         annotator: The annotator's column; several are the columns of a wide table.
         label: The label's column; several are a yes-or-no column for each class.
         value: The column that says yes or no to each row's label.
+        prompt: The column that says on what two items were compared.
+        scale: The levels of a rating from lowest to highest; or for comparisons, the labels for a
+            win of the left, a tie and a win of the right.
         missing: A label, or several, that means no answer.
         exact_labels: Keeps apart labels that differ in case, spaces or a final `.0`.
         kind: The kind of answer; by default "choice".
@@ -53,6 +57,8 @@ class ReadOptions(TypedDict, total=False):
     annotator: Columns
     label: Columns
     value: Columns
+    prompt: Columns
+    scale: str | Sequence[object] | None
     missing: object
     exact_labels: bool
     kind: str | None
@@ -99,6 +105,8 @@ def given_schema(kind: AnswerReader, options: ReadOptions) -> Schema:
         untagged=options.get("untagged"),
         sheet=options.get("sheet"),
         encoding=options.get("encoding"),
+        prompt=None if (prompt := options.get("prompt")) is None else _as_names(prompt),
+        scale=_levels(options.get("scale")),
     )
     kind.check_flags(given)
     return given
@@ -110,14 +118,21 @@ def _as_names(given: Columns) -> Names:
     return tuple(map(str, [given] if isinstance(given, str | int) else given))
 
 
-def _layout(name: str) -> Layout:
+def _levels(scale: str | Iterable[object] | None) -> Names:
+    if scale is None:
+        return ()
+    levels = scale if isinstance(scale, Iterable) else [scale]
+    return tuple(str(x).strip() for x in (listed(scale) if isinstance(scale, str) else levels))
+
+
+def layout_named(name: str) -> Layout:
     return pkgutil.resolve_name(LAYOUTS[name])()
 
 
-def read_tables(source: Source, given: Schema) -> Iterator[Table]:
+def read_tables(source: Source, given: Schema, *, name: str = "the input") -> Iterator[Table]:
     """The inputs, one at a time."""
     parts = sources.several(source)
-    layouts = [_layout(name) for name in ([given.layout] if given.layout else LAYOUTS)]
+    layouts = [layout_named(each) for each in ([given.layout] if given.layout else LAYOUTS)]
 
     def flatten_fn(*records: Any) -> Any:
         return next(filter(None, (layout.flatten(*records) for layout in layouts)), None)
@@ -125,7 +140,7 @@ def read_tables(source: Source, given: Schema) -> Iterator[Table]:
     for number, part in enumerate(parts):
         yield sources.read_table(
             part,
-            name=f"table {number + 1}" if len(parts) > 1 else "the input",
+            name=f"table {number + 1}" if len(parts) > 1 else name,
             sheet=given.sheet,
             encoding=given.encoding,
             flatten_fn=flatten_fn,
@@ -140,7 +155,7 @@ def propose(table: Table, given: Schema) -> Schema:
     if is_legacy and not given.encoding:
         given = dataclasses.replace(given, encoding=table.encoding)
     for name in [given.layout] if given.layout else LAYOUTS:
-        if schema := _layout(name).propose(table, given):
+        if schema := given.kind.propose(layout_named(name), table, given):
             return dataclasses.replace(schema, layout=schema.layout or name)
     raise AssertionError("the last layout takes every table")
 
@@ -152,26 +167,29 @@ def job_of(
     owners, gold = _owners(sources.several(source)), options.get("gold")
     column = gold if isinstance(gold, str) and not sources.exists(gold) else None
     notices: list[str] = []
-    schemas, parts, golds = [], [], []
+    schemas, parts, has_column = [], [], False
     for table, owner in zip(tables, owners, strict=True):
         table = _as_numbered(table, given)
         known = table.take(column) if column and column in table.frame.columns else None
         schema = propose(table, dataclasses.replace(given, owner=owner))
-        layout = _layout(str(schema.layout))
+        layout = layout_named(str(schema.layout))
         schemas.append(schema)
-        parts.append(layout.read(table, schema))
+        part = layout.read(table, schema)
         if known is not None:
-            items = layout.gold_items(table, schema)
-            golds.append(pl.DataFrame({"item": items, "label": known}).drop_nulls())
+            part.gold = pl.DataFrame({"item": layout.gold_items(table, schema), "label": known})
+            has_column = True
+        parts.append(given.kind.parsed(part, table, schema))
         notices += prefixed(table.name, table.notices) if len(owners) > 1 else table.notices
     name = table.name if len(owners) == 1 else f"the {len(owners)} inputs"
-    if column and not golds:
+    if column and not has_column:
         raise InputError(f"--gold {column}: no such file, and no such column in {name}")
     answers, label = _combined(parts), schemas[0].label
-    del table, parts  # Encoding needs the memory.
+    del table, part, parts  # Encoding needs the memory.
 
-    annotations, items, annotators, classes = given.kind.encode(answers, given, name, notices)
-    question = Question(label[0] if len(label) == 1 else "label", given.kind, annotations, classes)
+    annotations, items, annotators, classes, more = given.kind.encode(answers, given, name, notices)
+    question = Question(
+        label[0] if len(label) == 1 else "label", given.kind, annotations, classes, **more
+    )
     job = Job(
         items,
         annotators,
@@ -185,14 +203,19 @@ def job_of(
     if (described := options.get("items")) is not None:
         job = with_items(job, described, tuple(answers.item_columns))
 
-    rows = AnswerRows(names.stacked(golds)) if golds else None
-    if rows is None and gold is not None:
+    rows = None if answers.gold is None else AnswerRows(answers.gold)
+    if gold is not None and not has_column:
         like = dataclasses.replace(
             given, item=tuple(answers.item_columns), label=label, encoding=job.encoding
         )
+        gold = sources.companion(gold, "gold", job.encoding)
+        if with_own_form := given.kind.with_gold_answers(job, gold, like):
+            return with_own_form
         rows = read_gold_answers(gold, like, classes, job.notices)
         rows.frame = rows.frame.with_columns(item=names.with_zeros(items, rows.frame["item"]))
-    return _with_gold(job, rows, answers.control, given)
+    job = _with_gold(job, rows, answers.control, given)
+    job.notices.extend(given.kind.doubts(job))
+    return job
 
 
 def _as_numbered(table: Table, given: Schema) -> Table:
@@ -200,7 +223,7 @@ def _as_numbered(table: Table, given: Schema) -> Table:
     used, width = set(",".join(given.used).split(",")), table.frame.width
     if not (table.header and all(map(str.isdigit, used)) and used.isdisjoint(table.frame.columns)):
         return table
-    if any(_layout(name).recognises(table) for name in LAYOUTS):
+    if any(layout_named(name).recognises(table) for name in LAYOUTS):
         return table  # In an export, `--label 1` is short for `Answer.1`.
     if beyond := used - {str(n + 1) for n in range(width)}:
         raise table.error(
@@ -218,11 +241,18 @@ def _combined(parts: Sequence[AnswerRows]) -> AnswerRows:
             "some files list their labels, and others give a yes or no for each class; an absent "
             "label means something different in each, so bring them to one form"
         )
+    if len(units := {part.unit or "bare numbers" for part in parts}) > 1:
+        raise InputError(
+            f"the files write their numbers differently ({listing(sorted(units))}), so they may "
+            "not be on one scale; write them in the same way"
+        )
+    golds = [part.gold.drop_nulls() for part in parts if part.gold is not None]
     controls = [part.control for part in parts if part.control is not None]
     return dataclasses.replace(
         parts[0],
         frame=names.stacked([part.frame for part in parts]),
         control=names.stacked(controls) if controls else None,
+        gold=names.stacked(golds) if golds else None,
         gapless=all(part.gapless for part in parts),
         own=[own for part in parts for own in part.own],
     )
@@ -243,13 +273,6 @@ def _describe(job: Job) -> None:
     if unanswered := np.count_nonzero(answers == 0):
         shown = listing(job.items.filter(answers == 0), limit=3)
         job.notices.append(f"{count(unanswered, 'item has', 'items have')} no answer ({shown})")
-    if answers.max() == 1:
-        job.notices.append(
-            Caution(
-                "no item has more than one answer, so annotators could not be compared: "
-                "confidences rest on gold or a saved model if there is one, and else on assumptions"
-            )
-        )
 
 
 def _with_gold(

@@ -43,7 +43,7 @@ _ASIDE = re.compile(
 )
 
 
-def _words(name: str) -> list[str]:
+def words_of(name: str) -> list[str]:
     name = re.sub(r" \(\d+\)$", "", name)
     return re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).casefold())
 
@@ -55,7 +55,7 @@ def rank(name: str, role: Role) -> int | None:
     >>> rank("Item ID", "item"), rank("id", "item"), rank("Item ID", "label")
     (0, 1, None)
     """
-    words, ranks = _words(name), _RANKS[role]
+    words, ranks = words_of(name), _RANKS[role]
     joined = "".join(words)
     for spelling in (joined, joined.removesuffix("s")):
         if spelling in ranks:
@@ -73,8 +73,15 @@ def rank(name: str, role: Role) -> int | None:
 
 def is_aside(name: str) -> bool:
     """Whether the column is a remark on an answer, or a frame's index."""
-    words = " ".join(_words(name))
+    words = " ".join(words_of(name))
     return not words or bool(_ASIDE.search(words))
+
+
+def is_score(name: str) -> bool:
+    """Whether the name is like `score` or `overall_rating`, and not that of gold or of a remark."""
+    words = words_of(name)
+    is_own = not is_aside(name) and all(rank(word, "gold") is None for word in words)
+    return is_own and words[-1].removesuffix("s") in ("score", "rating", "star", "grade", "likert")
 
 
 def is_known(name: str) -> bool:

@@ -27,6 +27,8 @@ class Schema:
         item: The item's key; in a survey, a column for each item.
         annotator: The annotator's key; in a wide table, a column for each annotator.
         value: Empty if the user said that there is no such column, and None if nobody did.
+        prompt: What two items were compared on; empty or None as for `value`.
+        scale: The levels of a rating from the lowest up, or the labels for left, tie and right.
         gold: The file or column of known labels.
         items: The file of the items' own columns.
         columns: The table's columns, without that of the gold.
@@ -57,10 +59,12 @@ class Schema:
     control: Names = ()
     is_label_guessed: bool = dataclasses.field(default=False, compare=False)
     model_classes: pl.Series | None = dataclasses.field(default=None, compare=False)
+    prompt: Names | None = None
+    scale: Names = ()
 
     @property
     def used(self) -> list[str]:
-        return [*self.item, *self.annotator, *self.label, *(self.value or ())]
+        return [*self.item, *self.annotator, *self.label, *(self.value or ()), *(self.prompt or ())]
 
     @property
     def spare(self) -> list[str]:
@@ -81,7 +85,9 @@ class Schema:
             "layout": self.layout,
             **{role: _spelled(key, self.columns) if key else None for role, key in keys.items()},
             "value": None if self.value is None else _spelled(self.value, self.columns),
+            "prompt": None if self.prompt is None else _spelled(self.prompt, self.columns),
             "kind": self.kind.name,
+            "scale": _spelled(self.scale, ()) if self.scale else None,
             "untagged": self.untagged,
             "missing": [str(word) for word in self.spelling.missing] or None,
             "exact_labels": self.spelling.exact or None,

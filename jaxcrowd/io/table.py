@@ -50,6 +50,12 @@ class Table:
         where = self.name if row is None else f"{self.name}, {self.place(row)}"
         return InputError(f"{where}: {message}")
 
+    def find(self, value: object, columns: Iterable[str]) -> int | None:
+        """The first row in which one of the columns holds `value`."""
+        text = names.as_text(pl.Series([value]))[0]
+        found = ((names.as_text(self.frame[column]) == text).arg_true() for column in columns)
+        return min((rows[0] for rows in found if len(rows)), default=None)
+
     def without_header(self, *, caution: str | None = None) -> "Table":
         """With the header taken back as the first row, unless it has a column's usual name.
 

@@ -10,10 +10,9 @@ import polars as pl
 from jaxcrowd.errors import InputError
 from jaxcrowd.io import names, roles
 from jaxcrowd.io.answers import sheets
-from jaxcrowd.io.answers.classes import Spelling
 from jaxcrowd.io.answers.reader import AnswerRows, GoldRows
 from jaxcrowd.io.formats import frames
-from jaxcrowd.io.formats.sources import Source, companion, read_table
+from jaxcrowd.io.formats.sources import Source, read_table
 from jaxcrowd.io.layouts import columns
 from jaxcrowd.io.notices import Caution, count, listing, prefixed
 from jaxcrowd.io.schema import Names, Schema
@@ -49,6 +48,13 @@ class Gold(NamedTuple):
         return Gold(items, np.concatenate([own, other.labels[free]]), self.unknown, int(free.sum()))
 
 
+def gold_table(source: Source) -> Table:
+    if isinstance(source, Mapping) and not roles.is_header(map(str, source)):
+        cells_of = {"item": list(source), "label": list(source.values())}
+        return Table(pl.DataFrame({k: frames.series_of(v) for k, v in cells_of.items()}), "gold")
+    return read_table(source, name="gold")
+
+
 def read_gold_answers(
     source: Source, like: Schema, found: pl.Series, notices: list[str]
 ) -> AnswerRows:
@@ -56,12 +62,7 @@ def read_gold_answers(
 
     `like` is the schema of the annotations, whose names for the item and label are tried first.
     """
-    if isinstance(source, Mapping) and not roles.is_header(map(str, source)):
-        cells_of = {"item": list(source), "label": list(source.values())}
-        table = Table(pl.DataFrame({k: frames.series_of(v) for k, v in cells_of.items()}), "gold")
-    else:
-        table = read_table(companion(source, "gold", like.encoding), name="gold")
-        table = _with_first_row(table, found, like.spelling)
+    table = _with_first_row(gold_table(source), found, like)
     schema = Schema(like.kind, item=columns.item_key(table, like.item), spelling=like.spelling)
     label = _label_columns(table, schema, like.label) if schema.item else tuple(table.frame.columns)
     if _is_sheet(table, schema) and len(label) == 1 and label != ("label",):
@@ -82,8 +83,8 @@ def read_gold_answers(
     rows = like.kind.rows(table, schema, columns.joined(table, schema.item).to_frame("item"), label)
     if rows.form == "labels" and len(label) == 1:
         blank = sheets.unchecked_rows(table, label[0], blank_is_answer=like.kind.blank_is_answer)
-        unclear = sheets.unclear_rows(table, label[0], found, schema)
-        rows.frame = rows.frame.filter(~blank & ~unclear)
+        labels, unclear = like.kind.gold_labels(table, label[0], found, schema)
+        rows.frame = rows.frame.with_columns(label=labels).filter(~blank & ~unclear)
         if blank.all():
             raise table.error(f"the column {label[0]!r} is empty; fill in the labels, and save it")
         if blank.any() and schema.item:
@@ -97,10 +98,10 @@ def read_gold_answers(
     return rows
 
 
-def _with_first_row(table: Table, found: pl.Series, spelling: Spelling) -> Table:
+def _with_first_row(table: Table, found: pl.Series, like: Schema) -> Table:
     """Takes back a first line that passed for a header, but ends in one of the classes."""
     titles = table.frame.columns
-    is_data = len(titles) <= 2 and spelling.find(found, pl.Series(titles[-1:]))[0] >= 0
+    is_data = len(titles) <= 2 and like.kind.is_gold_label(titles[-1], found, like.spelling)
     return table.without_header() if is_data else table
 
 

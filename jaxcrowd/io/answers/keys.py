@@ -37,7 +37,7 @@ class AnswerKeys(NamedTuple):
                 notices.append(Caution(f"left out {count(nameless, 'answer')} without an {role}"))
         if bare := np.count_nonzero(~answered & (item < 0)):
             notices.append(f"left out {count(bare, 'row')} with neither item nor label")
-        _doubt_case(annotators, notices)
+        doubt_case(annotators, notices)
         return cls(item, annotator, items, annotators)
 
     @property
@@ -52,7 +52,12 @@ class AnswerKeys(NamedTuple):
         return keys
 
     def last_rows(
-        self, answered: np.ndarray, notices: list[str], spare_columns: Sequence[str]
+        self,
+        answered: np.ndarray,
+        notices: list[str],
+        spare_columns: Sequence[str],
+        *,
+        may_be_tags: bool = True,
     ) -> np.ndarray:
         """Each pair's last answered row, sorted by item and then annotator."""
         usable = self.named & answered
@@ -62,7 +67,7 @@ class AnswerKeys(NamedTuple):
             rows = np.flatnonzero(usable)
             last = rows[names.last_of_each(self.keys(rows))]
         if len(last) < (total := int(np.count_nonzero(usable))):
-            notices.append(_repeats_notice(total - len(last), total, spare_columns))
+            notices.append(_repeats_notice(total - len(last), total, spare_columns, may_be_tags))
         return last
 
 
@@ -73,19 +78,23 @@ def repeats_notice(repeats: int, unit: str = "an item") -> str:
     )
 
 
-def _repeats_notice(repeats: int, total: int, spare_columns: Sequence[str]) -> str:
+def _repeats_notice(
+    repeats: int, total: int, spare_columns: Sequence[str], may_be_tags: bool
+) -> str:
     notice = repeats_notice(repeats)
     if repeats < total / 4:
         return notice
     if spare_columns:
         notice += f". If {listing(spare_columns)} tells items apart, add it with --item A,B"
-    return Caution(notice + ". If each row is one of an item's tags, pass --multilabel")
+    return Caution(
+        notice + ". If each row is one of an item's tags, pass --multilabel" * may_be_tags
+    )
 
 
-def _doubt_case(found: pl.Series, notices: list[str]) -> None:
+def doubt_case(found: pl.Series, notices: list[str], what: str = "annotators") -> None:
     if found.dtype == pl.String:
         twins = found.filter(found.str.to_lowercase().is_duplicated())
         if len(twins):
             notices.append(
-                Caution(f"the annotators {listing(twins)} differ only in case, and were kept apart")
+                Caution(f"the {what} {listing(twins)} differ only in case, and were kept apart")
             )

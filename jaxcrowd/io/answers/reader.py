@@ -2,17 +2,25 @@
 
 import dataclasses
 from collections.abc import Mapping, Sequence
-from typing import Any, Literal, NamedTuple
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 import numpy as np
 import polars as pl
 
 from jaxcrowd.errors import InputError
+from jaxcrowd.io import names
+from jaxcrowd.io.answers import sheets
 from jaxcrowd.io.answers.classes import Spelling
+from jaxcrowd.io.formats.sources import Source
 from jaxcrowd.io.layouts import columns
+from jaxcrowd.io.notices import Caution, count
 from jaxcrowd.io.roles import Role
 from jaxcrowd.io.schema import Names, Schema
 from jaxcrowd.io.table import Table
+
+if TYPE_CHECKING:
+    from jaxcrowd.io.jobs import Job
+    from jaxcrowd.io.layouts.base import Layout
 
 OwnColumns = tuple[pl.Series, Mapping[str, pl.Series]]
 
@@ -31,6 +39,8 @@ class AnswerRows:
         guessed_label: The columns of an export among which the label was chosen for the user.
         spare_columns: Unused columns, which may be what tells repeated answers apart.
         own: The item of each row of a table, and the columns that may be about the item.
+        gold: A column of known answers, with an `item` and a `label` for each row of the table.
+        unit: What the numbers were written with, such as `%`.
     """
 
     frame: pl.DataFrame
@@ -41,15 +51,21 @@ class AnswerRows:
     guessed_label: Sequence[str] = ()
     spare_columns: Sequence[str] = ()
     own: Sequence[OwnColumns] = ()
+    gold: pl.DataFrame | None = None
+    unit: str = ""
 
 
 class EncodedAnswers(NamedTuple):
-    """The kind's own arrays, and the names that their codes stand for."""
+    """The kind's own arrays, and the names that their codes stand for.
+
+    `more` holds further fields of the `Question`.
+    """
 
     annotations: Any
     items: pl.Series
     annotators: pl.Series
     classes: pl.Series
+    more: Mapping[str, Any] = {}
 
 
 class GoldRows(NamedTuple):
@@ -81,17 +97,31 @@ class AnswerReader:
         unknown: What stands in gold's arrays for a label that is not known.
         blank_is_answer: Whether an empty label says that no class applies.
         optional_roles: A column named for one of these is never guessed to be anything else.
+        own_flags: Which of `scale` and `prompt` it takes.
     """
 
     name: str
     unknown: float = -1
     blank_is_answer = False
     optional_roles: tuple[Role, ...] = ("gold",)
+    own_flags: Names = ()
 
     def check_flags(self, given: Schema) -> None:
         """Refuses flags that mean nothing for this kind."""
         if given.untagged:
             raise InputError("--untagged is about multi-label answers; pass --multilabel too")
+        if given.scale and "scale" not in self.own_flags:
+            raise InputError("--scale is about ratings or comparisons; pass --kind rating or pairs")
+        if given.prompt is not None and "prompt" not in self.own_flags:
+            raise InputError("--prompt is about comparisons; pass --kind pairs, or leave it out")
+
+    def propose(self, layout: "Layout", table: Table, given: Schema) -> Schema | None:
+        """The table's schema in `layout`, or None if it is in another."""
+        return layout.propose(table, given)
+
+    def row_items(self, table: Table, schema: Schema) -> pl.Series:
+        """The `item` of each row."""
+        return columns.joined(table, schema.item)
 
     def item_columns(self, table: Table, schema: Schema) -> Names:
         """The columns that seem to hold a row's item, among those that `schema` leaves spare."""
@@ -119,17 +149,39 @@ class AnswerReader:
         """Whether columns with like values are one for each class, not for annotators or items."""
         return False
 
+    def are_measured(self, cells: pl.Series) -> bool:
+        """Whether a column may hold answers even if no other column has the same values."""
+        return False
+
     def rows(self, table: Table, schema: Schema, keys: pl.DataFrame, titles: Names) -> AnswerRows:
         """Adds the answers to each row's `keys`. `titles` are the label columns' classes."""
         if len(schema.label) > 1:
             raise table.error("the answer is in one column; name it with --label")
         return AnswerRows(keys.with_columns(label=table.frame[schema.label[0]]))
 
+    def parsed(self, answers: AnswerRows, table: Table, schema: Schema) -> AnswerRows:
+        """One table's answers as `encode` wants them. Here a bad cell can be refused by line."""
+        return answers
+
     def encode(
         self, answers: AnswerRows, schema: Schema, name: str, notices: list[str]
     ) -> EncodedAnswers:
         """Integer arrays from answers by name. Messages call the input `name`."""
         raise NotImplementedError
+
+    def with_gold_answers(self, job: "Job", source: Source, like: Schema) -> "Job | None":
+        """The job with gold in a form of the kind's own; None if it has a label for each item."""
+        return None
+
+    def is_gold_label(self, cell: str, found: pl.Series, spelling: Spelling) -> bool:
+        """Whether a cell in the first line of gold is a label, and so not a header."""
+        return spelling.find(found, pl.Series([cell]))[0] >= 0
+
+    def gold_labels(
+        self, table: Table, column: str, found: pl.Series, schema: Schema
+    ) -> tuple[pl.Series, np.ndarray]:
+        """A column of gold as `encode_gold` wants it, and which of its rows to leave out."""
+        return table.frame[column], sheets.unclear_rows(table, column, found, schema)
 
     def encode_gold(self, gold: GoldRows, notices: list[str]) -> EncodedGold:
         """Arrays of known labels, with any new classes after the annotators'."""
@@ -138,3 +190,39 @@ class AnswerReader:
     def spelled(self, annotations: Any, found: pl.Series, answer: int) -> object:
         """One of the encoded answers, by name."""
         return found[int(annotations.label[answer])]
+
+    # What a `Job` asks about the kind's own arrays.
+
+    def answers_per_item(self, annotations: Any) -> np.ndarray:
+        return np.bincount(annotations.item, minlength=annotations.num_items)
+
+    def with_item_codes(self, annotations: Any, new_code: np.ndarray) -> Any:
+        item = names.recode(np.asarray(annotations.item), new_code)
+        return dataclasses.replace(annotations, item=item)
+
+    def counts(self, job: "Job") -> str:
+        return (
+            f"{count(job.num_answers.sum(), 'answer')} on {count(len(job.items), 'item')} from "
+            f"{count(len(job.annotators), 'annotator')}, {self.range_of_answers(job)}"
+        )
+
+    def range_of_answers(self, job: "Job") -> str:
+        return f"in {count(len(job.classes), 'class', 'classes')}"
+
+    def doubts(self, job: "Job") -> list[str]:
+        """Warnings about a job that has been read, with its gold."""
+        if job.num_answers.max() > 1:
+            return []
+        return [
+            Caution(
+                "no item has more than one answer, so annotators could not be compared: "
+                "confidences rest on gold or a saved model if there is one, and else on assumptions"
+            )
+        ]
+
+    def first_answers(self, job: "Job", size: int) -> pl.DataFrame:
+        a = job.annotations
+        labels = [self.spelled(a, job.classes, answer) for answer in range(len(a.item[:size]))]
+        who = job.annotators.gather(a.annotator[:size])
+        items = job.items.gather(a.item[:size])
+        return pl.DataFrame({"item": items, "annotator": who, "label": labels})

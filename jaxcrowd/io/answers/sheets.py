@@ -16,7 +16,7 @@ from jaxcrowd.io.table import Table
 
 # Where an empty label is an answer, this column tells it from a row that was not checked.
 NONE_APPLY = "none_apply"
-_UNDECIDED = {
+UNDECIDED = {
     *GAP_WORDS,
     *("unsure", "not sure", "unclear", "cannot tell", "can't tell", "don't know", "idk"),
     *("skip", "tbd", "??", "???"),
@@ -87,7 +87,7 @@ def unclear_rows(table: Table, label: str, classes: pl.Series, schema: Schema) -
     known, said = spelling.key(classes).to_list(), {}
     for part in new["part"].unique().sort():
         key = spelling.key(pl.Series([part]))[0]
-        if key in _UNDECIDED:
+        if key in UNDECIDED:
             said[part] = quoted(part)
         elif (meant := _misspelt(key, known)) is not None:
             said[part] = f"{quoted(part)} (is it {quoted(classes[meant])}?)"
@@ -103,6 +103,21 @@ def unclear_rows(table: Table, label: str, classes: pl.Series, schema: Schema) -
         )
     )
     return unclear
+
+
+def undecided_rows(labels: pl.Series, among: np.ndarray, notices: list[str]) -> np.ndarray:
+    """`[rows]` bool: those `among` the labels that say "unsure", which a warning counts."""
+    unsure = among.copy()
+    unsure[among] = Spelling().key(labels.filter(among)).is_in(list(UNDECIDED)).to_numpy()
+    if unsure.any():
+        notices.append(
+            Caution(
+                f"left out {count(unsure.sum(), 'row')} with "
+                f"{listing(labels.filter(unsure).unique().sort())}. Settle them, as figures "
+                "without the hard items are too hopeful"
+            )
+        )
+    return unsure
 
 
 def _misspelt(word: str, known: Sequence[str]) -> int | None:

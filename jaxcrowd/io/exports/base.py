@@ -120,7 +120,8 @@ class Export(Layout):
         parts, controls, own = [], [], []
         for slot, real in zip(schema.slots or [{}], slots, strict=True):
             table.require_cells(real.annotator + real.label)
-            keys = pl.DataFrame({"item": columns.joined(table, real.item), "annotator": annotators})
+            keys = schema.kind.row_items(table, real).to_frame("item")
+            keys = keys.with_columns(annotator=annotators)
             titles = tuple(re.split(r"[.:]", c.removesuffix(".on"))[-1] for c in real.label)
             part = schema.kind.rows(table, real, keys, titles)
             # Unwanted work is no answer, but its item is still part of the job.
@@ -134,9 +135,9 @@ class Export(Layout):
             own.append((keys["item"], {t: table.frame[c] for t, c in spare.items() if c in data}))
         labels = [column for real in slots for column in real.label]
         items = [column for real in slots for column in real.item]
+        where = f"the item in {listing(items)} and " * bool(items)
         table.notices.append(
-            f"read as an export of {self.tool}, with the item in {listing(items)} and the label in "
-            f"{listing(labels)}"
+            f"read as an export of {self.tool}, with {where}the label in {listing(labels)}"
         )
         return AnswerRows(
             names.stacked(parts),

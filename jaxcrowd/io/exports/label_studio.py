@@ -105,4 +105,6 @@ def _cells(annotation: Record) -> dict[str, Any]:
         for chosen in (value[key] for key in _CHOICE_TYPES if key in value):
             answer = cells.setdefault(LabelStudio.label_prefix + result["from_name"], [])
             answer.extend(chosen if isinstance(chosen, list) else [chosen])
+        if "ranker" in value:  # Under a prefix of its own, as it is no answer for other kinds.
+            cells[f"ranking.{result['from_name']}"] = [value["ranker"]]
     return cells

@@ -7,7 +7,6 @@ import polars as pl
 
 from jaxcrowd.io.answers.reader import AnswerRows
 from jaxcrowd.io.formats.records import Record
-from jaxcrowd.io.layouts import columns
 from jaxcrowd.io.schema import Schema
 from jaxcrowd.io.table import Table
 
@@ -30,7 +29,7 @@ class Layout(abc.ABC):
 
     def gold_items(self, table: Table, schema: Schema) -> pl.Series:
         """For each row, the item that its cell in a column of gold is about."""
-        return columns.joined(table, schema.item)
+        return schema.kind.row_items(table, schema)
 
     def flatten(
         self, records: Sequence[Record], numbers: Sequence[int], place: str

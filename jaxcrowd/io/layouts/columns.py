@@ -19,7 +19,7 @@ from jaxcrowd.io.table import Table
 def resolved(table: Table, given: Schema, item_prefix: str = "", label_prefix: str = "") -> Schema:
     """The schema with the columns that its flags name. A name may lack its role's prefix."""
 
-    def named(role: Role, prefix: str = "") -> Names:
+    def named(role: str, prefix: str = "") -> Names:
         found = [_named(table, given.columns, text, role, prefix) for text in getattr(given, role)]
         return tuple(dict.fromkeys(column for part in found for column in part))
 
@@ -29,6 +29,7 @@ def resolved(table: Table, given: Schema, item_prefix: str = "", label_prefix: s
         annotator=named("annotator"),
         label=named("label", label_prefix),
         value=None if given.value is None else named("value"),
+        prompt=None if given.prompt is None else named("prompt", item_prefix),
     )
 
 
@@ -40,10 +41,10 @@ def resolved_apart(table: Table, given: Schema) -> Schema:
     return schema
 
 
-def _named(table: Table, titles: Names, text: str, role: Role, prefix: str) -> list[str]:
+def _named(table: Table, titles: Names, text: str, role: str, prefix: str) -> list[str]:
     """The columns that a flag names: one, a JSON list, or several joined by commas."""
     found = []
-    for name in [text] if matches(titles, text, prefix) else _listed(text):
+    for name in [text] if matches(titles, text, prefix) else listed(text):
         if len(matched := matches(titles, name, prefix)) != 1:
             close = difflib.get_close_matches(name, table.frame.columns, n=1)
             raise table.error(
@@ -55,7 +56,8 @@ def _named(table: Table, titles: Names, text: str, role: Role, prefix: str) -> l
     return found
 
 
-def _listed(text: str) -> list[str]:
+def listed(text: str) -> list[str]:
+    """The parts of a flag's value: a JSON list, or text with commas."""
     with contextlib.suppress(ValueError, RecursionError):
         if isinstance(parsed := json.loads(text), list):
             return [str(name) for name in parsed]

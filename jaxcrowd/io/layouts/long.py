@@ -36,7 +36,7 @@ class Long(Layout):
             schema.used if len(schema.label) == 1 else schema.item + schema.annotator
         )
         _describe(table, schema)
-        items = columns.joined(table, schema.item)
+        items = schema.kind.row_items(table, schema)
         who = columns.joined(table, schema.annotator) if schema.annotator else pl.lit(schema.owner)
         keys = items.to_frame("item").with_columns(annotator=who)
         answers = schema.kind.rows(table, schema, keys, schema.label)
@@ -77,7 +77,7 @@ def _with_last_role(table: Table, schema: Schema) -> Schema:
 def _describe(table: Table, schema: Schema) -> None:
     if not any(spare := schema.spare):
         return
-    chosen = {role: getattr(schema, role) for role in (*_ROLES, "value")}
+    chosen = {role: getattr(schema, role) for role in (*_ROLES, "value", "prompt")}
     parts = [f"{role}: {listing(found)}" for role, found in chosen.items() if found]
     table.notices.append(
         f"read the columns {'; '.join(parts)}; ignored {count(len(spare), 'other')} "

@@ -52,7 +52,7 @@ class Wide(Layout):
     def read(self, table: Table, schema: Schema) -> AnswerRows:
         if schema.item:
             table.require_cells(schema.item)
-        items = columns.joined(table, schema.item)
+        items = schema.kind.row_items(table, schema)
         cells = _unpivoted(table, items, schema.annotator)
         return AnswerRows(
             _with_every_item(cells.rename({"row": "item", "column": "annotator"}), items),
@@ -221,6 +221,9 @@ def _answer_columns(table: Table, candidates: list[str], given: Schema) -> list[
     enough = (pl.col("shared").mean() >= 0.5) | (pl.col("shared").any() & (pl.len() <= 10))
     verdicts = seen.with_columns(shared=shared).group_by("owner").agg(alike=enough)
     alike = {candidates[number] for number in verdicts.filter("alike")["owner"]}
+    measured = [c for c in candidates if given.kind.are_measured(table.frame[c])]
+    measured = [c for c in measured if roles.rank(c, "item") is None]
+    alike.update(measured if len(measured) > 1 else ())
     return [c for c in candidates if c in alike or _is_numbered_annotator(c)]
 
 

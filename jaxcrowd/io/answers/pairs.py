@@ -1,0 +1,142 @@
+"""Choices between two items, and rankings of several, become `Comparisons`."""
+
+import dataclasses
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import polars as pl
+
+from jaxcrowd.annotations import Comparisons
+from jaxcrowd.errors import InputError
+from jaxcrowd.io import names
+from jaxcrowd.io.answers import experts, matchups, pair_rows, pair_schemas, ratings
+from jaxcrowd.io.answers.classes import Spelling
+from jaxcrowd.io.answers.keys import doubt_case
+from jaxcrowd.io.answers.reader import (
+    AnswerReader,
+    AnswerRows,
+    EncodedAnswers,
+    EncodedGold,
+    GoldRows,
+)
+from jaxcrowd.io.formats.sources import Source
+from jaxcrowd.io.layouts.base import Layout
+from jaxcrowd.io.notices import Caution, count, listing
+from jaxcrowd.io.schema import Names, Schema
+from jaxcrowd.io.table import Table
+
+if TYPE_CHECKING:
+    from jaxcrowd.io.jobs import Job
+
+ANONYMOUS = "anonymous"
+
+
+class PairReader(AnswerReader):
+    name = "pairs"
+    unknown = np.nan
+    own_flags = ("scale", "prompt")
+
+    def check_flags(self, given: Schema) -> None:
+        super().check_flags(given)
+        if given.value:
+            raise InputError("--value is about multi-label answers; leave it out")
+        keys = given.spelling.key(pl.Series(given.scale, dtype=pl.String))
+        if len(keys) == 1 or keys.is_duplicated().any():
+            raise InputError(
+                "for comparisons, --scale lists the labels for a win of the left, a tie if there "
+                f"is one, and a win of the right, such as 1,0,2; got {listing(given.scale)}"
+            )
+
+    def propose(self, layout: Layout, table: Table, given: Schema) -> Schema | None:
+        return pair_schemas.propose(layout, table, given)
+
+    def row_items(self, table: Table, schema: Schema) -> pl.Series:
+        """A row has two items, so its number stands in for them until `parsed`."""
+        return pl.int_range(table.frame.height, eager=True)
+
+    def rows(self, table: Table, schema: Schema, keys: pl.DataFrame, titles: Names) -> AnswerRows:
+        if len(schema.label) == 1:
+            return super().rows(table, schema, keys, titles)
+        return AnswerRows(keys.with_columns(label=True))  # `parsed` reads the columns.
+
+    def parsed(self, answers: AnswerRows, table: Table, schema: Schema) -> AnswerRows:
+        return pair_rows.compared(answers, table, schema)
+
+    def encode(
+        self, answers: AnswerRows, schema: Schema, name: str, notices: list[str]
+    ) -> EncodedAnswers:
+        if answers.frame.is_empty():
+            raise InputError(f"{name}: there are no comparisons: every row is empty or left out")
+        rows, items = matchups.coded(answers.frame)
+        doubt_case(items, notices, "items")
+        who, annotators = names.encode(rows["annotator"])
+        is_anonymous = not len(annotators)
+        if (who < 0).any():
+            if not is_anonymous:
+                nameless = count(np.count_nonzero(who < 0), "comparison")
+                notices.append(Caution(f"{nameless} without an annotator counted as {ANONYMOUS!r}"))
+            who, annotators = names.encode(names.as_text(rows["annotator"]).fill_null(ANONYMOUS))
+        doubt_case(annotators, notices)
+        rows = matchups.without_sides(rows.with_columns(annotator=who))
+        said = ["prompt", "annotator", "left", "right", "outcome"]
+        matchups.doubt_duplicates(rows, notices, said)
+        rows, table = matchups.with_matchups(
+            rows, items, None if is_anonymous else annotators, notices
+        )
+        found = matchups.comparisons(rows, len(items), len(annotators), table.height)
+        more = {
+            "matchups": table.drop(matchups.OWN),
+            "prompts": table[matchups.OWN],
+            "is_anonymous": is_anonymous,
+            "expert": experts.of_column(rows, table, len(items), notices),
+        }
+        return EncodedAnswers(found, items, annotators, pl.Series(dtype=pl.String), more)
+
+    def with_gold_answers(self, job: "Job", source: Source, like: Schema) -> "Job | None":
+        return experts.with_expert(job, source, like)
+
+    def is_gold_label(self, cell: str, found: pl.Series, spelling: Spelling) -> bool:
+        return ratings.is_numeric(pl.Series([cell]))
+
+    def gold_labels(
+        self, table: Table, column: str, found: pl.Series, schema: Schema
+    ) -> tuple[pl.Series, np.ndarray]:
+        cells = table.frame[column]
+        values = ratings.gold_values(cells, None, schema.spelling, table.error, table.notices)
+        return values, np.zeros(len(values), bool)
+
+    def encode_gold(self, gold: GoldRows, notices: list[str]) -> EncodedGold:
+        return ratings.encode_scores(gold)
+
+    def with_item_codes(self, annotations: Comparisons, new_code: np.ndarray) -> Any:
+        left, right = (new_code[side].astype(np.int32) for side in self._sides(annotations))
+        return dataclasses.replace(annotations, left=left, right=right)
+
+    def answers_per_item(self, annotations: Comparisons) -> np.ndarray:
+        left, right = self._sides(annotations)
+        size = annotations.num_items
+        return np.bincount(left, minlength=size) + np.bincount(right, minlength=size)
+
+    def counts(self, job: "Job") -> str:
+        who = (
+            "" if job.question.is_anonymous else f" from {count(len(job.annotators), 'annotator')}"
+        )
+        ties = np.count_nonzero(job.annotations.outcome == 0.5)
+        return (
+            f"{count(len(job.annotations.left), 'comparison')} of {count(len(job.items), 'item')}"
+            f"{who}, with {count(ties, 'tie')}"
+        )
+
+    def doubts(self, job: "Job") -> list[str]:
+        return []
+
+    def first_answers(self, job: "Job", size: int) -> pl.DataFrame:
+        a = job.annotations
+        outcome = pl.Series(["right", "tie", "left"]).gather((2 * a.outcome[:size]).astype(int))
+        shown = {"left": job.items.gather(a.left[:size]), "right": job.items.gather(a.right[:size])}
+        who = job.annotators.gather(a.annotator[:size])
+        return pl.DataFrame({**shown, "annotator": who, "label": outcome})
+
+    @staticmethod
+    def _sides(annotations: Comparisons) -> tuple[np.ndarray, np.ndarray]:
+        return np.asarray(annotations.left), np.asarray(annotations.right)
