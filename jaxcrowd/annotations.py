@@ -156,4 +156,6 @@ class Comparisons:
         if num_items is not None and num_items < sizes[0]:
             raise ValueError(f"items must lie between 0 and {num_items - 1}")
         weight, sides = np.ones(size, np.float32), np.full(size, has_sides)
-        return cls(first, second, who, result, weight, sides, met, num_items or sizes[0], *sizes[1:])
+        return cls(
+            first, second, who, result, weight, sides, met, num_items or sizes[0], *sizes[1:]
+        )

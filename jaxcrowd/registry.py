@@ -32,10 +32,16 @@ TAG_METHODS = {
     "cria_v": "jaxcrowd.multilabel.completed:CRIA_V",
 }
 
+# `jaxcrowd.rating.run` and `jaxcrowd.pairwise.run` take these by name.
+RATING_METHODS = ("auto", "mean", "median")
+PAIR_METHODS = ("auto", "bradley_terry", "win_rate")
+
 # Each is a `jaxcrowd.kinds.base.Kind`, beside its methods.
 KINDS = {
     "choice": ("jaxcrowd.kinds.choice:Choice", CHOICE_METHODS),
     "tags": ("jaxcrowd.kinds.tags:Tags", TAG_METHODS),
+    "rating": ("jaxcrowd.kinds.rating:Rating", RATING_METHODS),
+    "pairs": ("jaxcrowd.kinds.pairs:Pairs", PAIR_METHODS),
 }
 
 # Each is a `jaxcrowd.io.layouts.base.Layout`. They are tried in this order; "long" takes any table.

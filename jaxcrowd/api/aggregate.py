@@ -9,14 +9,14 @@ import numpy as np
 import polars as pl
 
 from jaxcrowd.api.evidence import with_evidence
-from jaxcrowd.api.limits import check_share
+from jaxcrowd.api.limits import check_level, check_share
 from jaxcrowd.api.result import Origin, VerbResult, warn
 from jaxcrowd.errors import InputError
 from jaxcrowd.io import names
 from jaxcrowd.io.formats.sources import Source
 from jaxcrowd.io.notices import count
 from jaxcrowd.io.reading import ReadOptions
-from jaxcrowd.kinds import check_method, check_model, kind_of, read_job
+from jaxcrowd.kinds import check_method, check_model, kind_named, kind_of, read_job
 from jaxcrowd.kinds.base import Kind
 from jaxcrowd.kinds.estimate import PREDICTED, Estimate, Evidence
 from jaxcrowd.store.label_models import LabelModel, load_label_model
@@ -37,7 +37,7 @@ class Aggregation(VerbResult):
     @property
     def items(self) -> list[Any]:
         """The items, in the order of `labels` and of the rows of `probabilities`."""
-        return self._estimate.job.items.to_list()
+        return self._estimate.kind.labels(self._table)["item"].to_list()
 
     @property
     def classes(self) -> list[Any]:
@@ -45,13 +45,13 @@ class Aggregation(VerbResult):
         return self._estimate.job.classes.to_list()
 
     @property
-    def probabilities(self) -> np.ndarray:
-        """`[items, classes]`, unrounded."""
-        return self._estimate.result.probabilities
+    def probabilities(self) -> np.ndarray | None:
+        """`[items, classes]`, unrounded; None for pairs, and for a scale without levels."""
+        return getattr(self._estimate.result, "probabilities", None)
 
     @functools.cached_property
     def labels(self) -> Any:
-        """Each item's label, or list of labels, as a Series; in pandas it is indexed by item."""
+        """Each item's label, list of labels or score, as a Series; in pandas, indexed by item."""
         table = self._origin.frame(self._estimate.kind.labels(self._table))
         return (table.set_index("item") if self._origin.pandas else table)["label"]
 
@@ -73,14 +73,17 @@ def aggregate(
     update: bool = False,
     probabilities: bool = False,
     precision: float | None = None,
+    level: float = 0.95,
+    elo: bool = False,
     **options: Unpack[ReadOptions],
 ) -> Aggregation:
-    """Infers each item's label, or labels, from several annotators' answers.
+    """Infers each item's label, labels or score from several annotators' answers.
 
     Args:
         annotations: A path, a pandas or polars frame, a list of those, or a matrix with a row
             for each item and a column for each annotator, in which NaN or None is no answer.
-        method: One of `aggregation.METHODS` or `multilabel.METHODS`; by default "auto".
+        method: One of the `METHODS` of `aggregation`, `multilabel`, `rating` or `pairwise`, as the
+            kind of answer is; by default "auto".
         features: A table keyed by item, or an array whose row i is item i. They count as
             evidence, and items that have only features get a predicted label.
         model: An earlier result's `model`, or the file that it was saved to.
@@ -88,6 +91,8 @@ def aggregate(
         probabilities: Whether the table has a column `p_CLASS` for each class.
         precision: Adds the column `accepted`, 1 or 0. If `gold` is a random sample, then with 90%
             confidence at least this share of the accepted items is right.
+        level: That of the intervals of scores, from ratings or pairs.
+        elo: Whether scores from pairs are on the Elo scale, and not in log-odds.
         **options: The reading flags of the command, such as `kind`, `item` and `gold`.
 
     Raises:
@@ -97,16 +102,24 @@ def aggregate(
     >>> aggregate(answers, method="majority_vote").labels.to_list()
     ['cat', 'dog']
     """
-    kind = kind_of(options)
+    check_level(level)
     if precision is not None:
         check_share("--precision", precision)
     if model is not None:
-        kind.check_saved_model("--model", method)
-    earlier = _earlier_model(kind, model, method, update)
+        kind_of(options).check_saved_model("--model", method)
+    if earlier := _earlier_model(model, update):
+        if not (options.get("kind") or options.get("multilabel")):
+            options["kind"] = kind_named(earlier.kind).implied_by_model
+        _check_earlier(kind_of(options), earlier, method)
+    job = read_job(annotations, earlier, **options)
+    kind = job.kind
     method = method or (earlier.state.method if earlier else "auto")
     check_method(kind, method)
+    asked = {"--probabilities": probabilities, "--precision": precision, "--elo": elo}
+    for flag in filter(asked.get, asked):
+        kind.check_table_flag(flag, job.classes)
 
-    job, evidence = with_evidence(read_job(annotations, earlier, **options), features)
+    job, evidence = with_evidence(job, features)
     if features is not None:
         job, order = job.with_sorted_items()
         evidence = Evidence(*(np.asarray(part)[order] for part in evidence))
@@ -116,7 +129,7 @@ def aggregate(
         exact = options.get("exact_labels", False)
         estimate = kind.estimate_later(job, evidence, earlier, update=update, exact_labels=exact)
 
-    table = kind.table(estimate, probabilities=probabilities)
+    table = kind.table(estimate, probabilities=probabilities, level=level, elo=elo)
     notices = estimate.notices + kind.remarks(table)
     if predicted := np.count_nonzero(estimate.sources == PREDICTED):
         notices.append(
@@ -136,7 +149,7 @@ def _with_accepted(
 ) -> pl.DataFrame:
     from jaxcrowd.kinds.checking import check  # Here, so that a plain run starts sooner.
 
-    found = check(estimate)
+    found = check(estimate, shares=True)
     accepted, notice = found.accept(precision)
     notices += [*found.notices, notice]
     item = names.lookup(estimate.job.items, table["item"])
@@ -144,16 +157,16 @@ def _with_accepted(
 
 
 def _earlier_model(
-    kind: Kind, model: LabelModel | str | os.PathLike[str] | None, method: str | None, update: bool
+    model: LabelModel | str | os.PathLike[str] | None, update: bool
 ) -> LabelModel | None:
-    if model is None:
-        if update:
-            raise InputError("--update needs a model to update; name it with --model")
-        return None
-    earlier = model if isinstance(model, LabelModel) else load_label_model(model)
+    if model is None and update:
+        raise InputError("--update needs a model to update; name it with --model")
+    return model if model is None or isinstance(model, LabelModel) else load_label_model(model)
+
+
+def _check_earlier(kind: Kind, earlier: LabelModel, method: str | None) -> None:
     check_model(kind, earlier)
     if method not in (None, earlier.state.method):
         raise InputError(
             f"the model was fitted with {earlier.state.method}, not {method}; leave out --method"
         )
-    return earlier

@@ -1,5 +1,6 @@
-"""The verb `estimate`: each class's share with an interval, overall and by group."""
+"""The verb `estimate`: shares, mean ratings and win rates with intervals, overall and by group."""
 
+import functools
 from collections.abc import Sequence
 from typing import Any, Unpack
 
@@ -7,7 +8,14 @@ import numpy as np
 import polars as pl
 
 from jaxcrowd.api.evidence import with_evidence
-from jaxcrowd.api.grouping import ColumnNames, Grouping, grouping, likely_prompts, unused_name
+from jaxcrowd.api.grouping import (
+    ColumnNames,
+    Grouping,
+    grouping,
+    likely_prompts,
+    tally_groups,
+    unused_name,
+)
 from jaxcrowd.api.limits import check_level
 from jaxcrowd.api.result import Origin, VerbResult, warn
 from jaxcrowd.errors import InputError
@@ -19,9 +27,11 @@ from jaxcrowd.io.jobs import Job
 from jaxcrowd.io.notices import Caution, count, listing, quoted
 from jaxcrowd.io.reading import ReadOptions
 from jaxcrowd.io.writing import Target
-from jaxcrowd.kinds import check_method, figures, kind_of, read_job
-from jaxcrowd.kinds.checking import DRAW_ONE, MIN_GOLD, Check, check
+from jaxcrowd.kinds import check_method, figures, read_job
+from jaxcrowd.kinds.checking import DRAW_ONE, MIN_GOLD, Check
+from jaxcrowd.kinds.estimate import decimals
 from jaxcrowd.kinds.figures import Figure
+from jaxcrowd.kinds.tally import Tally
 from jaxcrowd.reporting import group_plot
 
 _MAX_GROUPS, _MAX_COMPARED = 2_000, 100
@@ -43,10 +53,12 @@ def estimate(
 ) -> Any:
     """Estimates each class's true share of the answered items, corrected by gold.
 
+    For ratings it gives the mean, and for pairs the win rate of each item, or group of items.
+
     Args:
         annotations: As for `aggregate`.
         by: A column of the items, or several, whose values are the groups.
-        share_of: The one class to give; the groups are then sorted by it, the highest first.
+        share_of: The one class or level to give; the groups are sorted by it, the highest first.
         differences: Whether to give the difference of each pair of groups instead.
         pair_by: The column of the prompts that groups share, if it is not detected.
         level: That of the intervals.
@@ -80,52 +92,56 @@ def estimates(
     options: ReadOptions,
 ) -> VerbResult:
     """The table of `estimate`, with its notices."""
-    kind = kind_of(options)
-    kind.outcome()
     check_level(level)
-    check_method(kind, method)
-    if differences and not by:
-        raise InputError("--differences compares groups; name their column with --by")
     if pair_by and not differences:
         raise InputError("--pair-by is about the differences between groups; add --differences")
     origin = Origin.of(annotations, features, options.get("gold"), options.get("items"))
     if plot is not None:
         group_plot.check_target(plot, origin.paths)
     job, evidence = with_evidence(read_job(annotations, **options), features)
-    exact_labels = options.get("exact_labels", False)
+    check_method(job.kind, method)
+    exact_labels, tally = options.get("exact_labels", False), job.kind.tally(job, share_of)
     notices: list[str] = []
-    groups = grouping(job, "--by", by, exact_labels, notices)
+    groups = tally_groups(tally, by, exact_labels, notices)
     _check_groups(groups, differences)
-    prompts = _prompts(job, groups, pair_by) if groups and differences else None
-    shown = _shown_classes(job, share_of, exact_labels)
+    prompts = _prompts(tally.job, groups, pair_by) if groups and differences else None
+    shown = _shown_classes(tally, share_of, exact_labels)
     if plot is not None:
         group_plot.check_size(len(groups.names) if groups else 0, len(shown))
 
-    found = check(kind.estimate(job, method, evidence), groups and groups.code)
+    fitted = job.kind.estimate(job, method, evidence)
+    found = tally.check(fitted, groups and groups.code)
     members = figures.members(found, groups.code) if groups else []
     titles = (groups.names if groups else pl.Series([], dtype=pl.String)).rename("group")
     titles = titles.filter(np.array([len(items) > 0 for items in members], bool))
     members = [items for items in members if len(items)]
     whole, *parts = figures.group_means(found, members, level)
-    if share_of is not None:
+    if share_of is not None or tally.is_ranked:
         order = np.argsort([-np.asarray(p.interval.estimate)[shown[0]] for p in parts], stable=True)
         titles, members, parts = (
             titles[order],
             [members[n] for n in order],
             [parts[n] for n in order],
         )
-    everything = pl.Series("group", [unused_name("all", titles)])
-    table = _table(job, pl.concat([everything, titles]).to_frame(), [whole, *parts], shown)
-    notices = [*found.estimate.notices, *notices, *_remarks(found, titles, whole, parts)]
-    drawn = table
+    keys = pl.concat([pl.Series("group", [unused_name("all", titles)]), titles]).to_frame()
+    table_fn = functools.partial(_table, tally.labels, shown, found.outcome.unit)
+    first = 0 if tally.has_total else 1
+    drawn = table = table_fn(keys[first:], [whole, *parts][first:], found.outcome.origin)
+    notices = [*fitted.notices, *notices, *tally.notices(found)]
+    notices += _remarks(found, titles, whole if tally.has_total else None, parts)
     if differences:
-        table = _differences(found, titles, members, prompts, shown, level, notices)
+        keys, parts = _differences(found, titles, members, prompts, level, notices)
+        table = table_fn(keys, parts, 0.0).select(pl.exclude("paired"), "paired")
     if plot is not None:
-        notices += group_plot.draw(drawn, plot, level=level, by=groups.titles if groups else [])
+        grouped_by = groups.titles if groups else []
+        scale = group_plot.Scale(tally.axis, tally.in_percent, tally.has_total)
+        notices += group_plot.draw(drawn, plot, level=level, by=grouped_by, scale=scale)
     return VerbResult(notices, table, origin)
 
 
 def _check_groups(groups: Grouping | None, differences: bool) -> None:
+    if differences and not groups:
+        raise InputError("--differences compares groups; name their column with --by")
     limit = _MAX_COMPARED if differences else _MAX_GROUPS
     if groups and len(groups.names) > limit:
         raise InputError(
@@ -144,25 +160,31 @@ def _prompts(job: Job, groups: Grouping, pair_by: ColumnNames) -> Grouping | Non
     return found._replace(code=np.where(alone, own, found.code))
 
 
-def _shown_classes(job: Job, share_of: object, exact_labels: bool) -> np.ndarray:
+def _shown_classes(tally: Tally, share_of: object, exact_labels: bool) -> np.ndarray:
     if share_of is None:
-        return np.arange(len(job.classes))
-    code = Spelling(exact_labels).find(job.classes, names.tidy(frames.series_of([share_of])))
+        return np.arange(len(tally.labels))
+    code = Spelling(exact_labels).find(tally.labels, names.tidy(frames.series_of([share_of])))
     if code[0] < 0:
         raise InputError(
-            f"--share-of names {quoted(share_of)}, but the classes are {listing(job.classes)}"
+            f"--share-of names {quoted(share_of)}, but the classes are {listing(tally.labels)}"
         )
     return code
 
 
 def _table(
-    job: Job, keys: pl.DataFrame, found: Sequence[Figure], shown: np.ndarray
+    labels: pl.Series,
+    shown: np.ndarray,
+    unit: float,
+    keys: pl.DataFrame,
+    found: Sequence[Figure],
+    origin: float,
 ) -> pl.DataFrame:
     """A row for each of `keys` and each class that is `shown`."""
     row = np.repeat(np.arange(len(found)), len(shown))
-    ends = np.array([figure.interval for figure in found])[:, :, shown].round(6) + 0.0
+    ends = origin + unit * np.array([figure.interval for figure in found])[:, :, shown]
+    ends = ends.round(decimals(unit)) + 0.0
     return keys[row].with_columns(
-        label=job.classes.gather(np.tile(shown, len(found))),
+        label=labels.gather(np.tile(shown, len(found))),
         **{name: ends[:, n].ravel() for n, name in enumerate(("estimate", "low", "high"))},
         num_items=np.array([figure.num_items for figure in found])[row],
         num_gold=np.array([figure.num_gold for figure in found])[row],
@@ -175,16 +197,14 @@ def _differences(
     titles: pl.Series,
     members: Sequence[np.ndarray],
     prompts: Grouping | None,
-    shown: np.ndarray,
     level: float,
     notices: list[str],
-) -> pl.DataFrame:
+) -> tuple[pl.DataFrame, list[Figure]]:
     if len(members) < 2:
         raise InputError(f"--differences needs two groups, but there is only {listing(titles)}")
     rows = figures.group_differences(found, members, prompts and prompts.code, level)
     first, second, paired, parts = map(list, zip(*rows, strict=True))
     keys = pl.DataFrame({"group": titles[first], "other": titles[second], "paired": paired})
-    table = _table(found.estimate.job, keys, parts, shown)
     how = "no groups were paired; if they share prompts, name that column with --pair-by"
     if prompts and any(paired):
         how = f"groups that share their {listing(prompts.titles)} were compared on those alone"
@@ -192,19 +212,19 @@ def _differences(
         f"{how}. A difference is 'group' minus 'other', and its interval also allows for the "
         "luck of which items were asked"
     )
-    return table.select(pl.exclude("paired"), "paired")
+    return keys, parts
 
 
-def _remarks(found: Check, titles: pl.Series, whole: Figure, parts: Sequence[Figure]) -> list[str]:
-    notices = found.notices
-    if left_out := len(found.answered) - found.num_items:
-        notices.append(f"the figures leave out {count(left_out, 'item')} without answers")
+def _remarks(
+    found: Check, titles: pl.Series, whole: Figure | None, parts: Sequence[Figure]
+) -> list[str]:
+    notices: list[str] = []
     risk = "a mistake that the annotators share can put the truth far outside the interval"
     if not found.verified:
         remedy = "" if found.why_not else f". {DRAW_ONE}"
         notices.append(Caution(f"these figures are unverified: {risk}{remedy}"))
     elif len(bare := titles.filter(np.array([not part.verified for part in parts], bool))):
-        overall = "" if whole.verified else ", as are the overall ones"
+        overall = "" if whole is None or whole.verified else ", as are the overall ones"
         notices.append(
             Caution(
                 f"no gold in {count(len(bare), 'group')} ({listing(bare, limit=3)}), whose figures "
@@ -219,6 +239,6 @@ def _remarks(found: Check, titles: pl.Series, whole: Figure, parts: Sequence[Fig
                 f"({listing(thin, limit=3)}): go by the intervals there, not by the estimates"
             )
         )
-    if found.drawing is not None and found.drawing.is_stratified and whole.verified:
+    if found.drawing is not None and found.drawing.is_stratified and whole and whole.verified:
         notices.append("some groups have more than their share of the gold, and were weighted back")
     return notices

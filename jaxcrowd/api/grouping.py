@@ -14,6 +14,7 @@ from jaxcrowd.io.jobs import Job
 from jaxcrowd.io.layouts import columns
 from jaxcrowd.io.notices import listing
 from jaxcrowd.io.table import Table
+from jaxcrowd.kinds.tally import Tally
 
 ColumnNames = str | Sequence[str] | None
 _MIN_PROMPTS = 10
@@ -67,6 +68,12 @@ def grouping(
         code = np.where(code < 0, len(found), code)
         found = found.extend_constant(unused_name("(empty)", found), 1)
     return Grouping(code, found, titles)
+
+
+def tally_groups(tally: Tally, by: ColumnNames, exact: bool, notices: list[str]) -> Grouping | None:
+    """The groups of the rows that `estimate` averages."""
+    titles = tally.grouped_by(own_columns(tally.job, "--by", by))
+    return grouping(tally.job, "--by", titles, exact or tally.has_exact_groups(titles), notices)
 
 
 def unused_name(name: str, taken: pl.Series) -> str:

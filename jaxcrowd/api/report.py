@@ -19,23 +19,31 @@ from jaxcrowd.io.atomic import atomic_path
 from jaxcrowd.io.formats import sources
 from jaxcrowd.io.formats.sources import Source
 from jaxcrowd.io.reading import ReadOptions
-from jaxcrowd.kinds import check_method, kind_of, read_job
+from jaxcrowd.kinds import check_method, read_job
 from jaxcrowd.reporting import page
-from jaxcrowd.reporting.audit import TABLES, Audit, audit
+from jaxcrowd.reporting.audit import TABLES, Audit
 from jaxcrowd.reporting.judge_table import check_epsilon, named_humans
 from jaxcrowd.reporting.next_steps import Invocation
 from jaxcrowd.reporting.ruling import Goal
+from jaxcrowd.reporting.styles import style_of
 
 Target = str | os.PathLike[str]
 
 
 def _table(name: str, doc: str) -> property:
-    return property(lambda self: self._origin.frame(self._audit.tables[name]), doc=doc)
+    def table_fn(self: "Report") -> Any:
+        table = self._audit.tables.get(name)
+        return None if table is None else self._origin.frame(table)
+
+    return property(table_fn, doc=doc)
 
 
 @dataclasses.dataclass(frozen=True, repr=False, eq=False)
 class Report(VerbResult):
-    """What `report` found. Its `table` is that of the `annotators`, and `write` writes the page."""
+    """What `report` found. Its `table` is that of the `annotators`, and `write` writes the page.
+
+    A table that the report lacks is None, as those about classes are for ratings and pairs.
+    """
 
     _audit: Audit
     _title: str
@@ -52,12 +60,7 @@ class Report(VerbResult):
     agreement = _table("agreement", "Alpha, the kappas and AC1 of the whole job, with intervals.")
     agreement_by_class = _table("agreement_by_class", "The agreement on each class.")
     agreement_by_pair = _table("agreement_by_pair", "The agreement of each pair of annotators.")
-
-    @property
-    def judges(self) -> Any:
-        """Whether each other annotator can replace the `humans`; None if none were named."""
-        table = self._audit.tables.get("judges")
-        return None if table is None else self._origin.frame(table)
+    judges = _table("judges", "Whether each other annotator can replace the `humans`, if named.")
 
     @property
     def verdict(self) -> str:
@@ -76,13 +79,19 @@ class Report(VerbResult):
         return None if wrong is None else (wrong.low, wrong.high)
 
     @property
+    def wrong_share(self) -> tuple[float, float] | None:
+        """The range that the verdict goes by: of items with a wrong label, or of wrong pairs."""
+        wrong, size = self._audit.ruling.wrong_items, max(self._audit.num_items, 1)
+        return None if wrong is None else (wrong.low / size, wrong.high / size)
+
+    @property
     def alpha(self) -> float | None:
         """Krippendorff's alpha; None where it is undefined, and `summary` says why."""
         return self._audit.alpha
 
     @property
     def expected_wrong(self) -> float | None:
-        """The best estimate of wrong labels; None at chance, or if no answer can be checked."""
+        """The best estimate of wrong labels; None for scores, at chance, or with no check."""
         wrong = self._audit.ruling.wrong_labels
         return None if wrong is None else wrong.estimate
 
@@ -150,7 +159,8 @@ def report(
         method: The label model whose consensus everything is measured against.
         features: As for `aggregate`.
         title: The page's heading; by default the input's name.
-        precision: The share of right labels that is needed, by which the verdict goes.
+        precision: The share of right labels that is needed, by which the verdict goes; for
+            scores, the share of pairs of items in the right order.
         level: The confidence of the ranges of wrong labels and of agreement.
         humans: The human annotators. Each other one is tested as their replacement.
         epsilon: By what share of the items a judge may trail a human and still pass.
@@ -168,12 +178,13 @@ def report(
         _check_page(out, origin.paths)
     if tables is not None:
         _check_folder(tables, [*TABLES, *["judges"] * (humans is not None)], origin.paths)
-    check_method(kind_of(options), method)
     job, evidence = with_evidence(read_job(annotations, **options), features)
+    check_method(job.kind, method)
     is_human = None if humans is None else named_humans(job, humans)
     estimate = job.kind.estimate(job, method, evidence)
     goal = Goal(float(precision), float(level), float(epsilon))
-    found = audit(estimate, goal, _invocation(annotations, method, features, options), is_human)
+    typed = _invocation(annotations, method, features, options | {"kind": job.kind.name})
+    found = style_of(estimate).audit_fn(estimate, goal, typed, is_human)
     warn(found.notices)
     files = filter(sources.is_path, sources.several(annotations))
     names = [Path(file).name for file in files if file != "-"]
@@ -209,7 +220,7 @@ def _invocation(
         return [f"{flag}{'=' if text[:1] == '-' else ' '}{shlex.quote(text)}" for text in texts]
 
     reading = [file(source, "ANNOTATIONS") for source in sources.several(annotations)]
-    kind = kind_of(options).name
+    kind = options["kind"]
     given = {
         **options,
         "gold": None,

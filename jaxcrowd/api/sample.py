@@ -8,7 +8,7 @@ import polars as pl
 
 from jaxcrowd.api import sheets
 from jaxcrowd.api.evidence import with_evidence
-from jaxcrowd.api.grouping import ColumnNames, Grouping, grouping, own_columns
+from jaxcrowd.api.grouping import ColumnNames, Grouping, grouping, own_columns, tally_groups
 from jaxcrowd.api.limits import check_count, check_level, check_share
 from jaxcrowd.api.result import Origin, VerbResult, warn
 from jaxcrowd.errors import InputError
@@ -18,8 +18,9 @@ from jaxcrowd.io.formats.sources import Source
 from jaxcrowd.io.jobs import Job
 from jaxcrowd.io.notices import Caution, count, listing, quoted
 from jaxcrowd.io.reading import ReadOptions
-from jaxcrowd.kinds import check_method, figures, kind_of, read_job
-from jaxcrowd.kinds.checking import MIN_GOLD, Check, check, is_control
+from jaxcrowd.kinds import check_method, figures, read_job
+from jaxcrowd.kinds.checking import MIN_GOLD, Check, is_control
+from jaxcrowd.kinds.tally import Tally
 
 
 def sample(
@@ -50,7 +51,8 @@ def sample(
         **options: As for `aggregate`. `gold` serves only to plan for `margin`.
 
     Returns:
-        A frame of `item`, an empty `label`, and the items' own columns.
+        A frame of `item`, an empty `label`, and the items' own columns. For pairs a row is a
+        matchup, with its `left` and `right`.
 
     Raises:
         InputError: If the input cannot be read as it stands; the message gives the remedy.
@@ -75,19 +77,18 @@ def sampled_sheet(
     options: ReadOptions,
 ) -> VerbResult:
     """The table of `sample`, with its notices."""
-    kind = kind_of(options)
-    kind.outcome()
     _check_numbers(size, margin, seed, level)
-    check_method(kind, method)
     origin = Origin.of(annotations, features, top_up, options.get("gold"), options.get("items"))
     earlier = None if top_up is None else sheets.read_sheet(top_up, options.get("encoding"))
     if earlier is not None and options.get("gold") is not None:
         raise InputError("the sheet of --top-up is the gold already; leave out --gold")
     if earlier is not None and sheets.is_begun(earlier.frame):
         options = options | {"gold": earlier.frame}
-    job, evidence = with_evidence(read_job(annotations, **options), features)
+    whole, evidence = with_evidence(read_job(annotations, **options), features)
+    check_method(whole.kind, method)
+    job, exact_labels = whole.kind.for_expert(whole), options.get("exact_labels", False)
     notices = [*(earlier.notices if earlier else ()), *job.notices]
-    groups = grouping(job, "--by", by, options.get("exact_labels", False), notices)
+    groups = grouping(job, "--by", by, exact_labels, notices)
     kept = own_columns(job, "--keep", keep)
 
     on_sheet = has_gold = np.zeros(len(job.items), bool)
@@ -98,14 +99,18 @@ def sampled_sheet(
         earlier.frame = earlier.frame.with_columns(item=ids)
         on_sheet = sheets.items_on(earlier, job, notices)
     if job.gold is not None:
-        has_gold = kind.outcome().known(job.gold, len(job.classes))[1]
+        has_gold = job.kind.rests_on_gold(job.gold, np.zeros(len(job.items), bool))
     num_earlier = earlier.frame.height if earlier else 0
     if size is not None and size <= num_earlier:
         rows = count(num_earlier, "row")
         raise InputError(f"the sheet has {rows} already, and --size counts those too; ask for more")
     if margin is not None:
-        found = check(kind.estimate(job, method, evidence), groups and groups.code)
-        needed = _size_for(found, groups, margin, level, notices)
+        tally = whole.kind.tally(whole)
+        if tally.in_percent:
+            check_share("--margin", margin)
+        parts = tally_groups(tally, by, exact_labels, [])
+        found = tally.check(whole.kind.estimate(whole, method, evidence), parts and parts.code)
+        needed = _size_for(tally, found, parts, margin, level, notices)
         size = size or max(needed, num_earlier)
     assert size is not None
     drawn = _draw(pool, on_sheet, groups, size - num_earlier, seed, notices)
@@ -142,33 +147,39 @@ def _check_numbers(size: int | None, margin: float | None, seed: int, level: flo
         raise InputError("say how many items to draw with --size N, or ask for a --margin")
     if size is not None:
         check_count("--size", size, "items")
-    if margin is not None:
-        check_share("--margin", margin)
+    if margin is not None and not (isinstance(margin, numbers.Real) and 0 < margin < np.inf):
+        raise InputError(f"--margin is a number above 0, not {margin!r}")
     if not isinstance(seed, numbers.Integral) or not 0 <= seed < 2**32:
         raise InputError(f"--seed is a whole number from 0 to {2**32 - 1}, not {seed!r}")
     check_level(level)
 
 
 def _size_for(
-    found: Check, groups: Grouping | None, margin: float, level: float, notices: list[str]
+    tally: Tally,
+    found: Check,
+    groups: Grouping | None,
+    margin: float,
+    level: float,
+    notices: list[str],
 ) -> int:
     members = figures.members(found, groups.code if groups else np.zeros(len(found.answered), int))
     places = [place for place, items in enumerate(members) if len(items)]
     sizes = figures.checks_for(found, [members[place] for place in places], margin, level)
-    needed = int(min(max(sizes.max(), MIN_GOLD), found.num_items))
+    rows = min(max(sizes.max(), MIN_GOLD * tally.rows_an_item), found.num_items)
+    needed = -(-int(rows) // tally.rows_an_item)
     where = ""
     if groups:
         hardest = groups.names[places[int(sizes.argmax())]]
         where = f" in each group (the hardest is {quoted(hardest)})"
     basis = (
-        f"going by the {found.num_gold:,} so far"
+        f"going by the {found.num_gold // tally.rows_an_item:,} so far"
         if found.verified
         else "which is a guess until some are done; --top-up then gives a better one"
     )
     notices += [Caution(found.why_not)] if found.why_not else []
+    wanted = f"{100 * margin:g} points" if tally.in_percent else f"{margin:g}"
     notices.append(
-        f"a margin of {100 * margin:g} points{where} needs about {count(needed, 'check')} in all, "
-        f"{basis}"
+        f"a margin of {wanted}{where} needs about {count(needed, 'check')} in all, {basis}"
     )
     return needed
 
@@ -185,10 +196,7 @@ def _remarks(job: Job, table: pl.DataFrame, num_drawn: int, size: int, num_gold:
     added = f", after the {len(table) - num_drawn:,} of the earlier sheet" * (
         len(table) > num_drawn
     )
-    classes = listing(names.as_text(job.classes), limit=20)
-    how = f"one of {classes}"
-    if job.kind.blank_is_answer:
-        how = f"all that apply of {classes}, joined by |, or put an x under '{sheets.NONE_APPLY}'"
+    how = job.kind.how_to_fill(job)
     notices.append(
         f"drew {count(num_drawn, 'item')}{added}. From the top, fill in 'label' with {how}; then "
         "pass the file as --gold"

@@ -5,8 +5,6 @@ from typing import Any, Unpack
 
 import polars as pl
 
-from jaxcrowd.active.candidates import Candidates
-from jaxcrowd.active.selection import most_informative
 from jaxcrowd.api.availability import limited
 from jaxcrowd.api.evidence import with_evidence
 from jaxcrowd.api.limits import check_count
@@ -16,6 +14,7 @@ from jaxcrowd.io.formats.sources import Source
 from jaxcrowd.io.notices import Caution, count
 from jaxcrowd.io.reading import ReadOptions
 from jaxcrowd.kinds import check_method, check_offered, kind_of, read_job
+from jaxcrowd.kinds.base import Request
 
 
 def suggest(
@@ -44,8 +43,8 @@ def suggest(
         **options: As for `aggregate`. Items with gold are never suggested.
 
     Returns:
-        A frame of `item`, `annotator`, `label` if multi-label, and `gain`; pandas if the input
-        was, and polars otherwise.
+        A frame of `item` (for pairs `left` and `right`), `annotator`, `label` if multi-label, and
+        `gain`; pandas if the input was, and polars otherwise.
 
     Raises:
         InputError: If the input cannot be read as it stands; the message gives the remedy.
@@ -68,39 +67,25 @@ def suggestions(
     options: ReadOptions,
 ) -> VerbResult:
     """The table of `suggest`, with its notices."""
-    kind = kind_of(options)
     check_count("--budget", budget, "answers")
     if max_per_annotator is not None:
         check_count("--max-per-annotator", max_per_annotator, "answers")
-    check_offered(kind, "strategy", strategy, lambda each: ("auto", *each.strategies))
+    check_offered(kind_of(options), "strategy", strategy, lambda each: ("auto", *each.strategies))
     if strategy != "auto" and (max_per_annotator or method != "auto"):
         raise InputError(f"--strategy {strategy} takes neither --max-per-annotator nor --method")
-    check_method(kind, method)
 
-    job, roster, pairs = limited(read_job(annotations, **options), annotators, available, options)
+    job = read_job(annotations, **options)
+    kind = job.kind
+    check_method(kind, method)
+    job, roster, pairs = limited(job, annotators, available, options)
     job, evidence = with_evidence(job, features)
-    by_label = kind.asks_by_label(job.annotations)
-    candidates = Candidates(job.annotations, annotators=roster, pairs=pairs, by_label=by_label)
+    request = Request(budget, roster, pairs, max_per_annotator)
     if strategy == "auto":
         estimate = kind.estimate(job, method, evidence)
-        notices = estimate.notices
-        queries = most_informative(
-            estimate.subtasks(),
-            candidates,
-            budget=budget,
-            groups=estimate.groups,
-            max_per_annotator=max_per_annotator,
-        )
+        notices, table = estimate.notices, kind.next_answers(estimate, request)
     else:
-        notices, queries = job.notices, kind.strategies[strategy](job, evidence, candidates, budget)
-    table = pl.DataFrame(
-        {
-            "item": job.items.gather(queries.item),
-            "annotator": job.annotators.gather(queries.annotator),
-            **kind.subtask_columns(job.classes, queries.label),
-            "gain": pl.Series(queries.gain.round(6), nan_to_null=True),
-        }
-    )
+        queries = kind.strategies[strategy](job, evidence, kind.candidates(job, request), budget)
+        notices, table = job.notices, kind.query_table(job, queries)
     origin = Origin.of(annotations, features, available, options.get("gold"), options.get("items"))
     return VerbResult([*notices, _outcome(table, budget, max_per_annotator)], table, origin)
 
@@ -112,7 +97,7 @@ def _outcome(table: pl.DataFrame, budget: int, max_per_annotator: int | None) ->
             f"only {len(table):,} of the budget of {budget:,} can be spent: every other "
             f"available pair is answered{limit}. --annotators can name newcomers"
         )
-    return (
-        f"suggested {count(len(table), 'answer')} on {count(table['item'].n_unique(), 'item')} "
-        f"from {count(table['annotator'].n_unique(), 'annotator')}"
-    )
+    items = pl.concat(table[:, : table.get_column_index("annotator")].get_columns())
+    asked = table["annotator"].drop_nulls().n_unique()
+    who = f" from {count(asked, 'annotator')}" * (asked > 0)
+    return f"suggested {count(len(table), 'answer')} on {count(items.n_unique(), 'item')}{who}"

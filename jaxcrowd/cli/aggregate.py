@@ -7,7 +7,7 @@ from typing import Any
 from jaxcrowd.cli import flags, terminal
 from jaxcrowd.errors import InputError
 
-HELP = "infer each item's label, with a probability, from several annotators' answers"
+HELP = "infer each item's label or score, and how sure it is, from several annotators' answers"
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -20,7 +20,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         ".npy whose row i is item i",
     )
     parser.add_argument(
-        "--probabilities", action="store_true", help="add a column p_CLASS for each class"
+        "--probabilities", action="store_true", help="add a column p_CLASS for each class or level"
     )
     parser.add_argument(
         "--precision",
@@ -29,6 +29,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="add a column `accepted`: with 90%% confidence, at least this share of those items is "
         "right. Needs random --gold, as from `jaxcrowd sample`",
     )
+    scores = parser.add_argument_group("scores from ratings or pairs")
+    flags.add_level_flag(scores)
+    scores.add_argument("--elo", action="store_true", help="pairs: give them on the Elo scale")
     flags.add_input_flags(parser)
     add = parser.add_argument_group("later batches from the same crowd").add_argument
     add("--save-model", metavar="FILE", help="save what was learned about the annotators")
@@ -48,6 +51,8 @@ def run(args: argparse.Namespace) -> None:
         update=args.update,
         probabilities=args.probabilities,
         precision=args.precision,
+        level=args.level,
+        elo=args.elo,
         **flags.read_options(args),
     )
     unsaved = ["the updated model was not kept; --save-model FILE keeps it"]

@@ -4,14 +4,16 @@ import argparse
 
 from jaxcrowd.cli import flags, terminal
 
-HELP = "give each class's share with an interval, overall and by group, corrected by random gold"
+HELP = "give shares, mean ratings or win rates by group, with intervals, corrected by random gold"
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     flags.add_out_flag(parser)
     add("--by", metavar="COLUMN", help="a column of the items, or A,B, whose values are the groups")
-    add("--share-of", metavar="CLASS", help="only this class, with the groups sorted by it")
+    add(
+        "--share-of", metavar="CLASS", help="only this class or level, with the groups sorted by it"
+    )
     add("--differences", action="store_true", help="give each pair of groups' difference instead")
     add("--pair-by", metavar="COLUMN", help="the prompts that groups share (default: detected)")
     add("--plot", metavar="FILE", help="draw the groups in a .png, .svg or .pdf too")

@@ -18,7 +18,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="SHARE",
         type=float,
         default=0.9,
-        help="the share of right labels that you need, for the verdict (default: 0.9)",
+        help="the share of right labels, or of scores in the right order, that you need, for the "
+        "verdict (default: 0.9)",
     )
     flags.add_level_flag(parser)
     add(

@@ -18,9 +18,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     planning = parser.add_argument_group("how many checks are needed")
     planning.add_argument(
         "--margin",
-        metavar="SHARE",
+        metavar="SIZE",
         type=float,
-        help="the margin wanted of `estimate`, such as 0.03; without --size, it sets the size",
+        help="the margin wanted of `estimate`, such as 0.03 of a share or 0.1 of a mean rating; "
+        "without --size, it sets the size",
     )
     flags.add_level_flag(planning)
     flags.add_method_flag(planning)

@@ -35,31 +35,40 @@ class Posterior(NamedTuple):
         return Interval(*np.clip(ends, *self.bounds))
 
 
+class Influence(NamedTuple):
+    """How far each of the rising `prompts [P]` moves a mean: `sums [P, V]`."""
+
+    prompts: np.ndarray
+    sums: np.ndarray
+
+
 class Side(NamedTuple):
     """A group's `estimate [V]`, draws `[R, V]` of its error, and its `influence`."""
 
     estimate: np.ndarray
     errors: np.ndarray
-    influence: np.ndarray
+    influence: Influence
 
 
-def influence(values: np.ndarray, prompt: np.ndarray) -> np.ndarray:
-    """`[prompts, V]`, in their order: how far each moves the mean of `values [n, V]`."""
+def influence(values: np.ndarray, prompt: np.ndarray) -> Influence:
+    """On the mean of `values [n, V]`."""
     distinct, slot = np.unique(prompt, return_inverse=True)
     sums = np.zeros((len(distinct), values.shape[1]))
     np.add.at(sums, slot, (values - values.mean(0)) / len(values))
-    return sums
+    return Influence(distinct, sums)
 
 
-def prompt_error(first: np.ndarray, second: np.ndarray, *, paired: bool) -> np.ndarray:
-    """`[V]`: the standard error that the choice of prompts gives a difference, from `influence`."""
-    return np.linalg.norm(first - second if paired else np.concatenate([first, second]), axis=0)
+def prompt_error(first: Influence, second: Influence) -> np.ndarray:
+    """`[V]`: the standard error that the choice of prompts gives a difference."""
+    _, a, b = np.intersect1d(first.prompts, second.prompts, True, return_indices=True)
+    squares = (first.sums**2).sum(0) + (second.sums**2).sum(0)
+    return np.sqrt(np.maximum(squares - 2 * (first.sums[a] * second.sums[b]).sum(0), 0))
 
 
-def difference(first: Side, second: Side, *, paired: bool, span: float) -> Posterior:
+def difference(first: Side, second: Side, *, span: float) -> Posterior:
     """The first mean minus the second, on more prompts like theirs. Values lie within `span`."""
     luck = np.random.RandomState(0).randn(len(first.errors), 1)
-    luck = luck * prompt_error(first.influence, second.influence, paired=paired)
+    luck = luck * prompt_error(first.influence, second.influence)
     errors, bounds = first.errors - second.errors + luck, np.array([[-span], [span]])
     return Posterior(first.estimate - second.estimate, errors, bounds)
 

@@ -3,22 +3,42 @@
 import abc
 import dataclasses
 from collections.abc import Callable, Iterator, Mapping
-from typing import Any, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
 
 import numpy as np
 import polars as pl
 
 from jaxcrowd.dependence.groups import Groups
 from jaxcrowd.errors import InputError
+from jaxcrowd.io import names
 from jaxcrowd.io.answers.classes import Spelling
 from jaxcrowd.io.answers.reader import AnswerReader
 from jaxcrowd.io.jobs import Job
+from jaxcrowd.io.notices import listing
 from jaxcrowd.kinds.estimate import Estimate, Evidence
 from jaxcrowd.kinds.outcomes import Outcome
-from jaxcrowd.kinds.sections import ReportSections
 from jaxcrowd.quality.subtasks import Subtask
 from jaxcrowd.registry import KINDS
 from jaxcrowd.store.label_models import LabelModel, aligned
+
+if TYPE_CHECKING:  # `aggregate` starts sooner without them.
+    from jaxcrowd.active.candidates import Candidates
+    from jaxcrowd.active.selection import Queries
+    from jaxcrowd.kinds.tally import Tally
+
+
+class Request(NamedTuple):
+    """What `suggest` is asked for.
+
+    Attributes:
+        annotators: `[M]` bool, who can be asked; None for everybody.
+        available: The `(item, annotator)` pairs that can be asked; None for all.
+    """
+
+    budget: int
+    annotators: np.ndarray | None
+    available: tuple[np.ndarray, np.ndarray] | None
+    max_per_annotator: int | None
 
 
 class Kind(AnswerReader, abc.ABC):
@@ -30,6 +50,7 @@ class Kind(AnswerReader, abc.ABC):
         distance: Elementwise, how far apart answers are: the basis of agreement and of mistakes.
         strategies: Those of `suggest` besides "auto". Each maps a job, its `Evidence`, the
             `Candidates` and a budget to `Queries`.
+        table_flags: The flags that add to its table, or change it.
     """
 
     title: str
@@ -37,7 +58,8 @@ class Kind(AnswerReader, abc.ABC):
     run: Callable[..., Any]
     distance: Callable[..., np.ndarray]
     strategies: ClassVar[Mapping[str, Callable[..., Any]]] = {}
-    sections: ReportSections
+    table_flags: tuple[str, ...] = ("--probabilities", "--precision")
+    sections: Any  # `ReportSections` for classes, and `ScoreSections` for scores.
 
     @property
     def methods(self) -> tuple[str, ...]:
@@ -54,8 +76,15 @@ class Kind(AnswerReader, abc.ABC):
         """`[items]` bool: whose `source` is gold. The `unlabelled` have nothing else to go on."""
 
     @abc.abstractmethod
-    def table(self, estimate: Estimate, *, probabilities: bool) -> pl.DataFrame:
+    def table(
+        self, estimate: Estimate, *, probabilities: bool, level: float, elo: bool
+    ) -> pl.DataFrame:
         """What `aggregate` writes."""
+
+    def check_table_flag(self, flag: str, classes: pl.Series) -> None:
+        """Refuses a flag that adds to the table what such answers do not have."""
+        if flag not in self.table_flags:
+            raise InputError(f"{flag} does not apply to {self.title} answers; leave it out")
 
     @abc.abstractmethod
     def annotator_figures(self, estimate: Estimate) -> dict[str, np.ndarray]:
@@ -75,6 +104,11 @@ class Kind(AnswerReader, abc.ABC):
     @property
     def saved_methods(self) -> tuple[str, ...]:
         return ()
+
+    @property
+    def implied_by_model(self) -> str | None:
+        """The `--kind` that a saved model of this kind stands for where none is given."""
+        return None
 
     def check_saved_model(self, flag: str, method: str | None = None) -> None:
         """Refuses `flag` for a kind, or a method, that has no saved label models."""
@@ -109,6 +143,35 @@ class Kind(AnswerReader, abc.ABC):
         """The annotators who copy one another; by default none."""
         return Groups.of(np.full(len(estimate.job.annotators), -1))
 
+    def next_answers(self, estimate: Estimate, request: Request) -> pl.DataFrame:
+        """What `suggest` writes."""
+        from jaxcrowd.active.selection import most_informative
+
+        queries = most_informative(
+            self.subtasks(estimate),
+            self.candidates(estimate.job, request),
+            budget=request.budget,
+            groups=estimate.groups,
+            max_per_annotator=request.max_per_annotator,
+        )
+        return self.query_table(estimate.job, queries)
+
+    def candidates(self, job: Job, request: Request) -> "Candidates":
+        from jaxcrowd.active.candidates import Candidates
+
+        limits: dict[str, Any] = {"annotators": request.annotators, "pairs": request.available}
+        return Candidates(job.annotations, by_label=self.asks_by_label(job.annotations), **limits)
+
+    def query_table(self, job: Job, queries: "Queries") -> pl.DataFrame:
+        return pl.DataFrame(
+            {
+                "item": job.items.gather(queries.item),
+                "annotator": job.annotators.gather(queries.annotator),
+                **self.subtask_columns(job.classes, queries.label),
+                "gain": pl.Series(queries.gain.round(6), nan_to_null=True),
+            }
+        )
+
     def asks_by_label(self, annotations: Any) -> bool:
         """Whether an annotator can answer one subtask of an item and not the others."""
         return False
@@ -119,7 +182,21 @@ class Kind(AnswerReader, abc.ABC):
 
     # What `sample`, `estimate` and `--precision` need.
 
-    def outcome(self) -> Outcome:
+    def for_expert(self, job: Job) -> Job:
+        """The job whose items are what an expert is asked about."""
+        return job
+
+    def how_to_fill(self, job: Job) -> str:
+        """What the expert is to write."""
+        return f"one of {listing(names.as_text(job.classes), limit=20)}"
+
+    def tally(self, job: Job, share_of: object = None) -> "Tally":
+        """What `estimate` averages."""
+        from jaxcrowd.kinds.tally import Tally
+
+        return Tally(job, share_of)
+
+    def outcome(self, estimate: Estimate, *, shares: bool) -> Outcome:
         raise InputError(
             f"`sample`, `estimate`, `report` and --precision do not take {self.title} answers"
         )
@@ -138,6 +215,7 @@ class Kind(AnswerReader, abc.ABC):
         source: np.ndarray,
         *,
         probabilities: bool,
+        level: float,
     ) -> pl.DataFrame:
         """The columns of `table` for a classifier's output `values`."""
         raise NotImplementedError

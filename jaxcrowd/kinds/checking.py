@@ -36,6 +36,7 @@ class Check:
         drawing: How the sample was drawn; None if there is none to rely on.
         why_not: Why the gold that there is gives no guarantee.
         gold_wrong: How many of the sample's labels came out wrong when held out.
+        source: `[I]`, the job's item of each row, if an item has several.
     """
 
     estimate: Estimate
@@ -48,6 +49,14 @@ class Check:
     drawing: randomness.Drawing | None = None
     why_not: str | None = None
     gold_wrong: int = 0
+    source: np.ndarray | None = None
+
+    @property
+    def units(self) -> np.ndarray:
+        """`[I]`: a number that the rows which were asked, or drawn, together share."""
+        if self.drawing is not None:
+            return self.drawing.units
+        return np.arange(len(self.answered)) if self.source is None else self.source
 
     @property
     def verified(self) -> bool:
@@ -100,7 +109,7 @@ class Check:
     @functools.cached_property
     def population(self) -> Population:
         """Of the items' values."""
-        return self._population(self.predicted, self.known, self.outcome.scale)
+        return self._population(self.predicted, self.known, (0.0, 1.0))
 
     def wrong_labels(self, level: float = 0.95) -> Interval:
         """How many labels are wrong. Those that gold has fixed are right."""
@@ -154,9 +163,12 @@ class Check:
         return Population(predicted, known, self.is_known, weights, units, scale).tuned()
 
 
-def check(estimate: Estimate, stratum: np.ndarray | None = None) -> Check:
-    """Tests an estimate on its gold. Each `stratum [I]` may have been sampled at its own rate."""
-    job, outcome = estimate.job, estimate.kind.outcome()
+def check(estimate: Estimate, stratum: np.ndarray | None = None, *, shares: bool = False) -> Check:
+    """Tests an estimate on its gold. Each `stratum [I]` may have been sampled at its own rate.
+
+    `shares` asks for classes or levels, also where the kind's usual figure is a mean.
+    """
+    job, outcome = estimate.job, estimate.kind.outcome(estimate, shares=shares)
     predicted, answered = outcome.predicted(estimate), job.num_answers > 0
     if job.gold is None:
         nothing = np.zeros(len(answered), bool)

@@ -28,12 +28,12 @@ class Choice(ChoiceReader, Kind):
     def rests_on_gold(self, gold: np.ndarray, unlabelled: np.ndarray) -> np.ndarray:
         return gold >= 0
 
-    def table(self, estimate: Estimate, *, probabilities: bool) -> pl.DataFrame:
+    def table(self, estimate: Estimate, *, probabilities: bool, **_: Any) -> pl.DataFrame:
         job, values = estimate.job, estimate.result.probabilities
         table = _table(job.items, job.classes, values, estimate.sources, with_all=probabilities)
         return table.with_columns(pl.col("tied").fill_null(False), num_answers=job.num_answers)
 
-    def predictions(self, *columns: Any, probabilities: bool) -> pl.DataFrame:
+    def predictions(self, *columns: Any, probabilities: bool, **_: Any) -> pl.DataFrame:
         return _table(*columns, with_all=probabilities)
 
     def remarks(self, table: pl.DataFrame) -> list[str]:
@@ -58,7 +58,7 @@ class Choice(ChoiceReader, Kind):
     def saved_methods(self) -> tuple[str, ...]:
         return self.methods
 
-    def outcome(self) -> Outcome:
+    def outcome(self, estimate: Estimate, *, shares: bool) -> Outcome:
         return ClassShares()
 
     def task_type(self) -> Any:

@@ -2,6 +2,7 @@
 
 import dataclasses
 import functools
+import math
 from collections.abc import Iterator, Mapping
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -88,6 +89,11 @@ class Estimate:
         return dataclasses.replace(self, result=blind.result)
 
 
-def rounded(values: np.ndarray, blank: np.ndarray) -> pl.Series:
-    """A column of a result table: six decimals, and null in the rows `blank`."""
-    return pl.Series(values.astype(np.float64).round(6)).scatter(blank, None)
+def decimals(unit: float) -> int:
+    """How many to write of values that span `unit`: six, and more on a scale of small numbers."""
+    return 6 - math.ceil(math.log10(unit)) if 0 < unit < 1 else 6
+
+
+def rounded(values: np.ndarray, blank: np.ndarray, unit: float = 1.0) -> pl.Series:
+    """A column of a result table, with null in the rows `blank`."""
+    return pl.Series(values.astype(np.float64).round(decimals(unit)) + 0.0).scatter(blank, None)

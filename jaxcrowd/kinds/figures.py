@@ -49,12 +49,12 @@ def _is_checked(found: Check, items: np.ndarray) -> bool:
 def _figure(found: Check, items: np.ndarray, posterior: Posterior | None, level: float) -> Figure:
     if posterior is None:
         estimate, bias = _unverified(found, items)
-        low, high = found.outcome.scale
         # No narrower than a plain count's interval, or a model that is sure would have none.
-        share = ((estimate - low) / (high - low) * len(items) + 2) / (len(items) + 4)
-        noise = (high - low) * np.sqrt(share * (1 - share) / (len(items) + 4))
+        size = len(items) * found.outcome.draws_an_item
+        share = (estimate * size + 2) / (size + 4)
+        noise = np.sqrt(share * (1 - share) / (size + 4))
         margin = np.hypot(bias, design.normal_quantile(level) * noise)
-        interval = Interval(*np.clip([estimate, estimate - margin, estimate + margin], low, high))
+        interval = Interval(*np.clip([estimate, estimate - margin, estimate + margin], 0, 1))
     else:
         interval = posterior.interval(level)
     if found.outcome.adds_up:  # Cutting an estimate back to what is possible can spoil the sum.
@@ -77,8 +77,7 @@ def group_differences(
 
     Groups that share most of the smaller one's prompts are compared on those alone.
     """
-    units = found.drawing.units if found.drawing else np.arange(len(found.answered))
-    span, whole_sides = float(np.ptp(found.outcome.scale)), {}
+    units, whole_sides = found.units, {}
 
     def side(place: int, items: np.ndarray, paired: bool) -> Side:
         together = prompt if paired and prompt is not None else units
@@ -97,27 +96,24 @@ def group_differences(
                 both = on_shared
         if verified := all(_is_checked(found, items) for items in both):
             sides = side(a, both[0], paired), side(b, both[1], paired)
-            interval = population.difference(*sides, paired=paired, span=span).interval(level)
+            interval = population.difference(*sides, span=1).interval(level)
         else:
-            interval = _unverified_difference(found, both, prompt if paired else None, level)
+            together = prompt if paired and prompt is not None else units
+            interval = _unverified_difference(found, both, together, level)
         items = np.concatenate(both)
         yield a, b, paired, Figure(interval, len(items), int(found.sampled[items].sum()), verified)
 
 
 def _unverified_difference(
-    found: Check, both: Sequence[np.ndarray], prompt: np.ndarray | None, level: float
+    found: Check, both: Sequence[np.ndarray], prompt: np.ndarray, level: float
 ) -> Interval:
     (first, first_bias), (second, second_bias) = (_unverified(found, items) for items in both)
-    influences = (
-        population.influence(found.predicted[items], items if prompt is None else prompt[items])
-        for items in both
-    )
-    span = float(np.ptp(found.outcome.scale))
-    noise = population.prompt_error(*influences, paired=prompt is not None)
+    influences = (population.influence(found.predicted[items], prompt[items]) for items in both)
+    noise = population.prompt_error(*influences)
     # One more item in each group could go either way.
-    noise = np.hypot(noise, span * np.linalg.norm([1 / len(items) for items in both]))
+    noise = np.hypot(noise, np.linalg.norm([1 / len(items) for items in both]))
     margin = np.hypot(np.hypot(first_bias, second_bias), design.normal_quantile(level) * noise)
-    return Interval(*np.clip(first - second + np.array([0, -1, 1])[:, None] * margin, -span, span))
+    return Interval(*np.clip(first - second + np.array([0, -1, 1])[:, None] * margin, -1, 1))
 
 
 def checks_for(
@@ -130,9 +126,10 @@ def checks_for(
         own = (found.population.residuals(each) for each in groups)
         variance = np.array([((r**2).sum(0) + pooled) / (len(r) + _POOLED_WORTH) for r in own])
     else:
-        mean, error = np.array([_unverified(found, each) for each in groups]).swapaxes(0, 1)
-        low, high = found.outcome.scale
-        variance = np.minimum(_OVERCONFIDENCE * error / 2, (mean - low) * (high - mean))
+        rows = [found.predicted[each].astype(float) for each in groups]
+        mean = np.array([each.mean(0) for each in rows])
+        expected = np.array([found.outcome.expected_variance(each).mean(0) for each in rows])
+        variance = np.minimum(_OVERCONFIDENCE * expected, mean * (1 - mean))
     sizes = np.array([len(each) for each in groups])
-    needed = design.size_for(margin, variance.max(1), sizes, level)
+    needed = design.size_for(margin / found.outcome.unit, variance.max(1), sizes, level)
     return np.ceil(needed * len(items) / sizes).astype(int)

@@ -34,6 +34,7 @@ class ReportSections(abc.ABC):
         measure: How it is counted.
     """
 
+    style = "labels"
     noun: str
     mistake: str
     decision: str

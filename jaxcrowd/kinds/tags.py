@@ -9,9 +9,11 @@ import polars as pl
 from jaxcrowd import multilabel
 from jaxcrowd.aggregation.copiers import find_tag_copiers
 from jaxcrowd.dependence.groups import Groups
+from jaxcrowd.io import names
+from jaxcrowd.io.answers.sheets import NONE_APPLY
 from jaxcrowd.io.answers.tags import TagReader
 from jaxcrowd.io.jobs import Job
-from jaxcrowd.io.notices import count
+from jaxcrowd.io.notices import count, listing
 from jaxcrowd.kinds.base import Kind
 from jaxcrowd.kinds.estimate import NOTHING, SOURCES, Estimate, Evidence, rounded
 from jaxcrowd.kinds.outcomes import Outcome, TagShares
@@ -44,7 +46,7 @@ class Tags(TagReader, Kind):
     def rests_on_gold(self, gold: np.ndarray, unlabelled: np.ndarray) -> np.ndarray:
         return gold.all(axis=1) | (unlabelled & gold.any(axis=1))
 
-    def table(self, estimate: Estimate, *, probabilities: bool) -> pl.DataFrame:
+    def table(self, estimate: Estimate, *, probabilities: bool, **_: Any) -> pl.DataFrame:
         job, values = estimate.job, estimate.result.probabilities
         table = self.predictions(job.items, job.classes, values, estimate.sources)
         return table.drop("source") if estimate.evidence.features is None else table
@@ -102,7 +104,11 @@ class Tags(TagReader, Kind):
     def subtask_columns(self, classes: pl.Series, subtask: np.ndarray) -> dict[str, pl.Series]:
         return {"label": classes.gather(subtask)}
 
-    def outcome(self) -> Outcome:
+    def how_to_fill(self, job: Job) -> str:
+        listed = listing(names.as_text(job.classes), limit=20)
+        return f"all that apply of {listed}, joined by |, or put an x under '{NONE_APPLY}'"
+
+    def outcome(self, estimate: Estimate, *, shares: bool) -> Outcome:
         return TagShares()
 
     def task_type(self) -> Any:

@@ -6,10 +6,11 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 
 from jaxcrowd.aggregation.consensus import TIE
-from jaxcrowd.annotations import Annotations, MultiLabelAnnotations
+from jaxcrowd.annotations import Annotations, MultiLabelAnnotations, Ratings
 from jaxcrowd.dependence.groups import Groups
 
 DistanceFn: TypeAlias = Callable[[np.ndarray, np.ndarray], np.ndarray]
+_NUM_STEPS = 51
 
 
 def top_classes(probabilities: np.ndarray) -> np.ndarray:
@@ -115,3 +116,20 @@ def tag_subtasks(
         known = np.where(sign == 0, -1, sign > 0)
         answers = item[asked], annotator[asked], label[asked], asked
         yield Subtask(*answers, beliefs, known, a.num_annotators)
+
+
+def rating_subtasks(
+    a: Ratings, score: np.ndarray, gold: np.ndarray | None = None
+) -> Iterator[Subtask]:
+    """The one subtask of ratings, whose classes are the levels, or else even steps of the scale."""
+    item, annotator, value = map(np.asarray, (a.item, a.annotator, a.value))
+    # One wild answer must not press all others into a single step.
+    ends = np.quantile(value, [0.005, 0.995], method="nearest")
+    steps = np.array(a.levels) if a.levels else np.linspace(*ends, _NUM_STEPS)
+    cuts = (steps[1:] + steps[:-1]) / 2
+    consensus = np.searchsorted(cuts, score)[:, None] == np.arange(len(steps))
+    known = np.full(a.num_items, -1)
+    if gold is not None:
+        known = np.where(np.isnan(gold), -1, np.searchsorted(cuts, gold))
+    answers = item, annotator, np.searchsorted(cuts, value), np.arange(len(item))
+    yield Subtask(*answers, consensus.view(np.uint8), known, a.num_annotators)

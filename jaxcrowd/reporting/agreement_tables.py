@@ -13,7 +13,7 @@ from jaxcrowd.quality.pair_agreement import Meetings, find_meetings, pair_coeffi
 
 # Cohen's kappa on fewer shared items than the first is biased towards 0, so it stays out of the
 # mean. On fewer than the second it is too noisy to rank by.
-_MIN_AVERAGED, _MIN_RANKED = 10, 30
+_MIN_AVERAGED, MIN_RANKED = 10, 30
 
 
 class AgreementTables(NamedTuple):
@@ -45,7 +45,10 @@ def agreement_tables(estimate: Estimate, *, level: float = 0.95) -> AgreementTab
     meetings = find_meetings(
         np.asarray(answers.item), np.asarray(answers.annotator), num_subtasks=len(found.by_class)
     )
-    pairs, notices = _pair_table(estimate, meetings), _left_out(meetings)
+    pairs, notices = (
+        _pair_table(estimate, meetings),
+        left_out(meetings, " and the mean Cohen's kappa"),
+    )
     fewest = _MIN_AVERAGED if found.num_items >= _MIN_AVERAGED else 1
     averaged = pairs.filter(pl.col("shared_items") >= fewest)
     if averaged["shared_items"].sum() < pairs["shared_items"].sum() / 2:
@@ -85,7 +88,7 @@ def _pair_table(estimate: Estimate, meetings: Meetings) -> pl.DataFrame:
     names, shared = estimate.job.annotators, pl.col("shared_items")
     who = {"annotator": names.gather(meetings.first), "other": names.gather(meetings.second)}
     table = pl.DataFrame(who | figures._asdict()).fill_nan(None).filter(shared > 0)
-    kappa = pl.when(shared >= _MIN_RANKED).then(pl.col("cohen_kappa").round(6))
+    kappa = pl.when(shared >= MIN_RANKED).then(pl.col("cohen_kappa").round(6))
     return table.sort(kappa, -shared, nulls_last=True, maintain_order=True)
 
 
@@ -95,7 +98,8 @@ def _mean_kappa(pairs: pl.DataFrame) -> float:
     return float(np.average(kappa, weights=shared)) if len(pairs) else np.nan
 
 
-def _left_out(meetings: Meetings) -> list[str]:
+def left_out(meetings: Meetings, also: str) -> list[str]:
+    """A notice if the pairs of annotators, and what `also` rests on them, were cut down."""
     limits = []
     if meetings.num_annotators is not None:
         limits.append(f"cover only the {count(meetings.num_annotators, 'busiest annotator')}")
@@ -104,7 +108,7 @@ def _left_out(meetings: Meetings) -> list[str]:
     if meetings.num_dropped:
         limits.append(f"leave out the {count(meetings.num_dropped, 'pair')} with the fewest items")
     notice = (
-        f"as the job is large, the pairs of annotators and the mean Cohen's kappa "
+        f"as the job is large, the pairs of annotators{also} "
         f"{', and '.join(limits)}; the other measures of agreement use every answer"
     )
     return [notice] if limits else []

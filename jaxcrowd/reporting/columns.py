@@ -75,7 +75,7 @@ _PAIRS = (
     _AC1,
     _C("alpha", "decimal", "Alpha", _ALPHA_HELP),
 )
-_JUDGES = (
+JUDGES = (
     _C("annotator", "annotator", "Judge"),
     _C("verdict", "verdict", "Verdict"),
     _C("winning_rate", "percent", "Humans beaten", "The winning rate. Half is enough to pass."),
@@ -139,19 +139,19 @@ def views(audit: Audit, *, preview: str | None) -> dict[str, dict[str, Any]]:
         "agreement": ("measures of agreement", measures, 10),
         "agreement_by_class": ("agreement by class", by_class, 10),
         "agreement_by_pair": ("pairs of annotators", _PAIRS, 10),
-        "judges": ("judges", _JUDGES, 12),
+        "judges": ("judges", JUDGES, 12),
         "answers": ("answers", answers, 50),
         "disagreements": ("disagreements", disagreements, 20),
     }
     return {
-        name: {
-            "name": name,
-            "title": title,
-            "columns": [column._asdict() for column in _filled(audit, name, list(columns))],
-            "pageSize": page_size,
-        }
+        name: view(name, title, _filled(audit, name, list(columns)), page_size)
         for name, (title, columns, page_size) in shown.items()
     }
+
+
+def view(name: str, title: str, columns: list[PageColumn], page_size: int) -> dict[str, Any]:
+    shown = [column._asdict() for column in columns]
+    return {"name": name, "title": title, "columns": shown, "pageSize": page_size}
 
 
 def _annotator_columns(audit: Audit) -> list[PageColumn]:

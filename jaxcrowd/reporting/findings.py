@@ -84,10 +84,10 @@ def wrong_labels(
     return Finding("doubtful", "Wrong labels", headline, sentences)
 
 
-def agreement(found: AgreementTables, ruling: Ruling, goal: Goal) -> Finding:
+def agreement(found: AgreementTables, ruling: Ruling, goal: Goal, noun: str = "item") -> Finding:
     """The bands are Krippendorff's own: 0.8 for reliable data, 0.667 for tentative conclusions."""
     if found.alpha is None:
-        reason = "no item has answers from two annotators"
+        reason = f"no {noun} has answers from two annotators"
         if found.num_paired:
             reason = "the answers that can be compared are all the same, so chance would agree too"
         text = f"Krippendorff's alpha is undefined: {reason}."
@@ -97,7 +97,7 @@ def agreement(found: AgreementTables, ruling: Ruling, goal: Goal) -> Finding:
         band = "At chance" if ruling.withheld else "Very low"
         reading = "Two annotators who guessed would agree nearly as often."
     elif near_chance(found) or low is None or high is None or high - low > 0.5:
-        band, reading = "Too few answers to tell", "More items with two answers would settle it."
+        band, reading = "Too few answers to tell", f"More {noun}s with two answers would settle it."
     elif found.alpha >= 0.8:
         band, reading = "High", "Annotators nearly always give the same answer."
     elif found.alpha >= 0.667:
@@ -148,12 +148,16 @@ def whom_to_look_at(
     if len(unsure):
         sentences.append(named("Cannot tell yet", unsure))
     if len(too_few):
-        sentences.append(
-            f"{count(len(too_few), 'annotator has', 'annotators have')} too few answers to judge "
-            f"(under {MIN_ANSWERS} that can be checked)."
-        )
+        sentences.append(about_too_few(len(too_few)))
     headline = f"{flagged:,} of {len(annotators):,} flagged" if flagged else "Nobody flagged"
     return Finding("annotators", title, headline if judged else "Unknown", sentences)
+
+
+def about_too_few(number: int) -> str:
+    return (
+        f"{count(number, 'annotator has', 'annotators have')} too few answers to judge "
+        f"(under {MIN_ANSWERS} that can be checked)."
+    )
 
 
 def weak_classes(

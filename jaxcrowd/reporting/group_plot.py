@@ -1,10 +1,10 @@
-"""The plot of `estimate`: each group's share of each class, with its interval."""
+"""The plot of `estimate`: each group's share, mean or win rate, with its interval."""
 
 import math
 import warnings
 from collections.abc import Iterable, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import polars as pl
 
@@ -18,6 +18,14 @@ _MAX_GROUPS, _MAX_CLASSES, _PANELS_A_ROW, _MAX_NAME_LENGTH = 100, 24, 4, 40
 _COLOURS = {"gold": "#2563c8", "unverified": "#b07400"}
 # Users' text is never a formula, and stays text in an SVG.
 _SETTINGS = {"text.parse_math": False, "text.usetex": False, "svg.fonttype": "none"}
+
+
+class Scale(NamedTuple):
+    """What is drawn: the `axis`' title, if not a class's share, and whether row 0 is the total."""
+
+    axis: str | None = None
+    in_percent: bool = True
+    has_total: bool = True
 
 
 def check_target(path: writing.Target, inputs: Iterable[object]) -> None:
@@ -34,14 +42,14 @@ def check_size(num_groups: int, num_classes: int) -> None:
 
 
 def draw(
-    table: pl.DataFrame, path: writing.Target, *, level: float, by: Sequence[str]
+    table: pl.DataFrame, path: writing.Target, *, level: float, by: Sequence[str], scale: Scale
 ) -> list[str]:
     """Writes a panel for each class, or without groups one for all classes. Returns notices."""
     import matplotlib
 
     with matplotlib.rc_context(_SETTINGS), warnings.catch_warnings(record=True) as caught:  # type: ignore[arg-type]
         warnings.simplefilter("always")
-        figure = figure_of(table, level=level, by=by)
+        figure = figure_of(table, level=level, by=by, scale=scale)
         with atomic_path(path) as scratch:
             figure.savefig(scratch, dpi=150, format=Path(path).suffix.lower()[1:])
     if Path(path).suffix.lower() != ".svg" and any("Glyph" in str(w.message) for w in caught):
@@ -49,7 +57,7 @@ def draw(
     return []
 
 
-def figure_of(table: pl.DataFrame, *, level: float, by: Sequence[str]) -> Any:
+def figure_of(table: pl.DataFrame, *, level: float, by: Sequence[str], scale: Scale) -> Any:
     from matplotlib.figure import Figure
 
     table = table.with_columns(label=names.as_text(table["label"]))
@@ -60,33 +68,35 @@ def figure_of(table: pl.DataFrame, *, level: float, by: Sequence[str]) -> Any:
     figure = Figure((width, 0.6 + rows * (0.9 + 0.3 * len(ticks))), layout="constrained")
     grid = figure.subplots(rows, across, sharey=True, squeeze=False).ravel()
     for axes, panel in zip(grid, panels, strict=False):
-        _draw_panel(axes, panel, has_total=bool(by))
+        _draw_panel(axes, panel, scale._replace(has_total=scale.has_total and bool(by)))
         of = f"that are “{_shortened(panel['label'][0])}”" if by else "in each class"
-        axes.set_xlabel(f"Share of items {of}, %")
+        axes.set_xlabel(scale.axis or f"Share of items {of}, %")
     for axes in grid[len(panels) :]:
         axes.remove()
     grid[0].set_yticks(range(len(ticks)), ticks)
     grid[0].set_ylim(len(ticks) - 0.4, -0.6)
     for axes in grid[: len(panels) : across]:
-        axes.set_ylabel(_shortened(", ".join(by)) if by else "Class")
+        axes.set_ylabel(_shortened(", ".join(by)) if by else "" if scale.axis else "Class")
     bases = set(table["basis"])
-    notes = [f"Checked by {table['num_gold'][0]:,} gold items, with {100 * level:g}% intervals"]
+    gold = f"{table['num_gold'][0]:,} gold items" if scale.has_total else "gold"
+    notes = [f"Checked by {gold}, with {100 * level:g}% intervals"]
     notes = notes * ("gold" in bases)
     notes += ["Hollow points are unverified: the truth may lie outside"] * ("unverified" in bases)
     figure.suptitle("\n".join(notes), fontsize=11)
     return figure
 
 
-def _draw_panel(axes: Any, panel: pl.DataFrame, *, has_total: bool) -> None:
+def _draw_panel(axes: Any, panel: pl.DataFrame, scale: Scale) -> None:
+    factor, digits = (100, ".1f") if scale.in_percent else (1, "#.4g")
     for place, row in enumerate(panel.iter_rows(named=True)):
         colour, is_checked = _COLOURS[row["basis"]], row["basis"] == "gold"
-        ends, style = [100 * row["low"], 100 * row["high"]], "-" if is_checked else ":"
+        ends, style = [factor * row["low"], factor * row["high"]], "-" if is_checked else ":"
         axes.plot(ends, [place] * 2, style, color=colour, linewidth=2)
         fill = colour if is_checked else "white"
-        axes.plot(100 * row["estimate"], place, "o", color=colour, markerfacecolor=fill)
+        axes.plot(factor * row["estimate"], place, "o", color=colour, markerfacecolor=fill)
         beside = {"xycoords": ("axes fraction", "data"), "va": "center", "fontsize": 9}
-        axes.annotate(f" {100 * row['estimate']:.1f}", (1, place), **beside)
-    if has_total:
+        axes.annotate(f" {factor * row['estimate']:{digits}}", (1, place), **beside)
+    if scale.has_total:
         axes.axhline(0.5, color="#c8ced6", linewidth=0.8)
     axes.grid(axis="x", color="#e3e7ed")
     axes.spines[["top", "right"]].set_visible(False)

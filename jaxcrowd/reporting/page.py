@@ -8,17 +8,17 @@ import importlib.resources
 import jinja2
 
 from jaxcrowd.reporting.audit import Audit
-from jaxcrowd.reporting.label_tables import SURE
 from jaxcrowd.reporting.payload import payload
+from jaxcrowd.reporting.styles import style_of
 
-_STYLES = ("page", "tables", "phone", "print")
-# Joined into one script, so each may use what stands before it.
-_SCRIPTS = ("dom", "data", "csv", "layouts", "matrix", "cells", "table", "details", "main")
+_SHEETS = ("page", "tables", "ranking", "phone", "print")
+# Joined into one script, so each may use what stands before it. A style's own come before main.
+_SCRIPTS = ("dom", "data", "csv", "cells", "table", "dialog")
 
 
 def render(audit: Audit, *, title: str, date: datetime.date) -> str:
     """Users' text reaches the page only through Jinja's escaping, or as `textContent`."""
-    job = audit.estimate.job
+    job, style = audit.estimate.job, style_of(audit.estimate)
     environment = jinja2.Environment(
         loader=jinja2.FunctionLoader(_read),
         autoescape=True,
@@ -27,19 +27,21 @@ def render(audit: Audit, *, title: str, date: datetime.date) -> str:
         undefined=jinja2.StrictUndefined,
     )
     environment.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
-    script = '"use strict";\n' + "\n".join(_read(f"{name}.js") for name in _SCRIPTS)
-    return environment.get_template("page.html").render(
+    scripts = (_read(f"{name}.js") for name in (*_SCRIPTS, *style.scripts, "main"))
+    script = '"use strict";\n' + "\n".join(scripts)
+    return environment.get_template(style.template).render(
+        **style.context_fn(audit),
         title=title,
         date=date,
         notices=audit.notices,
         cautions=audit.cautions,
         kind=job.kind.title,
         sizes={
-            "answers": len(job.annotations.item),
+            "answers": len(job.annotations.annotator),
             "items": len(job.items),
             "annotators": len(audit.tables["annotators"]),
-            "classes": len(job.classes),
         },
+        num_classes=len(job.classes),
         goal=audit.goal,
         ruling=audit.ruling,
         scale=_scale(audit),
@@ -48,9 +50,8 @@ def render(audit: Audit, *, title: str, date: datetime.date) -> str:
         about_agreement=audit.about_agreement,
         about_judges=audit.about_judges,
         tables=audit.tables,
-        payload=payload(audit),
-        sure=SURE,
-        style="".join(_read(f"{name}.css") for name in _STYLES),
+        payload=payload(audit, style.contents_fn),
+        style="".join(_read(f"{name}.css") for name in _SHEETS),
         script=script,
         script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
     )

@@ -3,7 +3,7 @@
 import dataclasses
 import os
 import zlib
-from typing import TYPE_CHECKING, TypeAlias
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
 import polars as pl
@@ -18,8 +18,10 @@ from jaxcrowd.store import container
 
 if TYPE_CHECKING:
     from jaxcrowd.multilabel.state import TagModel
+    from jaxcrowd.pairwise import PairwiseModel
+    from jaxcrowd.rating import RatingModel
 
-State: TypeAlias = "Model | TagModel"
+State: TypeAlias = "Model | TagModel | RatingModel | PairwiseModel"
 
 _CONTENT, _VERSION = "label model", 2
 
@@ -30,18 +32,19 @@ class LabelModel:
 
     Attributes:
         kind: The kind of answer that it takes, as `--kind` names it.
+        items: The names of the items that it ranks, if it carries their scores along.
     """
 
     state: State
     annotators: pl.Series
     classes: pl.Series
     kind: str = "choice"
+    items: pl.Series | None = None
 
     def __repr__(self) -> str:
-        sizes = (
-            count(len(self.annotators), "annotator"),
-            count(len(self.classes), "class", "classes"),
-        )
+        sizes = [count(len(self.annotators), "annotator")]
+        sizes += [count(len(self.classes), "class", "classes")] * (len(self.classes) > 0)
+        sizes += [] if self.items is None else [count(len(self.items), "item")]
         return f"<LabelModel: {self.state.method}, {', '.join(sizes)}>"
 
     def save(self, path: str | os.PathLike[str]) -> None:
@@ -52,6 +55,8 @@ class LabelModel:
             "classes": self.classes.to_list(),
             "checksum": _checksum(self.state.arrays),
         }
+        if self.items is not None:
+            info["items"] = self.items.to_list()
         container.save(
             path, content=_CONTENT, version=_VERSION, arrays=self.state.arrays, info=info
         )
@@ -82,8 +87,33 @@ def _tag_state(stored: container.Stored) -> "TagModel | None":
     return state
 
 
+def _rating_state(stored: container.Stored) -> "RatingModel | None":
+    from jaxcrowd.rating import METHODS, RatingModel
+
+    if stored.info["method"] not in METHODS:
+        return None
+    state = RatingModel(stored.info["method"], stored.arrays)
+    state.check(num_annotators=len(stored.info["annotators"]))
+    return state
+
+
+def _pair_state(stored: container.Stored) -> "PairwiseModel | None":
+    from jaxcrowd.pairwise import METHODS, PairwiseModel
+
+    if stored.info["method"] not in METHODS:
+        return None
+    state, info = PairwiseModel(stored.info["method"], stored.arrays), stored.info
+    state.check(num_annotators=len(info["annotators"]), num_items=len(info["items"]))
+    return state
+
+
 # For each kind, its state from a file; or None if the file's method is unknown.
-_STATE_FNS = {"choice": _choice_state, "tags": _tag_state}
+_STATE_FNS = {
+    "choice": _choice_state,
+    "tags": _tag_state,
+    "rating": _rating_state,
+    "pairs": _pair_state,
+}
 
 
 def load_label_model(path: str | os.PathLike[str]) -> LabelModel:
@@ -100,30 +130,35 @@ def load_label_model(path: str | os.PathLike[str]) -> LabelModel:
     if state is None:
         unknown = f"method {method!r}" if kind in _STATE_FNS else f"kind {kind!r}"
         raise InputError(f"{path} uses the unknown {unknown}: upgrade jaxcrowd")
-    return LabelModel(state, annotators, classes, kind)
+    items = pl.Series(stored.info["items"]) if "items" in stored.info else None
+    return LabelModel(state, annotators, classes, kind, items)
 
 
-def aligned(job: Job, model: LabelModel, spelling: Spelling) -> tuple[Job, State]:
-    """The job with the model's other annotators and classes added, and the state in its order."""
-    annotator = names.lookup(model.annotators, job.annotators)
-    label = find_in_model(model.classes, job.classes, spelling)
-    notices: list[str] = []
-    if (label < 0).any():
-        notices.append(
-            Caution(f"classes new to the model: {listing(job.classes.filter(label < 0))}")
-        )
-    if (annotator < 0).any():
-        new = job.annotators.filter(annotator < 0)
-        notices.append(
-            f"{count(len(new), 'annotator')} new to the model ({listing(new, limit=3)}) started "
+def with_names_of(job: Job, role: str, known: pl.Series) -> tuple[Job, np.ndarray]:
+    """The job with the model's other `annotators` or `items` added, and their codes there or -1."""
+    code = names.lookup(known, getattr(job, role))
+    if len(new := getattr(job, role).filter(code < 0)):
+        job = job.with_notices(
+            f"{count(len(new), role[:-1])} new to the model ({listing(new, limit=3)}) started "
             "from the crowd's pooled prior"
         )
+    absent = np.setdiff1d(np.arange(len(known)), code)
+    return job.extended(**{role: known.gather(absent)}), np.append(code, absent)
+
+
+def aligned(job: Job, model: LabelModel, spelling: Spelling) -> tuple[Job, Any]:
+    """The job with the model's other annotators and classes added, and the state in its order."""
+    label = find_in_model(model.classes, job.classes, spelling)
+    if (label < 0).any():
+        job = job.with_notices(
+            Caution(f"classes new to the model: {listing(job.classes.filter(label < 0))}")
+        )
+    job, annotator = with_names_of(job, "annotators", model.annotators)
     # A class keeps the spelling that it had when the model was fitted.
     spellings = names.concatenated([model.classes, job.classes.filter(label < 0)])
     position = np.where(label >= 0, label, len(model.classes) + np.cumsum(label < 0) - 1)
-    job = job.with_question(classes=spellings.gather(position)).with_notices(*notices)
-
-    absent = np.setdiff1d(np.arange(len(model.annotators)), annotator)
     unused = np.setdiff1d(np.arange(len(model.classes)), label)
-    job = job.extended(annotators=model.annotators.gather(absent), classes=spellings.gather(unused))
-    return job, model.state.reindex(np.append(annotator, absent), np.append(label, unused))
+    job = job.with_question(classes=spellings.gather(position))
+    state: Any = model.state
+    job = job.extended(classes=spellings.gather(unused))
+    return job, state.reindex(annotator, np.append(label, unused))

@@ -222,6 +222,6 @@ def test_the_plot_draws_the_table_and_keeps_names_as_text(panel, gold, tmp_path)
     assert set(table["group"]) == {"(all)", "$x^$", "<b>&", "all", "(empty)"}
     text = (tmp_path / "groups.svg").read_text("utf-8")
     assert ">$x^$<" in text and ">&lt;b&gt;&amp;<" in text
-    (axes,) = group_plot.figure_of(table, level=0.95, by=["system"]).axes
+    (axes,) = group_plot.figure_of(table, level=0.95, by=["system"], scale=group_plot.Scale()).axes
     drawn = [line.get_xdata() for line in axes.lines[:10:2]]
     np.testing.assert_allclose(drawn, 100 * table["low", "high"].to_numpy())

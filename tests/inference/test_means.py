@@ -82,7 +82,7 @@ def test_pairing_removes_the_luck_that_two_groups_share():
     for paired, variance in (True, np.var(first ^ second)), (False, first.var() + second.var()):
         units = prompt if paired else np.arange(256)
         sides = (found.side(items, units) for items in np.arange(256).reshape(2, -1))
-        estimate, low, high = population.difference(*sides, paired=paired, span=1).interval(0.95)
+        estimate, low, high = population.difference(*sides, span=1).interval(0.95)
         assert estimate == pytest.approx(first.mean() - second.mean())
         assert high - low == pytest.approx(3.92 * np.sqrt(variance / 128), rel=0.15)
 

@@ -11,7 +11,7 @@ function addLink(parent, what, name, text = name) {
 }
 
 function marksOf(record) {
-  if (record.source === "predicted") return ["predicted, nobody gave it"];
+  if (record.source === "predicted") return [record.nobody_gave ? "predicted, nobody gave it" : "predicted"];
   return [record.source === "gold" && "gold", record.nobody_gave === "true" && "nobody gave it"].filter(Boolean);
 }
 
@@ -19,17 +19,23 @@ function addMarks(parent, record) {
   for (const mark of marksOf(record)) addTag(parent, mark, mark === "gold" ? "gold" : "warn");
 }
 
-function addInterval(cell, value, record, field, formatFn) {
+function addInterval(cell, value, record, field, formatFn, [start, end] = [0, 1]) {
   add(cell, "span", { textContent: formatFn(Number(value)) });
-  const ends = ["low", "high"].map((end) => record[`${field}_${end}`] ?? record[end]);
-  const [low, high] = ends.map((end) => Number(end || value));
+  const ends = ["low", "high"].map((name) => record[`${field}_${name}`] ?? record[name]);
+  const [low, high] = ends.map((text) => Number(text || value));
   const bar = add(cell, "i");
-  Object.entries({ low, value, high }).forEach(([name, at]) => bar.style.setProperty(`--${name}`, Math.max(at, 0)));
+  Object.entries({ low, value, high }).forEach(([name, at]) => bar.style.setProperty(`--${name}`, Math.max((at - start) / (end - start || 1), 0)));
   add(cell, "small", { textContent: ends.includes("") ? "" : `${formatFn(low)} to ${formatFn(high)}` });
 }
 
 const addTitled = (cell, value) => (addName(cell, value).title = value);
 const decimal = (value) => value.toFixed(2).replace(/^-(0\.00)$/, "$1").replace("-", "−");
+// Three digits of a scale of this span, whatever its size.
+const onScale = (span) => (value) => {
+  const digits = Math.min(Math.max(2 - Math.floor(Math.log10(span || 1)), 0), 12);
+  return value.toFixed(digits).replace(/^-([0.]+)$/, "$1").replace("-", "−");
+};
+const spanOf = (field) => job.axes[field][1] - job.axes[field][0];
 const numbers = (formatFn, width = 2) => ({ width, draw: (cell, value) => cell.append(formatFn(Number(value))) });
 const words = (width, draw) => ({ width, draw, text: true });
 // Room for the longest of some names, within reason.
@@ -40,6 +46,14 @@ const CELLS = {
   amount: numbers((value) => (value < 10 ? value.toFixed(1) : whole(Math.round(value)))),
   percent: numbers(percent, 2.5),
   decimal: numbers(decimal),
+  number: numbers((value) => onScale(spanOf("score"))(value)),
+  rank: {
+    width: 3,
+    draw(cell, value, record) {
+      cell.append(`${whole(value)} `);
+      if (record.rank_best !== record.rank_worst) add(cell, "small", { textContent: `${whole(record.rank_best)}–${whole(record.rank_worst)}` });
+    },
+  },
   name: words(roomFor(job.longest.class), addTitled),
   choice: {
     ...words(roomFor(job.longest.class), addTitled),
@@ -74,6 +88,10 @@ const CELLS = {
   },
   percentInterval: { width: 6, draw: (...given) => addInterval(...given, percent) },
   decimalInterval: { width: 6, draw: (...given) => addInterval(...given, decimal) },
+  axisInterval: {
+    width: 6.5,
+    draw: (cell, value, record, field) => addInterval(cell, value, record, field, onScale(spanOf(field)), job.axes[field]),
+  },
   thumb: {
     width: 1.7,
     unsorted: true,

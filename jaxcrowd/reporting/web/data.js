@@ -30,35 +30,6 @@ const codesOf = (names) => new Map(names.map((name, code) => [name, code]));
 const itemCodes = once(() => codesOf(data.itemNames));
 const annotatorCodes = once(() => codesOf(data.annotatorNames));
 
-function startsOf(sizes) {
-  const starts = new Uint32Array(sizes.length + 1);
-  sizes.forEach((size, n) => (starts[n + 1] = starts[n] + size));
-  return starts;
-}
-
-const answerStarts = once(() => startsOf(data.answersOfItem));
-const exceptionStarts = once(() => startsOf(data.exceptionsOfAnswer));
-const cellStarts = once(() => startsOf(data.cellsOfMatrix));
-
-// What answer `n` says in each subtask, or -1 where it says nothing.
-function givenIn(n) {
-  const given = [...job.usual];
-  for (let e = exceptionStarts()[n]; e < exceptionStarts()[n + 1]; e++) {
-    given[data.exceptionSubtask[e]] = data.exceptionValue[e] - 1;
-  }
-  return given;
-}
-
-const labelsOf = (item) => data.consensus.subarray(item * job.usual.length, (item + 1) * job.usual.length);
-const differs = (given, labels) => given.some((value, k) => value >= 0 && value !== labels[k]);
-const answersOn = (item) => range(data.answersOfItem[item], answerStarts()[item]);
-
-// [row, column, answers] for each cell. The matrix after the last annotator's is everybody's.
-function cellsOf(matrix) {
-  const cells = range(data.cellsOfMatrix[matrix], cellStarts()[matrix]);
-  return cells.map((n) => [data.cellRow[n], data.cellColumn[n], data.cellAnswers[n]]);
-}
-
 // The item's own column that says most about it, such as its text.
 function previewOf(name) {
   return job.preview === null ? "" : (data.itemColumns[job.preview][itemCodes().get(name)] ?? "");

@@ -9,8 +9,7 @@ async function loadTable(table) {
 
 async function load() {
   await loadData();
-  const pooled = document.getElementById("pooled");
-  if (pooled) drawMatrix(pooled, cellsOf(data.annotatorNames.length));
+  globalThis.drawOverview?.();
   for (const table of job.tables) await loadTable(table);
   document.body.dataset.state = "ready";
 }

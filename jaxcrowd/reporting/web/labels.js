@@ -1,30 +1,38 @@
-// The view of one item or one annotator, which opens over the page.
+// Labels: the answers and matrices that `reporting.label_page` packed, and the views of them.
 
-const dialog = document.querySelector("dialog");
-const view = dialog.querySelector(".view");
-// The views that led to this one, for the button Back.
-const trail = [];
+function startsOf(sizes) {
+  const starts = new Uint32Array(sizes.length + 1);
+  sizes.forEach((size, n) => (starts[n + 1] = starts[n] + size));
+  return starts;
+}
 
-const annotatorRecords = once(() => {
-  const rows = data.tables.annotators;
-  return new Map(range(rows.size).map(rows.record).map((record) => [record.annotator, record]));
-});
+const answerStarts = once(() => startsOf(data.answersOfItem));
+const exceptionStarts = once(() => startsOf(data.exceptionsOfAnswer));
+const cellStarts = once(() => startsOf(data.cellsOfMatrix));
+
+// What answer `n` says in each subtask, or -1 where it says nothing.
+function givenIn(n) {
+  const given = [...job.usual];
+  for (let e = exceptionStarts()[n]; e < exceptionStarts()[n + 1]; e++) {
+    given[data.exceptionSubtask[e]] = data.exceptionValue[e] - 1;
+  }
+  return given;
+}
+
+const labelsOf = (item) => data.consensus.subarray(item * job.usual.length, (item + 1) * job.usual.length);
+const differs = (given, labels) => given.some((value, k) => value >= 0 && value !== labels[k]);
+const answersOn = (item) => range(data.answersOfItem[item], answerStarts()[item]);
+
+// [row, column, answers] for each cell. The matrix after the last annotator's is everybody's.
+function cellsOf(matrix) {
+  const cells = range(data.cellsOfMatrix[matrix], cellStarts()[matrix]);
+  return cells.map((n) => [data.cellRow[n], data.cellColumn[n], data.cellAnswers[n]]);
+}
 
 // An item's rows of the table of items: one for each subtask.
 function labelRecords(item) {
   const size = job.usual.length;
   return data.tables.items ? range(size, item * size).map(data.tables.items.record) : [];
-}
-
-function drawOwnColumns(item) {
-  const list = add(view, "dl", { className: "own" });
-  job.itemColumns.forEach((heading, k) => {
-    const value = data.itemColumns[k][item];
-    if (!value) return;
-    addName(add(list, "dt"), heading);
-    add(list, "dd", { textContent: value, dir: "auto" });
-  });
-  if (!job.itemColumns.length) add(view, "p", { className: "note", textContent: job.noItemColumns });
 }
 
 function drawLabels(item) {
@@ -71,13 +79,8 @@ function disagreementsOf(annotator) {
   return found;
 }
 
-function drawAnnotator(name) {
+function drawAnnotator(name, record) {
   const annotator = annotatorCodes().get(name);
-  const record = annotatorRecords().get(name);
-  if (!record) return add(view, "p", { textContent: "This annotator gave no answers." });
-  const verdict = add(view, "p", { className: "standing" });
-  CELLS.verdict.draw(verdict, record.verdict, { ...record, reason: "" });
-  verdict.append(` ${record.reason}`);
   drawMatrix(view, cellsOf(annotator));
   const found = disagreementsOf(annotator);
   const heading = `${whole(found.length)} of their ${counted(Number(record.answers), "answer")}`;
@@ -100,20 +103,7 @@ function drawAnnotator(name) {
   drawTable(add(view, "div", { className: "table" }), rows, job.views.disagreements);
 }
 
-function openView(what, name) {
-  if (!dialog.open) trail.length = 0;
-  trail.push([what, name]);
-  dialog.querySelector(".kicker").textContent = what;
-  dialog.querySelector("h2 bdi").textContent = name;
-  dialog.querySelector(".back").hidden = trail.length < 2;
-  view.replaceChildren();
-  (what === "item" ? drawItem : drawAnnotator)(name);
-  if (!dialog.open) dialog.showModal();
-  dialog.scrollTop = 0;
-  dialog.querySelector("h2").focus();
+function drawOverview() {
+  const pooled = document.getElementById("pooled");
+  if (pooled) drawMatrix(pooled, cellsOf(data.annotatorNames.length));
 }
-
-dialog.querySelector(".back").onclick = () => openView(...trail.splice(-2)[0]);
-dialog.querySelector(".close").onclick = () => dialog.close();
-// Only the backdrop belongs to the dialog itself. A selection that is dragged onto it is no click.
-dialog.onpointerdown = (event) => event.target === dialog && event.offsetX < 0 && dialog.close();

@@ -1,0 +1,112 @@
+"""The kind `rating`: an answer is a number, or a level of an ordered scale."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from jaxcrowd import rating
+from jaxcrowd.errors import InputError
+from jaxcrowd.io import names
+from jaxcrowd.io.answers.ratings import RatingReader
+from jaxcrowd.io.jobs import Job
+from jaxcrowd.io.notices import listing
+from jaxcrowd.kinds.base import Request
+from jaxcrowd.kinds.estimate import NOTHING, SOURCES, Estimate, Evidence, rounded
+from jaxcrowd.kinds.outcomes import LevelShares, MeanScore, Outcome
+from jaxcrowd.kinds.scores import ScoreKind, score_columns
+from jaxcrowd.quality.subtasks import Subtask, rating_subtasks, top_classes
+from jaxcrowd.store.label_models import LabelModel, with_names_of
+
+
+class Rating(RatingReader, ScoreKind):
+    title, flag = "rating", "--kind rating"
+    table_flags = ("--probabilities", "--precision", "--share-of")
+    run = staticmethod(rating.run)
+
+    @property
+    def sections(self) -> Any:
+        from jaxcrowd.kinds.rating_sections import RatingSections
+
+        return RatingSections()
+
+    def table(self, estimate: Estimate, *, probabilities: bool, level: float, **_: Any) -> Any:
+        job, result, source = estimate.job, estimate.result, estimate.sources
+        columns = score_columns(job.items, source, result.score, *result.interval(level))
+        blank, shares = np.flatnonzero(source == NOTHING), result.probabilities
+        if shares is not None:
+            columns["label"] = job.classes.gather(top_classes(shares).argmax(1)).scatter(
+                blank, None
+            )
+            columns["confidence"] = rounded(shares.max(1), blank)
+        columns |= {"num_answers": pl.Series(job.num_answers), "source": SOURCES.gather(source)}
+        if probabilities:
+            for name, column in zip(names.as_text(job.classes), shares.T, strict=True):
+                columns[f"p_{name}"] = rounded(column, blank)
+        return pl.DataFrame(columns)
+
+    def check_table_flag(self, flag: str, classes: pl.Series) -> None:
+        super().check_table_flag(flag, classes)
+        if not len(classes):
+            raise InputError(
+                f"{flag} is about the levels of a short scale, and these scores have none; leave "
+                "it out. The columns 'low' and 'high' say how sure each score is"
+            )
+
+    @property
+    def saved_methods(self) -> tuple[str, ...]:
+        return ("auto",)
+
+    def estimate_later(
+        self, job: Job, evidence: Evidence, model: LabelModel, *, update: bool, exact_labels: bool
+    ) -> Estimate:
+        job, annotator = with_names_of(job, "annotators", model.annotators)
+        state: Any = model.state
+        return self.with_history(job, evidence, state.reindex(annotator), update=update)
+
+    def subtasks(self, estimate: Estimate) -> Iterator[Subtask]:
+        job = estimate.job
+        return rating_subtasks(job.annotations, estimate.result.score, job.gold)
+
+    def next_answers(self, estimate: Estimate, request: Request) -> pl.DataFrame:
+        from jaxcrowd.active.ratings import next_ratings
+
+        job = estimate.job
+        queries = next_ratings(
+            job.annotations,
+            estimate.result,
+            self.candidates(job, request),
+            budget=request.budget,
+            known=np.zeros(len(job.items), bool) if job.gold is None else ~np.isnan(job.gold),
+            max_per_annotator=request.max_per_annotator,
+        )
+        return self.query_table(job, queries)
+
+    def how_to_fill(self, job: Job) -> str:
+        if len(job.classes):
+            return f"one of {listing(names.as_text(job.classes), limit=20)}"
+        values = job.annotations.value
+        return f"a number on the annotators' scale ({values.min():g} to {values.max():g})"
+
+    def tally(self, job: Job, share_of: object = None) -> Any:
+        from jaxcrowd.kinds.tally import MeanTally
+
+        if share_of is None:
+            return MeanTally(job)
+        self.check_table_flag("--share-of", job.classes)
+        return super().tally(job, share_of)
+
+    def outcome(self, estimate: Estimate, *, shares: bool) -> Outcome:
+        job = estimate.job
+        if shares:
+            return LevelShares(job.annotations.levels)
+        gold = () if job.gold is None else job.gold
+        values = np.concatenate([job.annotations.value, job.annotations.levels, gold])
+        error = np.sqrt(np.mean(estimate.result.sd[job.num_answers > 0] ** 2))
+        return MeanScore(float(np.nanmin(values)), float(np.nanmax(values)), float(error))
+
+    def task_type(self) -> Any:
+        from jaxcrowd.autofit.score_tasks import RatingTask
+
+        return RatingTask
