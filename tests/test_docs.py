@@ -38,6 +38,16 @@ def test_the_readme_s_walk_runs_as_typed(tmp_path, monkeypatch):
     assert len(pl.read_csv("next.csv")) == 200 and "w07" in Path("report.html").read_text("utf-8")
 
 
+@pytest.mark.parametrize("name", ["ratings.md", "pairs.md"])
+def test_the_walks_through_scores_run_as_typed(name, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    for line in blocks(ROOT / "docs" / name, "sh")[0].splitlines():
+        assert main(shlex.split(line)[1:]) == 0
+    assert len(pl.read_csv("next.csv")) == 100 and "Ranking" in Path("report.html").read_text(
+        "utf-8"
+    )
+
+
 def test_the_walk_to_a_leaderboard_gives_the_tables_that_it_shows(tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
     tables = []
@@ -66,6 +76,7 @@ def test_the_walk_to_a_leaderboard_gives_the_tables_that_it_shows(tmp_path, monk
 def test_the_reference_lists_every_exported_name():
     text = (ROOT / "docs/api.md").read_text("utf-8")
     parts = ("losses", "aggregation", "multilabel", "metrics", "learning", "numerics", "active")
+    parts += ("rating", "pairwise")
     for module in [jaxcrowd, *(importlib.import_module(f"jaxcrowd.{part}") for part in parts)]:
         section = text.split(f"## `{module.__name__}`\n")[1].split("\n## ")[0]
         assert [name for name in module.__all__ if not re.search(rf"`{name}\b", section)] == []

@@ -47,7 +47,7 @@ class Candidates:
                 annotator,
                 (shape[0] * annotations.num_classes, shape[1]),
             )
-        self._num_classes = annotations.num_classes
+            self._num_classes = annotations.num_classes
 
     def offered(self, item: int) -> np.ndarray:
         """`[M]` bool: who is available for `item`, whether or not they have answered."""

@@ -1,13 +1,15 @@
 """The example job: scikit-learn's digits, labelled by a simulated crowd."""
 
 import os
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
 
-from jaxcrowd.api.example_judges import JudgesExample, judges_example
+from jaxcrowd.api.example_judges import judges_example
+from jaxcrowd.api.example_scores import pairs_example, ratings_example
 from jaxcrowd.errors import InputError
 from jaxcrowd.io.atomic import atomic_path
 
@@ -33,15 +35,26 @@ class Example(NamedTuple):
     truth: pl.DataFrame
 
 
-def example(folder: str | os.PathLike[str] | None = None, *, judges: bool = False) -> Any:
+def example(
+    folder: str | os.PathLike[str] | None = None, *, judges: bool = False, kind: str = "choice"
+) -> Any:
     """Makes an `Example`, always the same, and writes it as CSV files if given a `folder`.
 
     The images are real handwritten digits (Alpaydin and Kaynak, 1998); the crowd is simulated.
     `w07` is a spammer, `w14` copies `w04`, and `w20` has only just begun.
 
     With `judges` it is a `JudgesExample`: a simulated panel that grades four simulated systems.
+    With the `kind` "rating" or "pairs" it is a `ScoresExample`, simulated too.
     """
-    job = judges_example() if judges else _digits_example()
+    offered: dict[str, Callable[[], Any]] = {"choice": judges_example}
+    if not judges:
+        offered = {"choice": _digits_example, "rating": ratings_example, "pairs": pairs_example}
+    if kind not in offered:
+        raise InputError(
+            f"there is no example of --kind {kind}{' with --judges' * judges}; there are "
+            "'choice', with or without --judges, 'rating' and 'pairs'"
+        )
+    job = offered[kind]()
     if folder is not None:
         _write(job, Path(folder))
     return job
@@ -98,7 +111,7 @@ def _crowd(random: np.random.RandomState, pixels: np.ndarray, truth: np.ndarray)
     return np.where(asked, answers, -1)
 
 
-def _write(job: Example | JudgesExample, folder: Path) -> None:
+def _write(job: Any, folder: Path) -> None:
     files = {
         folder / f"{name}.csv": table.write_csv().encode() for name, table in job._asdict().items()
     }

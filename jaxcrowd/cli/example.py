@@ -12,11 +12,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--judges", action="store_true", help="a simulated panel that grades four systems instead"
     )
+    parser.add_argument(
+        "--kind", default="choice", help="choice (the default), or simulated rating or pairs"
+    )
 
 
 def run(args: argparse.Namespace) -> None:
     from jaxcrowd.api.example import example
 
-    job = example(args.folder, judges=args.judges)
+    job = example(args.folder, judges=args.judges, kind=args.kind)
     files = ", ".join(f"{name}.csv" for name in job._fields)
     terminal.tell([f"wrote {files} in {args.folder}"])

@@ -1,6 +1,7 @@
 """The report on comparisons."""
 
 import dataclasses
+from collections.abc import Iterable
 
 import numpy as np
 import polars as pl
@@ -14,10 +15,11 @@ from jaxcrowd.kinds.estimate import Estimate
 from jaxcrowd.kinds.matchups import matchup_estimate
 from jaxcrowd.kinds.score_sections import AnswerList, ScoreSections, WrongShare
 from jaxcrowd.quality.agreement_interval import Coefficient
-from jaxcrowd.quality.score_agreement import interval_alpha
+from jaxcrowd.quality.score_agreement import coin_p_value, interval_alpha
 from jaxcrowd.quality.score_verdicts import Judged, judge_comparers
 
 _CHOICES = pl.Series(["right", "tie", "left"])
+_SIGNIFICANCE = 0.02
 
 
 class PairSections(ScoreSections):
@@ -28,6 +30,12 @@ class PairSections(ScoreSections):
 
     def groups(self, estimate: Estimate) -> np.ndarray:
         return estimate.result.component
+
+    def errors(self, estimate: Estimate) -> np.ndarray:
+        """Scores are centred, so one's error is partly the others' too."""
+        component = estimate.result.component + 1
+        size = np.bincount(component)[component].clip(2)
+        return estimate.result.sd * np.sqrt(size / (size - 1))
 
     def wrong_share(self, estimate: Estimate, compared: Estimate, level: float) -> WrongShare:
         """An expert's winners test the crowd's on single matchups; known scores test the order."""
@@ -40,7 +48,7 @@ class PairSections(ScoreSections):
             detail = (
                 f"That is on the {count(size, 'matchup')} where the expert named a winner; a tie "
                 "of the crowd's counts as half wrong. Over many matchups, a ranking can be right "
-                "all the same: `jaxcrowd estimate` gives win rates that the gold has corrected."
+                "all the same: the verb “estimate” gives win rates that the gold has corrected."
             )
             share = binomial_interval(wrong.mean(), worth, level)
             doubt = "the gold may be no random sample" * bool(found.drawing.flaw)
@@ -64,6 +72,12 @@ class PairSections(ScoreSections):
         found = interval_alpha(item, value, centre=self.centre, level=level)
         return {"Krippendorff's alpha, with a tie halfway between the sides": found}
 
+    def may_be_chance(self, estimate: Estimate, alphas: Iterable[Coefficient]) -> bool:
+        """Equal items can have clear winners prompt by prompt, so agreement counts too."""
+        a = estimate.job.annotations
+        p_value = coin_p_value(a.left, a.right, a.weight * (a.outcome - 0.5))
+        return p_value > _SIGNIFICANCE and not any(each.low > 0 for each in alphas)
+
     def judged(self, estimate: Estimate, *, withhold: bool) -> Judged:
         return judge_comparers(estimate.result.annotators, estimate.groups.group, withhold=withhold)
 
@@ -82,7 +96,7 @@ class PairSections(ScoreSections):
         if not estimate.job.annotations.has_sides.any():
             return ["The answers do not say which item was shown first, so no side bias can show."]
         bias, error = estimate.result.side_bias
-        if not abs(bias) > max(2 * error, 0.1):
+        if not abs(bias) > max(2 * error, 0.25):
             return []
         side, share = "left" if bias > 0 else "right", scipy.special.expit(abs(bias))
         return [

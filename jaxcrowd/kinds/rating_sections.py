@@ -1,8 +1,11 @@
 """The report on ratings."""
 
+from collections.abc import Iterable
+
 import numpy as np
 import polars as pl
 
+from jaxcrowd.aggregation.weighing import NEAR_CHANCE
 from jaxcrowd.annotations import Ratings
 from jaxcrowd.io import names
 from jaxcrowd.kinds.checking import check
@@ -47,6 +50,9 @@ class RatingSections(ScoreSections):
                 item, levelled if np.ptp(value) else value, level=level
             ),
         }
+
+    def may_be_chance(self, estimate: Estimate, alphas: Iterable[Coefficient]) -> bool:
+        return all(each.value < NEAR_CHANCE and each.low <= 0 for each in alphas)
 
     def judged(self, estimate: Estimate, *, withhold: bool) -> Judged:
         a, raters = estimate.job.annotations, estimate.result.annotators

@@ -1,6 +1,7 @@
 """What the report needs from a kind that gives each item a score."""
 
 import abc
+from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
@@ -68,11 +69,14 @@ class ScoreSections(abc.ABC):
         """`[I]`: scores compare only within a group."""
         return np.zeros(len(estimate.job.items), int)
 
+    def errors(self, estimate: Estimate) -> np.ndarray:
+        """`[I]`: each score's part in the standard deviation of a difference."""
+        return estimate.result.sd
+
     def expected_wrong(self, estimate: Estimate) -> WrongShare:
         """What the model expects of the order of the answered items."""
-        answered, result = estimate.job.num_answers > 0, estimate.result
-        parts = (each[answered] for each in (result.score, result.sd, self.groups(estimate)))
-        share = ordering.expected_discordance(*parts)
+        parts = estimate.result.score, self.errors(estimate), self.groups(estimate)
+        share = ordering.expected_discordance(*(p[estimate.job.num_answers > 0] for p in parts))
         low, high = np.minimum(np.multiply(_UNVERIFIED_FACTORS, share), 0.5).tolist()
         return WrongShare(Interval(share, low, high))
 
@@ -99,6 +103,10 @@ class ScoreSections(abc.ABC):
     @abc.abstractmethod
     def alphas(self, estimate: Estimate, answers: Ratings, level: float) -> dict[str, Coefficient]:
         """By name. The first is the one to quote."""
+
+    @abc.abstractmethod
+    def may_be_chance(self, estimate: Estimate, alphas: Iterable[Coefficient]) -> bool:
+        """Whether guessing could well have given such answers. No model of the scores enters it."""
 
     @abc.abstractmethod
     def judged(self, estimate: Estimate, *, withhold: bool) -> Judged:

@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 import numpy as np
+import scipy.special
 
 from jaxcrowd.quality.agreement import share
 from jaxcrowd.quality.agreement_interval import Coefficient, coefficient
@@ -79,3 +80,26 @@ def pair_scores(
     varies = (size > 2) & (np.minimum(mean(x * x), mean(y * y)) > 1e-12 * np.var(value))
     correlation = share(mean(x * y), spread * varies)
     return PairScores(size, mean(first == second), correlation, mean(first - second))
+
+
+def coin_p_value(left: np.ndarray, right: np.ndarray, lead: np.ndarray) -> float:
+    """The chance that coins would spread wins and losses so unevenly over the items.
+
+    `lead [N]` is positive if the left item won, and 0 for a tie. The statistic is the sum of each
+    item's squared z-score, matched to a scaled chi-square (Satterthwaite). It is NaN if no outcome
+    could change that, as when each item is compared once.
+    """
+    left, right, lead = (each[lead != 0] for each in (left, right, lead.astype(float)))
+    item = np.append(left, right)
+    squares = np.bincount(item, np.tile(lead**2, 2))
+    inverse = share(np.ones(len(squares)), squares)
+    statistic = np.nansum(np.bincount(item, np.append(lead, -lead)) ** 2 * inverse)
+    mean = np.count_nonzero(squares)
+    pair = np.minimum(left, right).astype(np.int64) * len(squares) + np.maximum(left, right)
+    slot = np.unique(pair, return_inverse=True)[1]
+    shared = np.bincount(slot, lead**2 * np.sqrt(inverse[left] * inverse[right]))
+    own = lead**2 * (inverse[left] + inverse[right])
+    variance = 2 * (mean + 2 * shared @ shared - own @ own)
+    if variance < 1e-6:
+        return np.nan
+    return float(scipy.special.chdtrc(2 * mean**2 / variance, 2 * mean * statistic / variance))

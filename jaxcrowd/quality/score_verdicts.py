@@ -31,9 +31,9 @@ _COPIES = "Gives nearly the same answers as others in the group, which counts on
 
 
 class Judged(NamedTuple):
-    """`[M]` each."""
+    """`[M]` each. An annotator's `traits` are all the verdicts that hold, the gravest first."""
 
-    verdict: list[str]
+    traits: list[list[str]]
     reason: list[str]
 
 
@@ -44,7 +44,7 @@ def _apply(rules: list[Rule], checked: np.ndarray, *, withhold: bool) -> Judged:
     """The first rule that holds gives the verdict, and each that holds gives a reason."""
     if withhold:
         rules = [rule for rule in rules if rule[0] in (COPIER, SIDED, HARSH, LENIENT)]
-    verdicts, reasons = [], []
+    traits, reasons = [], []
     for m, number in enumerate(checked):
         found = [rule for rule in rules if rule[1][m]]
         if number < MIN_ANSWERS:
@@ -54,9 +54,9 @@ def _apply(rules: list[Rule], checked: np.ndarray, *, withhold: bool) -> Judged:
         elif len(found) > 1:
             found = [rule for rule in found if rule[0] != UNSURE]
         otherwise = TOO_FEW if number < MIN_ANSWERS else UNSURE if withhold else OK
-        verdicts.append(found[0][0] if found else otherwise)
+        traits.append([rule[0] for rule in found] or [otherwise])
         reasons.append(" ".join(reason_fn(m) for *_, reason_fn in found))
-    return Judged(verdicts, reasons)
+    return Judged(traits, reasons)
 
 
 def _typical(values: np.ndarray, chosen: np.ndarray) -> float:
@@ -74,7 +74,7 @@ def judge_raters(
     def correlation(slope: np.ndarray) -> np.ndarray:
         return slope * spread / np.maximum(np.hypot(slope * spread, raters.noise), 1e-300)
 
-    slope, offset = raters.slope, raters.offset
+    slope = raters.slope
     value, low, high = (correlation(slope + n * raters.slope_sd) for n in (0, -_CLEAR, _CLEAR))
     # Those who may be guessing are left out, or a crowd of spammers would set the standard.
     sound = (raters.checked >= MIN_ANSWERS) & (low > 0)
@@ -85,6 +85,8 @@ def judge_raters(
     is_reversed = (slope + _SURE * raters.slope_sd < 0) & (value < -_NEXT_TO_NONE * typical)
     is_constant = np.abs(slope) + _CLEAR * raters.slope_sd < 0.1
     least_noise = (raters.noise - _CLEAR * raters.noise_sd) / (slope + raters.slope_sd).clip(0.1)
+    # Against the median, or one very lenient rater would make all the others harsh.
+    offset = raters.offset - _typical(raters.offset, sound)
     is_off = np.abs(offset) > np.maximum(_SURE * raters.offset_sd, _OFFSET * answer_spread)
 
     def follows(m: int) -> str:
@@ -92,7 +94,7 @@ def judge_raters(
 
     def shifted(m: int) -> str:
         side = "above" if offset[m] > 0 else "below"
-        return f"Rates {abs(offset[m]):.3g} {side} the average annotator."
+        return f"Rates {float(f'{abs(offset[m]):.2g}'):g} {side} the typical annotator."
 
     rules: list[Rule] = [
         (REVERSED, is_reversed, lambda m: f"Seems to read the scale upside down: {follows(m)}."),

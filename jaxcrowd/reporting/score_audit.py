@@ -13,7 +13,6 @@ from jaxcrowd.reporting.judge_table import judge_table
 from jaxcrowd.reporting.next_steps import Invocation, NextStep
 from jaxcrowd.reporting.ruling import (
     AFTER_REVIEW,
-    CHANCE,
     NOT_USABLE,
     USABLE,
     Goal,
@@ -48,7 +47,7 @@ def score_audit(
     remarks = kind.remarks(items)
     order = [-pl.col("score")] if "group" not in items.columns else ["group", -pl.col("score")]
     tables = {
-        "annotators": annotators.drop("code"),
+        "annotators": annotators.drop("code", "traits"),
         "copiers": copier_table(annotators, agreement.tables.pairs),
         "agreement": agreement.tables.overall,
         "agreement_by_pair": agreement.tables.pairs,
@@ -56,7 +55,7 @@ def score_audit(
     notices = [*estimate.notices, *remarks, *wrong.notices, *agreement.tables.notices]
     items = items.sort(order, nulls_last=True, maintain_order=True)
     found = [
-        score_findings.ranking(estimate, items, ruling, goal),
+        score_findings.ranking(items, ruling, goal),
         score_findings.wrong_share(wrong, ruling, goal),
         score_findings.agreement(agreement, ruling, goal, sections),
         score_findings.whom_to_look_at(estimate, annotators, tables["copiers"], ruling),
@@ -102,26 +101,26 @@ def _rule(estimate: Estimate, wrong: WrongShare, agreement: ScoreAgreement, goal
         f"{'An estimated' if checked else 'Perhaps'} {percent_range(low, high)} of the {wrong.what}"
     )
     limit, allowed = f"your limit of {exact_percent(1 - goal.precision)}", 1 - goal.precision + 1e-9
-    alpha = agreement.best_alpha
     doubt = wrong.doubt
     if not checked:
         doubt = doubt or "the model gives a warning" * bool(model_warnings(estimate))
-    withheld = False
+    if agreement.may_be_chance and not (checked and high < _LIKE_A_COIN):
+        reason = (
+            "Guessing could well have given these answers. They are too few, or the items are "
+            "alike, or the annotators do not tell them apart; so nobody is measured against the "
+            "scores."
+        )
+        shown = WrongCount(best, low, high) if checked else None
+        return Ruling(NOT_USABLE, checked, [reason, basis], True, None, shown)
     if best >= _LIKE_A_COIN and low > allowed:
-        verdict, withheld = NOT_USABLE, alpha is None or alpha < CHANCE
-        reason = f"{found}, where a coin would get half wrong."
-        if withheld:
-            reason += (
-                " Either the items are alike, or the answers are too few or little more than "
-                "guesses, so nobody is measured against the scores."
-            )
+        verdict, reason = NOT_USABLE, f"{found}, where a coin would get half wrong."
     elif high > allowed:
         verdict = AFTER_REVIEW
         reason = f"{found}, which {'is' if low > allowed else 'may be'} over {limit}."
     else:
         verdict = AFTER_REVIEW if doubt else USABLE
         reason = f"{found}, which is within {limit}." + f" But {doubt}." * bool(doubt)
-    return Ruling(verdict, checked, [reason, basis], withheld, None, WrongCount(best, low, high))
+    return Ruling(verdict, checked, [reason, basis], False, None, WrongCount(best, low, high))
 
 
 def _next_steps(

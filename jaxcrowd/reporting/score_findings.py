@@ -42,7 +42,7 @@ def first_group(items: pl.DataFrame) -> pl.DataFrame:
     return items.filter(pl.col("group") == pl.first("group")) if "group" in items.columns else items
 
 
-def ranking(estimate: Estimate, items: pl.DataFrame, ruling: Ruling, goal: Goal) -> Finding:
+def ranking(items: pl.DataFrame, ruling: Ruling, goal: Goal) -> Finding:
     """`items` are sorted, the best first."""
     top, sentences = first_group(items), list[Sentence]()
     if len(top) < len(items.drop_nulls("score")):
@@ -54,6 +54,8 @@ def ranking(estimate: Estimate, items: pl.DataFrame, ruling: Ruling, goal: Goal)
     below = pl.first("score") - pl.first("low")
     margin = (below**2 + (pl.col("high") - pl.col("score")) ** 2).sqrt()
     close = top.filter(pl.first("score") - pl.col("score") <= margin)
+    if "rank_best" in top.columns:
+        close = top.filter(rank_best=1)
     names = all_in_quotes(close["item"])
     confidence = f"with {exact_percent(goal.level)} confidence"
     if len(names) == 1 and not ruling.withheld:
@@ -74,12 +76,15 @@ def ranking(estimate: Estimate, items: pl.DataFrame, ruling: Ruling, goal: Goal)
 def wrong_share(wrong: WrongShare, ruling: Ruling, goal: Goal) -> Finding:
     title = "How much is wrong"
     if ruling.wrong_items is None:
-        return Finding("items", title, "Unknown", ["An order takes two items or more."])
+        why = "The answers may be guesses." if ruling.withheld else "An order takes two items."
+        return Finding("items", title, "Unknown", [why])
     best, low, high = wrong.share
-    basis = "a rough range that no gold has checked"
+    basis = "what the model expects, in a rough range that no gold has checked"
     if ruling.checked:
-        basis = f"with {exact_percent(goal.level)} confidence"
-    text = f"So many of the {wrong.what}, {basis}. The best estimate is {percent(best)}."
+        basis = (
+            f"the best estimate, and the range holds with {exact_percent(goal.level)} confidence"
+        )
+    text = f"About {percent(best)} of the {wrong.what}. That is {basis}."
     return Finding("items", title, percent_range(low, high), [text, *wrong.details])
 
 
@@ -88,7 +93,7 @@ def agreement(
 ) -> Finding:
     tables = found.tables
     finding = findings.agreement(tables, ruling, goal, noun=sections.compared_noun)
-    if tables.alpha is None or found.best_alpha is None:
+    if tables.alpha is None:
         return finding
     others = [
         f"{name}: {value:z.2f}."
@@ -104,7 +109,9 @@ def whom_to_look_at(
     def named(charge: str, rows: pl.DataFrame) -> Sentence:
         return [f"{charge}: ", *listed(mentions(rows["annotator"])), "."]
 
-    given = {v: annotators.filter(verdict=v) for v in verdicts.SCORE_VERDICTS}
+    given = {
+        v: annotators.filter(pl.col("traits").list.contains(v)) for v in verdicts.SCORE_VERDICTS
+    }
     charges = [named(text, given[v]) for v, text in _CHARGES.items() if len(given[v])]
     groups = copiers.partition_by("group", maintain_order=True)
     sentences = [named("Giving nearly the same answers", group) for group in groups[:2]]

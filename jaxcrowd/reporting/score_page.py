@@ -138,6 +138,9 @@ def _axes(audit: Audit) -> dict[str, list[float]]:
         if c.cell == "axisInterval" and c.field in annotators.columns
     }
     found: Any = {field: [low.min(), high.max()] for field, (low, high) in ends.items()}
+    for field in {"offset", "side_bias"} & set(found):  # Zero stands in the middle.
+        reach = max(map(abs, filter(None, found[field])), default=0)
+        found[field] = [-reach, reach]
     return found
 
 

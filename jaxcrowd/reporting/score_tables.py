@@ -14,10 +14,10 @@ from jaxcrowd.reporting.agreement_tables import MIN_RANKED, AgreementTables, lef
 
 
 class ScoreAgreement(NamedTuple):
-    """The `tables`, and the highest of their alphas: the kindest view of the crowd."""
+    """The `tables`, and whether guessing could well have given such answers."""
 
     tables: AgreementTables
-    best_alpha: float | None
+    may_be_chance: bool
 
 
 def score_agreement(estimate: Estimate, compared: Estimate, level: float) -> ScoreAgreement:
@@ -37,13 +37,17 @@ def score_agreement(estimate: Estimate, compared: Estimate, level: float) -> Sco
     sizes = compared.job.num_answers
     parts = *overall.row(0)[1:], int(sizes[sizes > 1].sum()), left_out(meetings, "")
     tables = AgreementTables(overall.drop_nulls("value"), pl.DataFrame(), pairs, *parts)
-    return ScoreAgreement(tables, overall["value"].max())  # type: ignore[arg-type]
+    return ScoreAgreement(tables, sections.may_be_chance(estimate, alphas.values()))
 
 
 def annotator_table(estimate: Estimate, level: float, *, withhold: bool) -> pl.DataFrame:
-    """A row for each annotator with answers, by verdict. `code` is their number in the job."""
+    """A row for each annotator with answers, by verdict.
+
+    `code`, their number in the job, and `traits` are not for users.
+    """
     job, figures = estimate.job, estimate.kind.annotator_figures(estimate)
-    verdict, reason = estimate.kind.sections.judged(estimate, withhold=withhold)
+    traits, reason = estimate.kind.sections.judged(estimate, withhold=withhold)
+    verdict = [each[0] for each in traits]
     columns = {
         "annotator": job.annotators,
         "verdict": verdict,
@@ -64,6 +68,7 @@ def annotator_table(estimate: Estimate, level: float, *, withhold: bool) -> pl.D
     columns |= {
         "group": pl.Series(estimate.groups.group + 1).replace(0, None),
         "reason": pl.Series(reason, dtype=pl.String),
+        "traits": traits,
         "code": np.arange(len(job.annotators)),
     }
     table = pl.DataFrame(columns).filter(pl.col("answers") > 0).fill_nan(None)

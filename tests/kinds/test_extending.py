@@ -49,7 +49,7 @@ class Mean(Kind):
     def rests_on_gold(self, gold, unlabelled):
         return np.isfinite(gold)
 
-    def table(self, estimate, *, probabilities):
+    def table(self, estimate, **_):
         return pl.DataFrame({"item": estimate.job.items, "score": estimate.result.means})
 
     def annotator_figures(self, estimate):

@@ -52,6 +52,16 @@ def hostile_report():
         return jaxcrowd.report(answers, items=items, gold={MARKUP[0]: MARKUP[1]}, **options)
 
 
+def scores_report(kind):
+    """The example, with markup for the names of an item and of an annotator."""
+    job = jaxcrowd.example(kind=kind)
+    named = pl.col(pl.String).replace(
+        {"alder": MARKUP[0], "alder-00": MARKUP[0], "spammer": MARKUP[1]}
+    )
+    answers, items = (table.with_columns(named) for table in job[:2])
+    return jaxcrowd.report(answers, kind=kind, items=items)
+
+
 @pytest.fixture(scope="module")
 def reports(example_report, tags_report, panel_report, chance_report):
     return {
@@ -60,6 +70,8 @@ def reports(example_report, tags_report, panel_report, chance_report):
         "panel": panel_report,
         "chance": chance_report,
         "hostile": hostile_report(),
+        "ratings": scores_report("rating"),
+        "pairs": scores_report("pairs"),
         "large": jaxcrowd.report(large_job(), method="majority_vote"),
     }
 
@@ -291,3 +303,26 @@ def test_limits_are_stated_and_no_cut_table_is_offered(visit, panel_report, monk
     page.click("#annotators-table .link")
     page.click("dialog .table .link")
     assert "too long" in page.each("dialog")[0] and len(rows_of(page, "dialog")) == 5
+
+
+@pytest.mark.parametrize(("name", "width"), [("ratings", 1140), ("pairs", 390)])
+def test_a_page_of_scores_has_a_ranking_and_every_answer(visit, reports, name, width):
+    page, items = visit(name, width=width), reports[name].items
+    assert page.each(".ranking .link")[:6] == items["item"].to_list()[:6]
+    places = page.each(
+        ".ranking i", "['--low', '--value', '--high'].map((p) => +e.style.getPropertyValue(p))"
+    )
+    assert (np.diff(places) >= 0).all() and (np.diff(places, axis=0)[:, 1] <= 0).all()
+    assert np.min(places) >= 0 and np.max(places) <= 1
+    assert not page.each("main img, main b, dialog img")
+    assert width > 400 or not page.run(CUT_OFF)
+
+    page.click(".ranking .link")
+    assert page.each("dialog h3")[-1] == f"{items['num_answers'][0]} answers"
+    page.press("Escape")
+    page.click("#annotators-table .link")
+    assert page.each("dialog[open] h2") == [MARKUP[1]]
+    assert page.each("dialog h3") == [f"{reports[name].annotators['answers'][0]} answers"]
+    assert (
+        page.download("dialog .save")[1].count(b"\n") == reports[name].annotators["answers"][0] + 1
+    )
