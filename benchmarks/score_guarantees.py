@@ -55,7 +55,7 @@ def mean_rows(name: str, job: Job, num_draws: int) -> list[list[str]]:
         ours = found.outcome.origin + found.outcome.unit * ours
         ends.append(np.concatenate([ours[:, None], others], axis=1)[..., 0])
         verified.append(found.verified)
-    low, high = np.moveaxis(ends, -1, 0)
+    low, high = np.moveaxis(np.array(ends), -1, 0)
     means = np.array([truth[items].mean() for items in groups])[:, None]
     covered, width = (low - 1e-6 <= means) & (means <= high + 1e-6), high - low
     parts = {name: slice(1)} | ({f"{name}, by system": slice(1, None)} if systems else {})
@@ -75,8 +75,11 @@ def order_row(name: str, job: Job) -> list[str]:
     estimate, truth = job.kind.estimate(job.with_question(known=None), "auto", Evidence()), job.gold
     assert truth is not None
     sections, known = job.kind.sections, ~np.isnan(truth)
-    parts = (each[known] for each in (estimate.result.score, truth, sections.groups(estimate)))
-    shares = *sections.expected_wrong(estimate).share, discordance(*parts, LEVEL).estimate
+    score, group = estimate.result.score[known], sections.groups(estimate)[known]
+    shares = (
+        *sections.expected_wrong(estimate).share,
+        discordance(score, truth[known], group, LEVEL).estimate,
+    )
     return [name, *(f"{100 * each:.1f}" for each in shares)]
 
 

@@ -34,7 +34,7 @@ TAG_METHODS = {
 
 # `jaxcrowd.rating.run` and `jaxcrowd.pairwise.run` take these by name.
 RATING_METHODS = ("auto", "mean", "median")
-PAIR_METHODS = ("auto", "bradley_terry", "win_rate")
+PAIR_METHODS = ("auto", "bradley_terry", "win_rate", "majority_vote")  # The last two are one.
 
 # Each is a `jaxcrowd.kinds.base.Kind`, beside its methods.
 KINDS = {

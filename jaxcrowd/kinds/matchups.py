@@ -72,8 +72,13 @@ def _left_shares(a: Comparisons, left: np.ndarray) -> np.ndarray:
     return np.where(a.left == left[a.matchup], a.outcome, 1 - np.asarray(a.outcome))
 
 
+def _matchups(job: Job) -> pl.DataFrame:
+    assert job.question.matchups is not None
+    return job.question.matchups
+
+
 def _sides(job: Job) -> list[np.ndarray]:
-    return [names.lookup(job.items, job.question.matchups[side]) for side in _SIDES]
+    return [names.lookup(job.items, _matchups(job)[side]) for side in _SIDES]
 
 
 def _one_answer_each(a: Comparisons, left: np.ndarray) -> Ratings:
@@ -89,7 +94,7 @@ def _one_answer_each(a: Comparisons, left: np.ndarray) -> Ratings:
 
 def matchup_job(job: Job) -> Job:
     """Its items' own columns include those of both sides, such as `left_text`."""
-    matchups, sides, known = job.question.matchups, _sides(job), None
+    matchups, sides, known = _matchups(job), _sides(job), None
     own = {
         f"{side}_{column.name}": column.gather(code)
         for column in job.item_data
@@ -101,7 +106,9 @@ def matchup_job(job: Job) -> Job:
         fields = ("left", "annotator", "outcome", "matchup")
         expert = dataclasses.replace(expert, **{f: getattr(expert, f)[asked] for f in fields})
         verdicts = _one_answer_each(expert, sides[0])
-        known = Gold(matchups["item"].gather(verdicts.item), np.asarray(verdicts.value), np.nan)
+        known = Gold(
+            matchups["item"].gather(np.asarray(verdicts.item)), np.asarray(verdicts.value), np.nan
+        )
     answers = _one_answer_each(job.annotations, sides[0])
     return dataclasses.replace(
         job,
@@ -131,7 +138,7 @@ class WinTally(Tally):
     axis, is_ranked, has_total, rows_an_item = "Win rate, %", True, False, 2
 
     def __init__(self, job: Job) -> None:
-        matchups, item = job.question.matchups, np.concatenate(_sides(job))
+        matchups, item = _matchups(job), np.concatenate(_sides(job))
         shared = matchups.drop("item", *_SIDES, *job.item_data.columns, strict=False)
         own = [job.items.rename("item"), *job.item_data.drop("item", strict=False)]
         rows = pl.DataFrame([*(column.gather(item) for column in own), *pl.concat([shared] * 2)])

@@ -56,7 +56,7 @@ class PairSections(ScoreSections):
             return WrongShare(share, what, found.num_gold, (detail,), notices, doubt)
         if job.gold is not None:
             items = np.flatnonzero(~np.isnan(job.gold) & (job.num_answers > 0))
-            if len(items) >= min(MIN_GOLD, np.count_nonzero(job.num_answers)):
+            if len(items) >= min(MIN_GOLD, int(np.count_nonzero(job.num_answers))):
                 blind = job.kind.estimate(
                     job.with_question(known=None), estimate.method, estimate.evidence
                 )

@@ -31,6 +31,7 @@ class Pairs(PairReader, ScoreKind):
         return PairSections()
 
     def estimate(self, job: Job, method: str, evidence: Evidence, **options: Any) -> Estimate:
+        method = "win_rate" if method == "majority_vote" else method
         return super().estimate(job, method, evidence, **{"expert": job.question.expert} | options)
 
     def table(self, estimate: Estimate, *, level: float, elo: bool, **_: Any) -> pl.DataFrame:
@@ -63,8 +64,8 @@ class Pairs(PairReader, ScoreKind):
         return table.insert_column(4, rank)
 
     def remarks(self, table: pl.DataFrame) -> list[str]:
-        groups = table.drop_nulls("group").group_by("group", maintain_order=True)
-        groups = groups.agg(pl.col("item").head(3), pl.len())
+        grouped = table.drop_nulls("group").group_by("group", maintain_order=True)
+        groups = grouped.agg(pl.col("item").head(3), pl.len())
         if len(groups) < 2:
             return []
         named = [

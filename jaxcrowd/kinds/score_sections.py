@@ -86,8 +86,8 @@ class ScoreSections(abc.ABC):
         """The order of the gold `items` by their `held_out` scores; None if the gold has none."""
         gold = estimate.job.gold
         assert gold is not None
-        parts = (each[items] for each in (held_out, gold, self.groups(estimate)))
-        share = ordering.discordance(*parts, level)
+        group = self.groups(estimate)
+        share = ordering.discordance(held_out[items], gold[items], group[items], level)
         if np.isnan(share.estimate):
             return None
         detail = (

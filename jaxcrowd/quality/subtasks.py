@@ -124,8 +124,8 @@ def rating_subtasks(
     """The one subtask of ratings, whose classes are the levels, or else even steps of the scale."""
     item, annotator, value = map(np.asarray, (a.item, a.annotator, a.value))
     # One wild answer must not press all others into a single step.
-    ends = np.quantile(value, [0.005, 0.995], method="nearest")
-    steps = np.array(a.levels) if a.levels else np.linspace(*ends, _NUM_STEPS)
+    low, high = np.quantile(value, [0.005, 0.995], method="nearest")
+    steps = np.array(a.levels) if a.levels else np.linspace(low, high, _NUM_STEPS)
     cuts = (steps[1:] + steps[:-1]) / 2
     consensus = np.searchsorted(cuts, score)[:, None] == np.arange(len(steps))
     known = np.full(a.num_items, -1)

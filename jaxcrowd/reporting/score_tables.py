@@ -1,6 +1,6 @@
 """The tables of a report on scores: annotators, copiers and agreement."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
@@ -35,7 +35,7 @@ def score_agreement(estimate: Estimate, compared: Estimate, level: float) -> Sco
     ranked = pl.when(shared >= MIN_RANKED).then(pl.col("correlation").round(6))
     pairs = pairs.sort(ranked, -shared, nulls_last=True, maintain_order=True)
     sizes = compared.job.num_answers
-    parts = *overall.row(0)[1:], int(sizes[sizes > 1].sum()), left_out(meetings, "")
+    parts: Any = *overall.row(0)[1:], int(sizes[sizes > 1].sum()), left_out(meetings, "")
     tables = AgreementTables(overall.drop_nulls("value"), pl.DataFrame(), pairs, *parts)
     return ScoreAgreement(tables, sections.may_be_chance(estimate, alphas.values()))
 
