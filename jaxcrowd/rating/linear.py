@@ -6,10 +6,11 @@ import jax.numpy as jnp
 
 from jaxcrowd.annotations import Array, Ratings
 from jaxcrowd.rating import likelihood
-from jaxcrowd.rating.propagation import Posterior, blank_history, propagate
+from jaxcrowd.rating.propagation import propagate
 from jaxcrowd.rating.raters import NOISE_ANSWERS
 from jaxcrowd.rating.result import RaterFigures
-from jaxcrowd.rating.scores import Scores, backend, clipped, level_probabilities
+from jaxcrowd.rating.scores import Scores, backend, level_probabilities, within
+from jaxcrowd.rating.state import Posterior, blank_history
 
 
 class LinearRaters(NamedTuple):
@@ -47,7 +48,9 @@ def linear_raters(ratings: Ratings, *, max_iterations: int = 150) -> LinearRater
     centre, spread = likelihood.units(value)
     readings = likelihood.read(ratings, centre, spread, jnp.arange(len(value)))
     history, covariate = blank_history(sizes[1]), jnp.zeros(sizes[0])
-    fit = propagate(readings, history, covariate, max_iterations=max_iterations)
+    fit = propagate(
+        readings, history, covariate, covariate + jnp.nan, max_iterations=max_iterations
+    )
     count = jnp.bincount(ratings.item, 1 * readings.valid, length=sizes[0])
     is_checked = readings.valid & (count[ratings.item] > 1)
     checked = jnp.bincount(ratings.annotator, 1 * is_checked, length=sizes[1])
@@ -55,7 +58,7 @@ def linear_raters(ratings: Ratings, *, max_iterations: int = 150) -> LinearRater
     belief = Scores(centre + spread * fit.mean + blank, spread * jnp.sqrt(fit.variance) + blank)
     score, probabilities = belief.score, None
     if ratings.levels:
-        score = clipped(belief, ratings.levels[0], ratings.levels[-1])
+        score = within(score, ratings.levels[0], ratings.levels[-1], jnp.nanmedian(belief.sd))
         probabilities = level_probabilities(belief, ratings.levels)
     return LinearRaters(score, belief, probabilities, figures(fit, spread, checked), fit.converged)
 
@@ -63,12 +66,11 @@ def linear_raters(ratings: Ratings, *, max_iterations: int = 150) -> LinearRater
 def figures(fit: Posterior, spread: Array, checked: Array) -> RaterFigures:
     """The annotators against the average one, on a scale whose standard unit is `spread`."""
     xp, crowd, line = backend(fit.mean)[0], fit.history.crowd, fit.line
-    size = xp.maximum(crowd.size, 1)
     answer, doubt = line.at(fit.population.mean)
     noise = spread * xp.sqrt(fit.history.noise)
     return RaterFigures(
         offset=spread * (answer - crowd.offset - crowd.slope * fit.population.mean),
-        offset_sd=spread * xp.sqrt(doubt + 0 * size),
+        offset_sd=spread * xp.sqrt(doubt),
         slope=line.slope / crowd.slope,
         slope_sd=xp.sqrt(line.slope_variance) / crowd.slope,
         noise=noise,

@@ -14,65 +14,17 @@ from jaxcrowd.numerics.loop import iterate
 from jaxcrowd.rating import raters
 from jaxcrowd.rating.likelihood import Readings, evidence, normal_density, wide_density
 from jaxcrowd.rating.raters import NOISE_ANSWERS, Crowd, Line
+from jaxcrowd.rating.state import STRAYS, History, Population, Posterior
 from jaxcrowd.rating.summaries import item_medians
 
-# The share of stray answers: before any answer, the answers that this counts for, and the most.
-_STRAYS, _STRAY_ANSWERS, _MOST_STRAYS = 0.01, 100.0, 0.05
-_FAR_ITEMS = 0.01  # The share of items whose values lie outside the normal prior.
+# The answers that the expected share of strays counts for, and the largest share.
+_STRAY_ANSWERS, _MOST_STRAYS = 100.0, 0.05
 # A stray counts as this squared error, in variances, towards its annotator's noise. Were it left
 # out, the noise of somebody who often agrees exactly would fall until all else was stray.
 _STRAY_SQUARE = 6.0
-_NODES = 64
-
-
-class History(NamedTuple):
-    """What earlier batches showed. Unless `is_known`, the crowd is only where the fit starts.
-
-    Attributes:
-        record: `[M, 5]`, as `raters.solve` takes it.
-        noise: `[M]`, each annotator's variance, and `noise_answers [M]`, what it rests on.
-        learns: `[M]` bool, whose record this batch adds to.
-    """
-
-    crowd: Crowd
-    record: Array
-    noise: Array
-    noise_answers: Array
-    learns: Array
-    is_known: Array
-
-
-class Population(NamedTuple):
-    """The items' values are normal around `mean + trend * covariate`."""
-
-    mean: Array
-    trend: Array
-    variance: Array
-
-
-class Posterior(NamedTuple):
-    """The fit, in standard units.
-
-    Attributes:
-        mean, variance: `[I]`, of what the average annotator would say without noise.
-        own_variance: `[I]`, the part of `variance` that the item's answers reduce.
-        history: The earlier batches and this one.
-        line: `[M]` each, on the same values as `history.crowd`.
-        weight: `[N]`, each answer's share in its item's mean.
-        implied: `[N]`, the mean that each answer would give alone.
-        kept: `[N]`, the probability that an answer is no stray.
-    """
-
-    mean: Array
-    variance: Array
-    own_variance: Array
-    history: History
-    population: Population
-    line: Line
-    weight: Array
-    implied: Array
-    kept: Array
-    converged: Array
+_FAR_ITEMS = 0.01  # The share of items whose values lie outside the normal prior.
+_ANCHOR_PRECISION = 100.0
+_NODES = 48
 
 
 class _State(NamedTuple):
@@ -86,31 +38,35 @@ class _State(NamedTuple):
     score: Array
 
 
-def blank_history(num_annotators: int) -> History:
-    """No earlier batch: half of the answers' variance is taken for noise."""
-    crowd = Crowd(*map(jnp.float32, (0, 1, 0.3, 0.05, 0.5, _STRAYS, 0)))
-    none = jnp.zeros(num_annotators)
-    record = jnp.zeros((num_annotators, 5))
-    return History(crowd, record, none + 0.5, none, none == 0, jnp.asarray(False))
-
-
 def propagate(
-    readings: Readings, history: History, covariate: Array, *, max_iterations: int = 150
+    readings: Readings,
+    history: History,
+    covariate: Array,
+    anchor: Array,
+    *,
+    max_iterations: int = 150,
 ) -> Posterior:
-    """Fits the model. `covariate [I]` predicts the items' values, on a unit scale, or is 0."""
-    job = _Job(readings, history, covariate)
-    solution = iterate(job.step, job.start(), max_iterations=max_iterations, tolerance=3e-4)
+    """Fits the model.
+
+    Args:
+        covariate: `[I]`, a prediction of the items' values on a unit scale, or 0.
+        anchor: `[I]`, scores that the annotators are checked against, or NaN.
+    """
+    job = _Job(*jax.tree.map(jnp.asarray, (readings, history, covariate, anchor)))
+    solution = iterate(job.step, job.start(), max_iterations=max_iterations, tolerance=5e-4)
     return job.finish(solution.value, solution.converged)
 
 
 class _Job:
-    def __init__(self, readings: Readings, history: History, covariate: Array) -> None:
+    def __init__(self, readings: Readings, history: History, covariate: Array, anchor: Array):
         self.readings, self.history, self.covariate = readings, history, covariate
         self.item, self.annotator = readings.item, readings.annotator
+        self.anchor, self.is_anchored = jnp.nan_to_num(anchor), ~jnp.isnan(anchor)
+        self.is_first = history.crowd.size == 0
         self.counts = 1.0 * (readings.valid & (readings.counted == jnp.arange(len(self.item))))
         self.voices = self.by_item(self.counts)
         # A lone answer teaches nothing: a high one may be a good item's or a lenient annotator's.
-        is_checked = readings.valid & (self.voices[self.item] > 1)
+        is_checked = readings.valid & ((self.voices + self.is_anchored)[self.item] > 1)
         self.teaches = 1.0 * (is_checked & history.learns[self.annotator])
         totals = self.by_annotator(jnp.stack([self.counts, 1.0 * readings.valid], axis=1))
         self.share = totals[:, 0] / jnp.maximum(totals[:, 1], 1)
@@ -126,39 +82,33 @@ class _Job:
         middle = jnp.nan_to_num(item_medians(self.item, value, len(self.covariate)))
         middle = (middle[self.item] - crowd.offset) / crowd.slope
         to_item = 2 * self.counts[:, None] * jnp.stack([jnp.ones_like(middle), middle], axis=1)
-        none = jnp.zeros_like(self.share)
-        population = Population(*map(jnp.float32, (0, 0, 1)))
+        none, population = jnp.zeros_like(self.share), Population(*jnp.array([0.0, 0, 1]))
         to_line, noise = jnp.zeros((len(middle), 5)), self.history.noise
         return _State(to_item, to_line, noise, none, none + 1, crowd, population, 0 * self.voices)
 
     def step(self, state: _State) -> tuple[_State, jax.Array, jax.Array]:
         crowd, history = state.crowd, self.history
         population, total = self.items(state)
-        own = total[self.item] - state.to_item[self.readings.counted]
-        variance = 1 / jnp.maximum(own[:, 0], 1e-6 * total[self.item, 0])
-        mean = own[:, 1] * variance
+        others = total[self.item] - state.to_item[self.readings.counted]
+        variance = 1 / jnp.maximum(others[:, 0], 1e-6 * total[self.item, 0])
+        mean = others[:, 1] * variance
         record, line = self.lines(state)
         expected, line_doubt = line.at(mean)
-        noise = state.noise[self.annotator]
-        item_doubt = line.slope**2 * variance
         line_doubt += line.slope_variance * jnp.minimum(variance, population.variance)
+        noise, item_doubt = state.noise[self.annotator], line.slope**2 * variance
         spread = noise + item_doubt + line_doubt
         mass, move, removed = evidence(self.readings, expected, spread)
         kept = _kept(mass, self.readings.stray, crowd.strays)
 
-        gain = kept * self.counts / (spread - removed * item_doubt).clip(self.readings.floor)
+        gain = kept * self.counts / (noise + line_doubt + (1 - removed) * item_doubt)
         precision = gain * removed * line.slope**2
         to_item = jnp.stack([precision, precision * mean + gain * line.slope * move], axis=1)
-        teaches = kept * self.teaches
-        gain = teaches / (spread - removed * line_doubt).clip(self.readings.floor)
+        gain = kept * self.teaches / (noise + item_doubt + (1 - removed) * line_doubt)
         precision, pull = gain * removed, gain * (removed * expected + move)
-        to_line = jnp.stack(
-            [precision, precision * mean, precision * mean**2, pull, pull * mean], 1
-        )
+        sums = precision, precision * mean, precision * mean**2, pull, pull * mean
 
         # Fisher scoring of each variance, under its inverse-gamma prior.
-        part = noise / spread
-        squared = move**2 / spread
+        part, squared = noise / spread, move**2 / spread
         squared = kept * squared + (1 - kept) * jnp.minimum(squared, _STRAY_SQUARE)
         terms = (part * removed) ** 2, part * noise * (squared - removed)
         answers, surplus = self.by_annotator(self.teaches[:, None] * jnp.stack(terms, axis=1)).T
@@ -170,50 +120,69 @@ class _Job:
         typical = (state.typical + raters.typicality(crowd, record)) / 2
         weight = self.share * typical * (answers > 0)
         refit = raters.refit_crowd(crowd, record, noise, answers, weight, population.variance)
-        strays = jnp.sum(self.teaches - teaches) + _STRAYS * _STRAY_ANSWERS
+        strays = jnp.sum(self.teaches * (1 - kept)) + STRAYS * _STRAY_ANSWERS
         strays = jnp.minimum(strays / (self.teaches.sum() + _STRAY_ANSWERS), _MOST_STRAYS)
         refit = refit._replace(strays=strays)
-        refit = jax.tree.map(lambda old, new: jnp.where(history.is_known, old, new), crowd, refit)
+        refit = jax.tree.map(lambda new, old: jnp.where(self.is_first, new, old), refit, crowd)
 
         score = crowd.offset + crowd.slope * total[:, 1] / total[:, 0]
         moved = jnp.minimum((score - state.score) ** 2 * total[:, 0], 1) * (self.voices > 0)
         change = jnp.sqrt(moved.sum() / jnp.maximum(jnp.sum(self.voices > 0), 1))
         change += jnp.abs(jnp.log(noise / state.noise)).max() / 10
-        messages = (state.to_item + to_item) / 2, (state.to_line + to_line) / 2
-        return _State(*messages, noise, answers, typical, refit, population, score), change, change
+        messages = (state.to_item + to_item) / 2, (state.to_line + jnp.stack(sums, axis=1)) / 2
+        state = _State(*messages, noise, answers, typical, refit, population, score)
+        return self.standardise(state), change, change
+
+    def standardise(self, state: _State) -> _State:
+        """The same fit on values of mean 0 and variance 1, unless earlier records fix their unit."""
+        crowd, (mean, trend, variance) = state.crowd, state.population
+        centre = jnp.where(self.is_first, mean, 0)
+        unit = jnp.where(self.is_first, jnp.sqrt(variance + trend**2), 1)
+        precision, pull = state.to_item.T
+        return state._replace(
+            to_item=jnp.stack([precision * unit**2, (pull - precision * centre) * unit], axis=1),
+            to_line=raters.rescale(state.to_line, centre, unit),
+            crowd=crowd._replace(
+                offset=crowd.offset + crowd.slope * centre,
+                slope=crowd.slope * unit,
+                slope_variance=crowd.slope_variance * unit**2,
+            ),
+            population=Population(mean - centre, trend / unit, variance / unit**2),
+        )
 
     def items(self, state: _State) -> tuple[Population, jax.Array]:
         """The population after a step of Fisher scoring, and `[I, 2]` each item's belief."""
-        (mean, trend, variance), x = state.population, self.covariate
+        (mean, trend, variance), crowd, x = state.population, state.crowd, self.covariate
         precision, pull = self.by_item(state.to_item).T
+        precision += _ANCHOR_PRECISION * self.is_anchored
+        pull += _ANCHOR_PRECISION * self.is_anchored * (self.anchor - crowd.offset) / crowd.slope
         expected = mean + trend * x
         gap, spread = pull / (precision + 1e-9) - expected, variance + 1 / (precision + 1e-9)
         near = _kept(normal_density(gap, spread), wide_density(gap), _FAR_ITEMS)
-        near = jnp.where(self.voices > 0, near, 1)
         weight = near * (self.voices > 0) / spread
-        # Weak priors: a mean of 0, no trend, and a unit variance on the strength of two items.
+        # Weak priors: a mean of 0, no trend, and half a standard unit of variance from two items.
         mean += (jnp.sum(weight * gap) - mean) / (weight.sum() + 1) / 2
         trend += (jnp.sum(weight * gap * x) - 10 * trend) / (jnp.sum(weight * x**2) + 10) / 2
-        surplus = jnp.sum(weight * variance * (gap**2 / spread - 1)) + 2 * (1 / variance - 1)
-        ratio = surplus / (jnp.sum(weight * variance**2 / spread) + 2 / jnp.minimum(variance, 1))
-        own = variance + (1 - near) * gap**2 * (self.voices > 0)
+        usual = jnp.where(self.is_first, 0.5 / crowd.slope**2, 1) / variance
+        surplus = jnp.sum(weight * variance * (gap**2 / spread - 1)) + 2 * (usual - 1)
+        ratio = surplus / (jnp.sum(weight * variance**2 / spread) + 2 * jnp.maximum(usual, 1))
+        own = variance + jnp.where(precision > 0.1, (1 - near) * gap**2, 0)
         total = jnp.stack([precision + 1 / own, pull + expected / own], axis=1)
         return Population(mean, trend.clip(0), variance * (1 + ratio.clip(-0.6, 2) / 2)), total
 
     def lines(self, state: _State) -> tuple[jax.Array, Line]:
         """The records `[M, 5]`, and for each answer its annotator's line without it."""
         record = self.history.record + self.by_annotator(state.to_line)
-        others = record[self.annotator] - state.to_line
-        return record, raters.solve(
-            others + raters.prior(state.crowd, state.typical)[self.annotator]
-        )
+        before = raters.prior(state.crowd, state.typical)
+        return record, raters.solve(record[self.annotator] - state.to_line + before[self.annotator])
 
     def finish(self, state: _State, converged: Array) -> Posterior:
         """Integrates each item's value exactly: messages make too much of answers that agree."""
         crowd, (record, line) = state.crowd, self.lines(state)
         population, total = self.items(state)
         centre, width = total[:, 1] / total[:, 0], total[:, 0] ** -0.5
-        expected = population.mean + population.trend * self.covariate
+        usual = population.mean + population.trend * self.covariate
+        far = _FAR_ITEMS * (jnp.abs(centre - usual) > 2)
 
         def likelihood(value: jax.Array) -> jax.Array:
             mean, doubt = line.at(value[self.item])
@@ -222,11 +191,9 @@ class _Job:
         def log_density(node: jax.Array) -> jax.Array:
             value = centre + width * jnp.sinh(node)
             mass = (1 - crowd.strays) * likelihood(value) + crowd.strays * self.readings.stray
-            before = (1 - _FAR_ITEMS) * normal_density(value - expected, population.variance)
-            before += _FAR_ITEMS * wide_density(value - expected) * (jnp.abs(centre - expected) > 2)
-            return self.by_item(self.counts * jnp.log(mass + 1e-30)) + jnp.log(
-                before * jnp.cosh(node) + 1e-30
-            )
+            gap = value - usual
+            before = normal_density(gap, population.variance) + far * wide_density(gap) + 1e-30
+            return self.by_item(self.counts * jnp.log(mass)) + jnp.log(before * jnp.cosh(node))
 
         # The nodes are dense at the centre, and reach a second mode 27 sds away.
         nodes = jnp.linspace(-4, 4, _NODES)
@@ -236,28 +203,21 @@ class _Job:
 
         kept = _kept(likelihood(centre), self.readings.stray, crowd.strays)
         # Where half of the answers look stray, the item is harder than the model allows.
-        gap = self.readings.value - line.at(mean[self.item])[0]
-        lost = self.counts * (1 - kept)
-        lost, squares = self.by_item(jnp.stack([lost, lost * gap**2], axis=1)).T
+        expected, lost = line.at(mean[self.item])[0], self.counts * (1 - kept)
+        terms = lost, lost * (self.readings.value - expected) ** 2
+        lost, squares = self.by_item(jnp.stack(terms, axis=1)).T
         voices = jnp.maximum(self.voices, 1)
         own = crowd.slope**2 * variance + (lost > 0.45 * voices) * squares / voices**2
-        # The average of a few annotators is not that of all; the second factor is Student's.
-        size = jnp.maximum(crowd.size, 1)
-        shared = (crowd.offset_variance + crowd.slope_variance * mean**2) / size * (1 + 1 / size)
-
-        precision, pull = state.to_item.T
+        offset_doubt, slope_doubt = crowd.doubts()
         answers = self.history.noise_answers + state.noise_answers
         return Posterior(
             mean=crowd.offset + crowd.slope * mean,
-            variance=own + shared,
+            variance=own + offset_doubt + slope_doubt * mean**2,
             own_variance=own,
-            history=History(
-                crowd, record, state.noise, answers, self.history.learns, converged | True
-            ),
+            history=History(crowd, record, state.noise, answers, self.history.learns),
             population=population,
             line=raters.solve(record + raters.prior(crowd, state.typical)),
-            weight=precision / total[self.item, 0],
-            implied=crowd.offset + crowd.slope * pull / (precision + 1e-9),
+            expected=expected,
             kept=kept,
             converged=converged,
         )

@@ -34,6 +34,12 @@ class Crowd(NamedTuple):
     strays: Array
     size: Array
 
+    def doubts(self) -> tuple[Array, Array]:
+        """The variances of `offset` and `slope`: the average of a few annotators is not that of all."""
+        size = self.size.clip(1)
+        factor = (1 + 1 / size) / size  # The numerator is about Student's correction.
+        return factor * self.offset_variance, factor * self.slope_variance
+
 
 class Line(NamedTuple):
     """A normal belief about an offset and a slope."""
@@ -50,6 +56,13 @@ class Line(NamedTuple):
             2 * self.covariance + value * self.slope_variance
         )
         return self.offset + self.slope * value, variance.clip(0)
+
+
+def rescale(record: Array, centre: Array, unit: Array) -> jax.Array:
+    """The same `record [..., 5]` on `(x - centre) / unit`."""
+    count, x, xx, y, xy = (record[..., column] for column in range(5))
+    xx = (xx - centre * (2 * x - centre * count)) / unit**2
+    return jnp.stack([count, (x - centre * count) / unit, xx, y, (xy - centre * y) / unit], axis=-1)
 
 
 def solve(record: Array) -> Line:
@@ -77,12 +90,13 @@ def prior(crowd: Crowd, typical: Array) -> jax.Array:
 def typicality(crowd: Crowd, record: Array) -> jax.Array:
     """`[M]`: the probability that each annotator's line is drawn around the crowd's."""
 
+    count, x, xx = record[:, 0], record[:, 1], record[:, 2]
+    # Misfits are measured from the annotator's own best line, or large terms would cancel.
+    own = solve(record + 1e-3 * prior(crowd, jnp.asarray(0.0)))
+
     def log_evidence(typical: float) -> jax.Array:
         before = prior(crowd, jnp.asarray(typical))
-        # Both sides are measured from the prior's mean, or large terms would cancel.
-        count, x, xx, y, xy = jnp.moveaxis(record, -1, 0)
         line, slope = solve(record + before), typical * crowd.slope
-        own = solve(record + 1e-3 * prior(crowd, jnp.asarray(0.0)))
         offset_gap, slope_gap = line.offset - own.offset, line.slope - own.slope
         misfit = count * offset_gap**2 + 2 * x * offset_gap * slope_gap + xx * slope_gap**2
         misfit += before[0] * (line.offset - crowd.offset) ** 2
@@ -118,10 +132,16 @@ def refit_crowd(
         return mean + move / 2, (variance + target) / 2, known
 
     offset, offset_variance, size = pooled(
-        line.offset, line.offset_variance, *crowd[0:3:2], _OFFSET_SHARE * crowd.noise
+        line.offset,
+        line.offset_variance,
+        crowd.offset,
+        crowd.offset_variance,
+        _OFFSET_SHARE * crowd.noise,
     )
     expected = _SLOPE_SHARE * jnp.minimum(crowd.noise / spread, crowd.slope**2)
-    slope, slope_variance, _ = pooled(line.slope, line.slope_variance, *crowd[1:4:2], expected)
+    slope, slope_variance, _ = pooled(
+        line.slope, line.slope_variance, crowd.slope, crowd.slope_variance, expected
+    )
     known = jnp.sum(weight * noise_answers / (noise_answers + NOISE_ANSWERS))
     move = jnp.sum(weight * jnp.log(noise / crowd.noise).clip(-1.5, 1.5)) / (known + 0.5)
     typical_noise = crowd.noise * jnp.exp(move.clip(-1, 1) / 2)

@@ -18,8 +18,17 @@ _BY_ANNOTATOR: dict[str, tuple[tuple[int, ...], float]] = {
     "checked": ((), 0),
     "group": ((), -1),
     "standing": ((), 0),
+    "corrections": ((2,), 0),
 }
-_SHARED = {"units": (2,), "crowd": (7,)}
+_SHARED = {
+    "units": (2,),
+    "crowd": (7,),
+    "basis": (3,),
+    "gold": (3,),
+    "weights": (4,),
+    "covariance": (4, 4),
+    "error": (2,),
+}
 
 
 class RaterFigures(NamedTuple):
@@ -58,10 +67,24 @@ class RatingModel(NamedTuple):
     def check(self, *, num_annotators: int) -> None:
         """Raises ValueError unless the arrays are those of a model of this many annotators."""
         shapes = {name: (num_annotators, *shape) for name, (shape, _) in _BY_ANNOTATOR.items()}
+        shapes["levels"] = (np.size(self.arrays.get("levels", ())),)
         for name, shape in (shapes | _SHARED).items():
             array = self.arrays.get(name)
             if array is None or array.shape != shape or not np.isfinite(array).all():
                 raise ValueError(f"expected {name!r} to hold finite numbers of shape {shape}")
+        arrays = self.arrays
+        positive = arrays["units"][1], arrays["basis"][1], arrays["crowd"][1:6]
+        positive += arrays["noise"][arrays["noise_answers"] > 0], np.diff(arrays["levels"])
+        counts = (
+            arrays["noise_answers"],
+            arrays["record"][:, 0],
+            arrays["error"],
+            arrays["crowd"][6],
+        )
+        if (np.hstack(positive) <= 0).any() or (np.hstack(counts) < 0).any():
+            raise ValueError("expected positive variances, counts and steps between levels")
+        if arrays["group"].dtype.kind != "i" or (arrays["group"] < -1).any():
+            raise ValueError("expected 'group' to hold codes of -1 or more")
 
 
 @dataclasses.dataclass(frozen=True)

@@ -43,14 +43,11 @@ def level_probabilities(scores: Scores, levels: Sequence[float]) -> Array:
     return xp.diff(special.ndtr((cuts - scores.score[:, None]) / sd[:, None]), axis=1)
 
 
-def clipped(scores: Scores, low: float, high: float) -> Array:
-    """`[I]`: the expected true score, once it is held between the ends of a scale."""
-    xp, special = backend(scores.score)
-    sd = xp.maximum(scores.sd, 1e-6 * (high - low) + 1e-30)
+def within(value: Array, low: float, high: float, softness: Array | float) -> Array:
+    """`value` held between the ends of a scale, smoothly, so that items past an end keep their order.
 
-    def excess(gap: Array) -> Array:
-        z = xp.clip(gap / sd, -30, 30)
-        return gap * special.ndtr(z) + sd * xp.exp(-z * z / 2) / np.sqrt(2 * np.pi)
-
-    inside = scores.score + excess(low - scores.score) - excess(scores.score - high)
-    return xp.clip(inside, low, high)
+    With a `softness` of a belief's sd, this is close to the mean of the clipped belief.
+    """
+    xp = backend(value)[0]
+    below, above = (xp.hypot(value - end, 0.8 * softness) for end in (low, high))
+    return xp.clip((low + high) / 2 + (below - above) / 2, low, high)

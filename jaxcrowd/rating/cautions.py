@@ -1,0 +1,68 @@
+"""What the answers cannot tell, as warnings that say what would settle it."""
+
+import numpy as np
+
+from jaxcrowd.annotations import Ratings
+from jaxcrowd.dependence.groups import link
+from jaxcrowd.rating.consensus import CrowdView
+from jaxcrowd.rating.hosting import RatedBatch
+
+_FEW_ITEMS = 5
+_MOSTLY_NOISE = 0.6  # The share of the values' variance that the answers leave in doubt.
+_APART = 0.1  # The share of the answers that lies outside the largest connected group.
+
+
+def about_answers(batch: RatedBatch, view: CrowdView, twins: np.ndarray) -> list[str]:
+    ratings, crowd = batch.independent(), view.fit.history.crowd
+    count = np.bincount(ratings.item, minlength=ratings.num_items)
+    found = [batch.groups.sentence] if (batch.groups.group >= 0).any() else []
+    if view.is_hedged:
+        found.append(
+            f"{len(np.unique(twins)):,} annotators give nearly the same ratings, while others "
+            "differ. They are either copies of one another or almost never wrong, so the intervals "
+            "allow for both; gold, or two more independent annotators, would settle it"
+        )
+    if batch.model is not None and crowd.size > 0:
+        return found
+    if len(np.unique(ratings.value)) == 1 and len(ratings.value) > 1:
+        found.append(
+            f"Every answer is {ratings.value[0]:g}, so nothing tells the items or the annotators "
+            "apart; add items that are known to differ"
+        )
+    elif count.max(initial=0) < 2:
+        found.append(
+            "No item has two independent answers, so noise and an annotator's habits cannot be told "
+            "from real differences, and the intervals are a guess; have some items rated twice, or "
+            "add gold"
+        )
+    elif np.sum(count > 1) < _FEW_ITEMS:
+        found.append(
+            f"Fewer than {_FEW_ITEMS} items have two answers, which shows little of the annotators' "
+            "habits or noise; have more items rated twice"
+        )
+    else:
+        population = view.fit.population
+        signal = crowd.slope**2 * (population.variance + population.trend**2)
+        if view.fit.own_variance[count > 1].mean() > _MOSTLY_NOISE * signal:
+            found.append(
+                "The annotators hardly agree, so the scores are mostly their overall mean; more "
+                "answers an item, clearer instructions or gold would help"
+            )
+        found += _apart(ratings, count)
+    return found
+
+
+def _apart(ratings: Ratings, count: np.ndarray) -> list[str]:
+    rows = count[ratings.item] > 1
+    item, annotator, size = ratings.item[rows], ratings.annotator[rows], ratings.num_annotators
+    somebody = np.zeros(len(count), np.int64)
+    somebody[item] = annotator
+    edges = np.divmod(np.unique(somebody[item] * size + annotator), size)
+    answers = np.bincount(link(np.arange(size), *edges)[annotator])
+    if answers.max() >= (1 - _APART) * answers.sum():
+        return []
+    return [
+        f"The annotators form {np.count_nonzero(answers):,} groups that share no item, so their "
+        "scores are comparable only if the groups were given similar items; have a few items rated "
+        "across the groups"
+    ]
