@@ -6,8 +6,6 @@ import shlex
 from collections.abc import Iterable, Sequence
 from typing import Any, Unpack
 
-import polars as pl
-
 from jaxcrowd.api.result import Origin, VerbResult, warn
 from jaxcrowd.errors import InputError
 from jaxcrowd.io import reading
@@ -16,7 +14,7 @@ from jaxcrowd.io.jobs import Job
 from jaxcrowd.io.notices import count, listing, printable
 from jaxcrowd.io.schema import Schema, as_flags
 from jaxcrowd.io.table import Table
-from jaxcrowd.kinds import kind_of
+from jaxcrowd.kinds import job_in, kind_of
 
 _NUM_ROWS, _NUM_COLUMNS, _CELL_WIDTH, _NUM_NAMES = 5, 12, 30, 30
 
@@ -51,7 +49,7 @@ def inspect(annotations: sources.Source, **options: Unpack[reading.ReadOptions])
     tables = list(reading.read_tables(annotations, given))
     previews = [f"{_heading(table)}\n{_preview(table)}" for table in tables]
     try:
-        job = reading.job_of(annotations, tables, given, options)
+        job = job_in(annotations, tables, given, options)
     except InputError as error:
         error.add_note(printable("\n\n".join(previews)))
         raise
@@ -59,9 +57,9 @@ def inspect(annotations: sources.Source, **options: Unpack[reading.ReadOptions])
     # Inputs that are laid out differently have only the user's own flags in common.
     stated = [schema.options() for schema in job.schemas]
     is_uniform = stated.count(stated[0]) == len(stated)
-    shared = stated[0] if is_uniform else given.options()
+    shared = stated[0] if is_uniform else given.options() | {"kind": job.kind.name}
     shared = {name: value for name, value in shared.items() if value is not None}
-    origin, answers = Origin.of(annotations), _first_answers(job)
+    origin, answers = Origin.of(annotations), job.kind.first_answers(job, _NUM_ROWS)
     are_files = len(origin.paths) == len(tables)
     command = ["jaxcrowd", "aggregate", *map(os.fspath, origin.paths)] if are_files else []
     blocks = [
@@ -69,7 +67,7 @@ def inspect(annotations: sources.Source, **options: Unpack[reading.ReadOptions])
             _roles(table, schema, job, is_uniform)
             for table, schema in zip(tables, job.schemas, strict=True)
         ),
-        f"{job.counts}: {listing(job.classes)}",
+        ": ".join(filter(None, [job.counts, listing(job.classes)])),
         _aligned([answers.columns, *answers.rows()]),
         shlex.join(command + as_flags(shared)),
     ]
@@ -92,30 +90,21 @@ def _preview(table: Table) -> str:
 
 
 def _roles(table: Table, schema: Schema, job: Job, is_uniform: bool) -> str:
-    own = set(job.item_data.columns)
+    own, matchups = set(job.item_data.columns), job.question.matchups
+    of_matchups = set(() if matchups is None else matchups.columns[3:])
     roles = {
         **{role: getattr(schema, role) for role in ("item", "annotator", "label", "value")},
+        "prompt": schema.prompt,
         "numbered": [column for slot in schema.slots for column in slot.values()],
         "status": schema.status,
         "gold": [*filter(None, [schema.gold]), *schema.control],
         "item's own": [column for column in schema.spare if column in own],
-        "ignored": [column for column in schema.spare if column not in own],
+        "matchup's": [column for column in schema.spare if column in of_matchups - own],
+        "ignored": [column for column in schema.spare if column not in own | of_matchups],
     }
     lines = {role: listing(found, limit=_NUM_NAMES) for role, found in roles.items() if found}
     lines = {"layout": str(schema.layout)} | lines | ({} if is_uniform else {"flags": str(schema)})
     return "\n".join([_heading(table), *(f"  {role:<12}{text}" for role, text in lines.items())])
-
-
-def _first_answers(job: Job) -> pl.DataFrame:
-    a = job.annotations
-    shown = range(min(_NUM_ROWS, len(a.item)))
-    return pl.DataFrame(
-        {
-            "item": job.items.gather(a.item[:_NUM_ROWS]),
-            "annotator": job.annotators.gather(a.annotator[:_NUM_ROWS]),
-            "label": [job.kind.spelled(a, job.classes, answer) for answer in shown],
-        }
-    )
 
 
 def _aligned(rows: Iterable[Sequence[object]]) -> str:

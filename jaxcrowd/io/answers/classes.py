@@ -134,7 +134,7 @@ def refuse_free_text(
             Caution(
                 f"annotators hardly ever agree on the {len(classes)} classes "
                 f"({listing(classes, limit=3)}); if those are free text or measurements, name the "
-                "column of classes with --label"
+                f"column of classes with --label{_if_ratings(classes)}"
             )
         )
 
@@ -144,7 +144,13 @@ def too_many_classes(classes: pl.Series, name: str) -> InputError:
         f"{name}: the labels make {len(classes):,} classes ({listing(classes, limit=3)}), which "
         "looks like free text, measurements or ids. Name the column of classes with --label. The "
         f"limit is {MAX_CLASSES:,} classes, or {MANY_CLASSES} if annotators hardly ever agree"
+        + _if_ratings(classes)
     )
+
+
+def _if_ratings(classes: pl.Series) -> str:
+    is_numeric = names.as_text(classes).str.contains(r"^[-+\u2212]?[.,]?\d[\d.,/% e+-]*$")
+    return ". If they are ratings, pass --kind rating" * (2 * is_numeric.sum() > len(classes))
 
 
 def find_in_model(known: pl.Series, found: pl.Series, spelling: Spelling) -> np.ndarray:
@@ -171,7 +177,7 @@ def with_gold_classes(
     if strict and len(new) == len(own) > 1:
         raise InputError(
             f"none of the gold labels ({listing(own, limit=4)}) is among the annotators' classes "
-            f"({listing(found, limit=4)}); spell them the same way"
+            f"({listing(found, limit=4)}); spell them the same way{_if_ratings(own)}"
         )
     notices.append(
         Caution(

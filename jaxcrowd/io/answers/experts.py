@@ -9,7 +9,8 @@ import polars as pl
 from jaxcrowd.annotations import Comparisons
 from jaxcrowd.errors import InputError
 from jaxcrowd.io import names, reading, roles
-from jaxcrowd.io.answers import gold, matchups, pair_rows, ratings, sides
+from jaxcrowd.io.answers import gold, matchups, pair_rows, sides, winners
+from jaxcrowd.io.answers.rating_columns import is_numeric
 from jaxcrowd.io.formats.sources import Source
 from jaxcrowd.io.jobs import Job
 from jaxcrowd.io.notices import Caution, count, listing, prefixed, quoted
@@ -17,6 +18,7 @@ from jaxcrowd.io.schema import Schema
 from jaxcrowd.io.table import Table
 
 _KEY = matchups.OWN + "item"
+_SIDES = ("left", "right")
 
 
 def of_column(
@@ -77,22 +79,26 @@ def with_expert(job: Job, source: Source, like: Schema) -> Job | None:
 
 
 def _with_items_of_keys(table: Table, job: Job) -> Table:
-    """A sheet that was cut down to `item` and `label` gets its `left` and `right` back."""
+    """A sheet gets back the `left` and `right` that were removed, or changed by a spreadsheet."""
     frame, known = table.frame, job.question.matchups
-    if frame.width < 2 or {"left", "right"} <= set(frame.columns) or known is None:
+    if frame.width < 2 or known is None:
         return table
-    key = "item" if "item" in frame.columns else frame.columns[0]
+    key = "item" if "item" in frame else frame.columns[0]
     place = names.lookup(known["item"], frame[key])
     if (place < 0).all():
         return table
-    if (is_new := (place < 0) & frame[key].is_not_null().to_numpy()).any():
+    pair = [names.as_text(known[s]).extend_constant(None, 1).gather(place) for s in _SIDES]
+    if all(side in frame for side in _SIDES):
+        is_lost = np.any([names.lookup(job.items, frame[side]) < 0 for side in _SIDES], axis=0)
+        is_lost = pl.Series(is_lost & (place >= 0))
+        pair = [cells.zip_with(is_lost, names.as_text(frame[cells.name])) for cells in pair]
+    elif (is_new := (place < 0) & frame[key].is_not_null().to_numpy()).any():
         row = int(is_new.argmax())
         raise table.error(
             f"{quoted(frame[key][row])} is no matchup of these annotations; keep the sheet's "
             "columns 'left' and 'right', or remove the row",
             row,
         )
-    pair = [known[side].extend_constant(None, 1).gather(place) for side in ("left", "right")]
     return dataclasses.replace(table, frame=frame.rename({key: "item"}).with_columns(pair))
 
 
@@ -102,8 +108,10 @@ def _schema(table: Table, job: Job, given: Schema, like: Schema) -> Schema | Non
     if {"item", "label", "left", "right"} <= titles:
         prompt = first.prompt if set(first.prompt or ()) <= titles else ()
         given = dataclasses.replace(
-            given, layout="long", item=("left", "right"), label=("label",), prompt=prompt or ()
+            given, layout="long", item=_SIDES, label=("label",), prompt=prompt or ()
         )
+        if winners.are_sides(job.items, given):  # On a sheet, 'A' is then the item called so.
+            given = dataclasses.replace(given, scale=("left", "tie", "right"))
         return reading.propose(table, given)
     if first.prompt and set(first.prompt) <= titles:
         given = dataclasses.replace(given, prompt=first.prompt)
@@ -111,7 +119,7 @@ def _schema(table: Table, job: Job, given: Schema, like: Schema) -> Schema | Non
         given = dataclasses.replace(given, item=first.item)
     elif not sides.item_pairs(table.frame.columns):
         ranking = sides.ranking_column(table, table.frame.columns)
-        if not ranking and not any(map(ratings.is_numeric, table.frame[:, 1:])) and len(titles) > 2:
+        if not ranking and not any(map(is_numeric, table.frame[:, 1:])) and len(titles) > 2:
             raise table.error(
                 "gold for comparisons has the columns item and score, or left, right and label; "
                 f"found {listing(table.frame.columns)}. Rename them"

@@ -66,7 +66,7 @@ def read_gold_answers(
     schema = Schema(like.kind, item=columns.item_key(table, like.item), spelling=like.spelling)
     label = _label_columns(table, schema, like.label) if schema.item else tuple(table.frame.columns)
     if _is_sheet(table, schema) and len(label) == 1 and label != ("label",):
-        sheets.check_rival(table, label[0], found, like.spelling)
+        sheets.check_rival(table, label[0], found, like)
     # A sheet has one row for each item, so none of its other columns says yes or no to a label.
     is_sheet = _is_sheet(table, schema) and not table.frame["item"].is_duplicated().any()
     is_plain = sheets.NONE_APPLY in table.frame.columns or (
@@ -101,7 +101,9 @@ def read_gold_answers(
 def _with_first_row(table: Table, found: pl.Series, like: Schema) -> Table:
     """Takes back a first line that passed for a header, but ends in one of the classes."""
     titles = table.frame.columns
-    is_data = len(titles) <= 2 and like.kind.is_gold_label(titles[-1], found, like.spelling)
+    is_data = len(titles) <= 2 and like.kind.are_gold_labels(
+        pl.Series(titles[-1:]), found, like.spelling
+    )
     return table.without_header() if is_data else table
 
 

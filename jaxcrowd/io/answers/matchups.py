@@ -163,11 +163,11 @@ def _free(title: str) -> str:
 
 def doubt_duplicates(rows: pl.DataFrame, notices: list[str], titles: Sequence[str]) -> None:
     """Warns if every row occurs again, as when a file is given twice."""
-    if rows.height < 10 or rows.n_unique(titles) * 2 > rows.height:
+    if rows.n_unique(titles) * 2 > rows.height:
         return
     sizes = rows.group_by(titles).len()["len"].to_numpy()
     times = int(np.gcd.reduce(sizes))
-    if times > 1 and len(sizes) >= 5:
+    if times > 1 and len(sizes) >= 3:
         notices.append(
             Caution(
                 f"every comparison occurs {count(times, 'time')}, and each counts, so the "

@@ -20,6 +20,7 @@ ErrorFn = Callable[[str, int], InputError]
 _NUMBER = r"[+-]?(?:\d{1,3}(?:[ ']\d{3})+(?:[.,]\d+)?|[.,]?\d+(?:[.,]\d+)*)(?:e[+-]?\d+)?"
 _PARTS = rf"^(?<sign>[$€£]?) ?(?<number>{_NUMBER})(?<rest>.*)$"
 _OUT_OF = r"^ ?(?:/|out of|of) ?(\d+)(?: stars?)?$"
+_UNIT = r"^(/\d+|[%$€£★*]|\pL+)?$"
 _CAPTION = r"^(?: ?[-:=.)(] ?| )(\pL\D*?)\)?$"
 
 
@@ -128,7 +129,7 @@ def _from_text(
         + rest.str.replace(_OUT_OF, "/$1").str.strip_chars().str.replace(r"(\pL)s$", "$1"),
         caption=rest.str.extract(_CAPTION),
     )
-    is_unit = pl.col("unit").str.contains(r"^(/\d+|[%$€£★*]|\pL+)?$")
+    is_unit = pl.col("unit").str.contains(_UNIT)
     is_number = parts.select((is_unit | pl.col("caption").is_not_null()).fill_null(False))
     digits = parts["number"].zip_with(is_number.to_series(), text.clear(len(text)))
     values = _decimals(digits, error_fn, notices, is_small=is_small)
@@ -190,7 +191,7 @@ def _unit(parts: pl.DataFrame, error_fn: ErrorFn, notices: list[str]) -> str:
     if (parts["unit"] == "").all():
         return ""
     marked = parts.filter(pl.col("unit") != "")
-    is_shared = parts["unit"].n_unique() == 1
+    is_shared = parts["unit"].n_unique() == 1 and parts["unit"].str.contains(_UNIT).all()
     if not is_shared:
         caption = pl.col("caption")
         is_odd = (caption.is_null() & (pl.col("unit") != "")) | caption.is_not_null() & (
@@ -202,9 +203,10 @@ def _unit(parts: pl.DataFrame, error_fn: ErrorFn, notices: list[str]) -> str:
             first = odd.sort(pl.len().over("unit"), pl.col("unit") == "", "place").row(
                 0, named=True
             )
-            other = parts.filter(pl.col("unit") != first["unit"])["text"][0]
+            other = parts.filter(pl.col("place") != first["place"])
+            other = other.sort(pl.col("unit") == first["unit"], "place")["text"][0]
             raise error_fn(
-                f"{quoted(first['text'])} is not written like {quoted(other)}, so they may not be "
+                f"{quoted(first['text'])} does not fit {quoted(other)}, so they may not be "
                 "on one scale. Write every number in the same way; or if it means no answer, pass "
                 f"{missing_flag(first['text'])}",
                 first["place"],

@@ -13,7 +13,7 @@ from jaxcrowd.io.answers.matchups import OWN, TWIN
 from jaxcrowd.io.answers.reader import AnswerRows, OwnColumns
 from jaxcrowd.io.layouts import columns
 from jaxcrowd.io.notices import Caution, count, prefixed
-from jaxcrowd.io.schema import Schema
+from jaxcrowd.io.schema import Names, Schema
 from jaxcrowd.io.table import Table
 
 _MANY_WINS = 20
@@ -29,7 +29,7 @@ def compared(
     frame = answers.frame.rename({"item": "row"})
     frame = frame.with_columns(
         annotator=names.tidy(frame["annotator"]),
-        prompt=names.tidy(columns.joined(table, schema.prompt)).gather(frame["row"])
+        prompt=_key(table, schema, schema.prompt, frame["row"])
         if schema.prompt
         else pl.lit(None, pl.String),
     )
@@ -38,14 +38,23 @@ def compared(
         frame = _pairs(frame, known, table, schema, is_gold=is_gold)
     else:
         frame = _rankings(frame, known, table, schema)
-    titles = [t for _, own in answers.own for t in own if t in table.frame.columns]
-    titles = [title for title in titles if title not in schema.item]
-    spare = {t: table.frame[t].gather(frame["row"]) for t in [*(schema.prompt or ()), *titles]}
+    titles = [*(schema.prompt or ()), *(title for _, own in answers.own for title in own)]
+    titles = [title for title in titles if title in table.frame and title not in schema.item]
+    spare = {title: table.frame[title].gather(frame["row"]) for title in titles}
+    if schema.owner and not schema.annotator:
+        table.notices.append(f"read as the answers of one annotator, {schema.owner!r}")
     of_matchups, of_items = _own_columns(frame, spare, schema)
     frame = frame.with_columns(**of_matchups)
     return dataclasses.replace(
         answers, frame=frame, item_columns=(), control=None, gold=None, own=of_items
     )
+
+
+def _key(table: Table, schema: Schema, titles: Names, row: pl.Series) -> pl.Series:
+    """What the columns hold for each answer. A row with several answers has one in each slot."""
+    parts = [[slot.get(title, title) for title in titles] for slot in schema.slots or [{}]]
+    cells = names.tidy(names.concatenated([columns.joined(table, part) for part in parts]))
+    return cells if schema.slots else cells.gather(row)
 
 
 def _known(answers: AnswerRows, table: Table) -> pl.Series | None:
@@ -62,14 +71,11 @@ def _known(answers: AnswerRows, table: Table) -> pl.Series | None:
 def _pairs(
     frame: pl.DataFrame, known: pl.Series | None, table: Table, schema: Schema, *, is_gold: bool
 ) -> pl.DataFrame:
-    def cells(title: str) -> pl.Series:
-        if schema.slots:
-            return names.concatenated([table.frame[s.get(title, title)] for s in schema.slots])
-        return table.frame[title].gather(frame["row"])
-
-    both = names.concatenated([names.tidy(cells(title)) for title in schema.item])
+    both = names.concatenated(
+        [_key(table, schema, (title,), frame["row"]) for title in schema.item]
+    )
     frame = frame.with_columns(left=both[: frame.height], right=both[frame.height :])
-    is_wide = not schema.label and not sides.is_decided(schema.item)
+    is_wide = schema.layout == "wide"
     # A wide table lists each row once more without an answer; an export blanks unwanted work.
     if is_wide or schema.status:
         frame = frame.filter(pl.any_horizontal(pl.col("annotator", "label").is_not_null()))
@@ -93,6 +99,8 @@ def _pairs(
     pair = sides.pair_of(schema.item)
     if len(schema.label) > 1:
         outcome = winners.ticked_outcomes(table, schema.label, schema)[row]
+    elif set(schema.label) & set(schema.item):
+        outcome = np.full(frame.height, schema.label[0] == schema.item[0], np.float32)
     elif schema.label or is_wide:
         outcome = winners.outcomes(
             frame["label"], left, right, schema, error_fn, table.notices, is_gold=is_gold
@@ -117,7 +125,7 @@ def _pairs(
 
 def _has_sides(outcome: np.ndarray, table: Table, schema: Schema) -> bool:
     wins = [np.count_nonzero(outcome == side) for side in (1, 0)]
-    if min(wins) or (max(wins) < _MANY_WINS and schema.label[:1] != schema.item[:1]):
+    if min(wins) or (max(wins) < _MANY_WINS and set(schema.label).isdisjoint(schema.item)):
         return True
     table.notices.append(
         f"{schema.item[wins.index(max(wins))]!r} never loses, so the columns were taken for winner "
@@ -157,7 +165,7 @@ def _own_columns(
     for title, values in spare.items():
         words = sides.words_of(title)
         is_sided = title in tied or bool({*marks, "left", "right"} & {*words[:1], *words[-1:]})
-        is_verdict = sides.is_winner_name(title) or re.search(_VERDICT, title.casefold())
+        is_verdict = sides.is_winner_name(title) or bool(re.search(_VERDICT, title.casefold()))
         is_verdict = is_verdict or roles.rank(title, "label") == 0 or roles.rank(title, "gold") == 0
         if title in (schema.prompt or ()) or (title and not is_sided and not is_verdict):
             of_matchups[OWN + title] = values

@@ -8,10 +8,11 @@ import polars as pl
 
 from jaxcrowd.annotations import Comparisons
 from jaxcrowd.errors import InputError
-from jaxcrowd.io import names
+from jaxcrowd.io import names, roles
 from jaxcrowd.io.answers import experts, matchups, pair_rows, pair_schemas, ratings
 from jaxcrowd.io.answers.classes import Spelling
 from jaxcrowd.io.answers.keys import doubt_case
+from jaxcrowd.io.answers.rating_columns import is_numeric
 from jaxcrowd.io.answers.reader import (
     AnswerReader,
     AnswerRows,
@@ -95,14 +96,17 @@ class PairReader(AnswerReader):
     def with_gold_answers(self, job: "Job", source: Source, like: Schema) -> "Job | None":
         return experts.with_expert(job, source, like)
 
-    def is_gold_label(self, cell: str, found: pl.Series, spelling: Spelling) -> bool:
-        return ratings.is_numeric(pl.Series([cell]))
+    def are_gold_labels(self, cells: pl.Series, found: pl.Series, spelling: Spelling) -> bool:
+        return is_numeric(cells)
 
     def gold_labels(
         self, table: Table, column: str, found: pl.Series, schema: Schema
     ) -> tuple[pl.Series, np.ndarray]:
         cells = table.frame[column]
         values = ratings.gold_values(cells, None, schema.spelling, table.error, table.notices)
+        if {"rank", "ranking", "place", "position"} & set(roles.words_of(column)):
+            table.notices.append(f"took a lower {column!r} to be better, and turned its sign")
+            values = -values
         return values, np.zeros(len(values), bool)
 
     def encode_gold(self, gold: GoldRows, notices: list[str]) -> EncodedGold:

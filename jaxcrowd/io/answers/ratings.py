@@ -8,11 +8,12 @@ import polars as pl
 
 from jaxcrowd.annotations import Ratings
 from jaxcrowd.errors import InputError
-from jaxcrowd.io import names, roles
+from jaxcrowd.io import names
 from jaxcrowd.io.answers import numbers, scales, sheets
 from jaxcrowd.io.answers.classes import Spelling
 from jaxcrowd.io.answers.keys import AnswerKeys
 from jaxcrowd.io.answers.numbers import ErrorFn, Numbers, missing_flag
+from jaxcrowd.io.answers.rating_columns import is_numeric, on_one_scale, score_column
 from jaxcrowd.io.answers.reader import (
     AnswerReader,
     AnswerRows,
@@ -21,7 +22,6 @@ from jaxcrowd.io.answers.reader import (
     GoldRows,
 )
 from jaxcrowd.io.answers.scales import Scale
-from jaxcrowd.io.layouts import columns
 from jaxcrowd.io.notices import Caution, count, listing, quoted
 from jaxcrowd.io.schema import Names, Schema
 from jaxcrowd.io.table import Table
@@ -30,6 +30,7 @@ if TYPE_CHECKING:
     from jaxcrowd.io.jobs import Job
 
 _MAX_WORDS = 20
+_SUMMARY_ROW = r"(?i)^(mean|average|(grand )?total|sum):?$"
 
 
 class RatingReader(AnswerReader):
@@ -43,21 +44,18 @@ class RatingReader(AnswerReader):
             Scale.of(given.scale).check(given.spelling)
 
     def label_columns(self, table: Table, schema: Schema) -> Names:
-        """A column named like a score, which goes before a `category` or a `response`."""
-        rest = [column for column in table.frame.columns if column not in schema.used]
-        scores = [c for c in rest if roles.is_score(c) and not columns.is_prose(table.frame[c])]
-        labels = [c for c in rest if roles.rank(c, "label") == 0 and is_numeric(table.frame[c])]
-        found = list(dict.fromkeys(labels + scores))
-        if len(found) > 1 and scores:
-            raise columns.ambiguous(table, "label", found)
-        return tuple(found) if scores else super().label_columns(table, schema)
+        return score_column(table, schema.used) or super().label_columns(table, schema)
+
+    def answer_columns(self, table: Table, candidates: list[str], alike: set[str]) -> set[str]:
+        return on_one_scale(table, candidates, alike)
 
     def parsed(self, answers: AnswerRows, table: Table, schema: Schema) -> AnswerRows:
         labels = answers.frame["label"]
 
         def error_fn(message: str, position: int) -> InputError:
-            where = [c for slot in schema.slots for c in slot.values()] + list(schema.label)
-            row = table.find(labels[position], where or [*schema.annotator, *schema.item][::-1])
+            if schema.label:
+                return table.error(message, position % table.frame.height)
+            row = table.find(labels[position], max(schema.annotator, schema.item, key=len))
             return table.error(message, row)
 
         read = _answers(labels, schema, error_fn, table.notices)
@@ -98,8 +96,8 @@ class RatingReader(AnswerReader):
         ratings = Ratings(keys.item[rows], annotator, values, *sizes, levels)
         return EncodedAnswers(ratings, keys.items, annotators, scale.names)
 
-    def is_gold_label(self, cell: str, found: pl.Series, spelling: Spelling) -> bool:
-        return is_numeric(pl.Series([cell])) or super().is_gold_label(cell, found, spelling)
+    def are_gold_labels(self, cells: pl.Series, found: pl.Series, spelling: Spelling) -> bool:
+        return is_numeric(cells) or super().are_gold_labels(cells, found, spelling)
 
     def gold_labels(
         self, table: Table, column: str, found: pl.Series, schema: Schema
@@ -115,6 +113,12 @@ class RatingReader(AnswerReader):
 
     def doubts(self, job: "Job") -> list[str]:
         notices = super().doubts(job)
+        if job.items.dtype == pl.String and len(
+            sums := job.items.filter(job.items.str.contains(_SUMMARY_ROW))
+        ):
+            notices.append(
+                Caution(f"{listing(sums)} counted as an item; if it sums up the others, remove it")
+            )
         if job.gold is None or not len(gold := job.gold[~np.isnan(job.gold)]):
             return notices
         seen = job.annotations.levels or job.annotations.value
@@ -138,19 +142,9 @@ class RatingReader(AnswerReader):
             f"with values from {job.annotations.value.min():g} to {job.annotations.value.max():g}"
         )
 
-    def are_measured(self, cells: pl.Series) -> bool:
-        return is_numeric(cells)
-
     def spelled(self, annotations: Ratings, found: pl.Series, answer: int) -> object:
         value = float(annotations.value[answer])
         return found[annotations.levels.index(value)] if annotations.levels else value
-
-
-def is_numeric(cells: pl.Series) -> bool:
-    """Whether most of a column's first cells start with a number."""
-    sample = names.as_text(names.tidy(cells.drop_nulls().head(200))).drop_nulls()
-    pattern = r"^[+\-\u2212]?[.,]?\d[\d.,]*(e[+-]?\d+)?( ?%| ?/ ?\d+| stars?| ?[-:=(] ?\pL\D*)?$"
-    return 2 * sample.str.contains(pattern).sum() > len(sample)
 
 
 def _scale(schema: Schema) -> Scale | None:

@@ -149,9 +149,9 @@ class AnswerReader:
         """Whether columns with like values are one for each class, not for annotators or items."""
         return False
 
-    def are_measured(self, cells: pl.Series) -> bool:
-        """Whether a column may hold answers even if no other column has the same values."""
-        return False
+    def answer_columns(self, table: Table, candidates: list[str], alike: set[str]) -> set[str]:
+        """Those of a wide table's columns that hold answers. The `alike` share their labels."""
+        return alike
 
     def rows(self, table: Table, schema: Schema, keys: pl.DataFrame, titles: Names) -> AnswerRows:
         """Adds the answers to each row's `keys`. `titles` are the label columns' classes."""
@@ -173,9 +173,9 @@ class AnswerReader:
         """The job with gold in a form of the kind's own; None if it has a label for each item."""
         return None
 
-    def is_gold_label(self, cell: str, found: pl.Series, spelling: Spelling) -> bool:
-        """Whether a cell in the first line of gold is a label, and so not a header."""
-        return spelling.find(found, pl.Series([cell]))[0] >= 0
+    def are_gold_labels(self, cells: pl.Series, found: pl.Series, spelling: Spelling) -> bool:
+        """Whether cells of a table of gold hold a label, and so are no header or remark."""
+        return bool((spelling.find(found, cells) >= 0).any())
 
     def gold_labels(
         self, table: Table, column: str, found: pl.Series, schema: Schema

@@ -136,10 +136,11 @@ def _misspelt(word: str, known: Sequence[str]) -> int | None:
     return found[0] if len(found := near(word)) == 1 == len(near(known[found[0]])) else None
 
 
-def check_rival(table: Table, chosen: str, classes: pl.Series, spelling: Spelling) -> None:
+def check_rival(table: Table, chosen: str, classes: pl.Series, like: Schema) -> None:
     """For a sheet whose gold is about to be read from another column than its `label`."""
-    own, other = (spelling.find(classes, names.tidy(table.frame[c])) for c in ("label", chosen))
-    if not ((own >= 0) & (own != other)).any():
+    own, other = (names.as_text(names.tidy(table.frame[c])) for c in ("label", chosen))
+    differing = own.filter(like.spelling.key(own).ne_missing(like.spelling.key(other)))
+    if not like.kind.are_gold_labels(differing.drop_nulls(), classes, like.spelling):
         return
     if roles.rank(chosen, "gold") is None:
         raise table.error(

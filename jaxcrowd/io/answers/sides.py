@@ -112,7 +112,7 @@ def ranking_column(table: Table, titles: Iterable[str]) -> Names:
         sample = names.as_text(table.frame[title].drop_nulls().head(50))
         is_named = is_ranking_name(title)
         if is_named or roles.rank(title, "label") is not None or is_winner_name(title):
-            pattern = r"[>,;|\[]" if is_named else r"^[^<]*[^<-]>|^\s*\[.*,.*\]\s*$"
+            pattern = r"[<>,;|\[]" if is_named else r"^[^<]*[^<-]>|^\s*\[.*,.*\]\s*$"
             found += [(not is_named, title)] * (
                 2 * sample.str.contains(pattern).sum() > len(sample)
             )

@@ -42,28 +42,15 @@ def outcomes(
     text = numbers.without_gaps(distinct, codes, schema.spelling, notices)
     is_given = np.append(text.is_not_null().to_numpy(), False)[codes]
     is_given &= (left.is_not_null() & right.is_not_null()).to_numpy()
-    named = _by_name(codes, raw, text, left, right, schema.spelling)
+    named, is_item = _by_name(codes, raw, text, left, right, schema.spelling)
     sided = np.append(_by_side(text, schema), np.nan).astype(np.float32)[codes]
-    is_named, is_sided = is_given & ~np.isnan(named), is_given & ~np.isnan(sided)
+    named[~is_given] = sided[~is_given] = np.nan
     if schema.scale:
-        found = np.where(is_sided, sided, named)
+        found = np.where(np.isnan(sided), named, sided)
     else:
-        differs = is_named & is_sided & (named != sided)
-        is_side_only = is_sided & ~is_named & (sided != 0.5)
-        if differs.any() and (is_side_only.any() or not (is_named & ~is_sided).any()):
-            if not (is_named & ~is_sided).any() and is_side_only.any():
-                notices.append("read every label as a side, though some are an item's name too")
-                named = sided
-            else:
-                row = int(differs.argmax())
-                raise error_fn(
-                    f"{quoted(label[row])} is the name of one item and the side of the other. If "
-                    f"labels are sides, pass {_SETTLE}; if they are names, pass --scale "
-                    "left,tie,right",
-                    row,
-                )
+        named, sided = _one_reading(named, sided, is_item, label, error_fn, notices)
         found = np.where(np.isnan(named), sided, named)
-        _check_digits(text, codes, is_given & ~is_named, error_fn)
+        _check_digits(text, codes, is_given & np.isnan(named), error_fn)
     is_other = is_given & np.isnan(found)
     if is_gold:
         is_other &= ~sheets.undecided_rows(label, is_other, notices)
@@ -79,6 +66,33 @@ def outcomes(
     return np.where(is_given, found, np.nan).astype(np.float32)
 
 
+def _one_reading(
+    named: np.ndarray,
+    sided: np.ndarray,
+    is_item: np.ndarray,
+    label: pl.Series,
+    error_fn: ErrorFn,
+    notices: list[str],
+) -> tuple[np.ndarray, np.ndarray]:
+    """Where items are called A and B, or 1 and 2, such labels are all names or all sides."""
+    is_named, is_sided = ~np.isnan(named), ~np.isnan(sided)
+    if (is_named & ~is_sided).any():
+        return named, np.where(is_item, np.nan, sided)
+    differs = is_named & (named != sided)
+    only_sided = np.count_nonzero(is_item & is_sided & ~is_named)
+    if 4 * only_sided < np.count_nonzero(differs):
+        row = int(differs.argmax())
+        raise error_fn(
+            f"{quoted(label[row])} is the name of one item and the side of the other. If labels "
+            f"are sides, pass {_SETTLE}; if they are names, pass --scale left,tie,right",
+            row,
+        )
+    if only_sided:
+        notices.append("read every label as a side, though some are an item's name too")
+        return np.full_like(named, np.nan), sided
+    return named, sided
+
+
 def _by_name(
     codes: np.ndarray,
     raw: pl.Series,
@@ -86,8 +100,11 @@ def _by_name(
     left: pl.Series,
     right: pl.Series,
     spelling: Spelling,
-) -> np.ndarray:
-    """1 or 0 where the label names one of the row's items: exactly, or else in another spelling."""
+) -> tuple[np.ndarray, np.ndarray]:
+    """1 or 0 where a label names one of its row's items, and whether it names any item at all.
+
+    An exact name goes before another spelling.
+    """
     both, items = names.factorize(names.concatenated([left, right]))
     words = pl.concat([names.as_text(items), raw, text])
     found = np.full(len(codes), np.nan, np.float32)
@@ -98,20 +115,23 @@ def _by_name(
             said = np.append(word[start : start + len(raw)], -1)[codes]
             is_new = np.isnan(found) & ((said == first) != (said == second))
             found[is_new] = (said == first)[is_new]
-    return found
+    return found, np.isin(said, word[: len(items)])
 
 
 def _by_side(text: pl.Series, schema: Schema) -> np.ndarray:
     """The outcome that each distinct label stands for, if it names a side or a tie."""
+    keys, pair = _keys(text), sides.pair_of(schema.item)
+    is_tie = keys.str.contains(_TIE).fill_null(False).to_numpy()
     if schema.scale:
         level = schema.spelling.find(pl.Series(schema.scale), text)
         steps = (len(schema.scale) - 1) / 2 - np.arange(len(schema.scale))
         listed = np.append((np.sign(steps) + 1) / 2, np.nan)[level]
-        return np.where((level < 0) & _keys(text).str.contains(_TIE).fill_null(False), 0.5, listed)
-    keys, pair = _keys(text), sides.pair_of(schema.item)
+        return np.where((level < 0) & is_tie, 0.5, listed)
     marks = dict.fromkeys([m[0] for m in _MARKS], 1.0) | dict.fromkeys([m[1] for m in _MARKS], 0.0)
     if pair and pair.marks in sides.SHOWN:  # `a` is the column called so, wherever it stands.
         won = float(pair.left == schema.item[0])
+        if "0" in pair.marks:
+            del marks["2"]
         marks |= {pair.marks[0]: won, pair.marks[1]: 1 - won}
     for title, won in zip(schema.item, (1.0, 0.0), strict=True):
         own = _keys(pl.Series([title, " ".join(sides.words_of(title))]))
@@ -120,7 +140,6 @@ def _by_side(text: pl.Series, schema: Schema) -> np.ndarray:
     found = [
         each.replace_strict(marks, default=None, return_dtype=pl.Float64) for each in (keys, side)
     ]
-    is_tie = keys.str.contains(_TIE).fill_null(False).to_numpy()
     return np.where(is_tie, 0.5, found[0].fill_null(found[1]).to_numpy())
 
 
@@ -187,11 +206,16 @@ def _outcome_named(title: str) -> str:
     return " ".join(w for w in words if not sides.is_winner_name(w.removesuffix("s")) and w != "is")
 
 
+def are_sides(found: pl.Series, schema: Schema) -> bool:
+    """Whether any of these names could be taken for a side."""
+    return bool(np.isin(_by_side(names.as_text(found), schema), (0, 1)).any())
+
+
 def share_read(label: pl.Series, left: pl.Series, right: pl.Series, schema: Schema) -> float:
     """The share of the filled cells that name an item, or a side in words."""
     codes, distinct = names.factorize(label)
     text = names.tidy(numbers.unwrapped(names.as_text(distinct)))
-    is_read = ~np.isnan(_by_name(codes, text, text, left, right, schema.spelling))
+    is_read = ~np.isnan(_by_name(codes, text, text, left, right, schema.spelling)[0])
     is_side = ~np.isnan(_by_side(text, schema))
     if not schema.scale:  # A column of ones and twos could be anything.
         is_side &= ~text.str.contains(r"^\d$").fill_null(False).to_numpy()

@@ -221,9 +221,7 @@ def _answer_columns(table: Table, candidates: list[str], given: Schema) -> list[
     enough = (pl.col("shared").mean() >= 0.5) | (pl.col("shared").any() & (pl.len() <= 10))
     verdicts = seen.with_columns(shared=shared).group_by("owner").agg(alike=enough)
     alike = {candidates[number] for number in verdicts.filter("alike")["owner"]}
-    measured = [c for c in candidates if given.kind.are_measured(table.frame[c])]
-    measured = [c for c in measured if roles.rank(c, "item") is None]
-    alike.update(measured if len(measured) > 1 else ())
+    alike = given.kind.answer_columns(table, candidates, alike)
     return [c for c in candidates if c in alike or _is_numbered_annotator(c)]
 
 
