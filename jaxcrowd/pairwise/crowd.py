@@ -8,7 +8,7 @@ from jax.typing import ArrayLike
 
 from jaxcrowd.annotations import Array, Comparisons
 from jaxcrowd.numerics.loop import Solution, iterate
-from jaxcrowd.pairwise.newton import by_item, newton_step
+from jaxcrowd.pairwise.newton import by_item, levelled, newton_step
 
 # Each learned spread starts from a typical value, which counts as so many items or annotators.
 _SCORE_SPREAD, _SCORE_COUNT = 1.0, 1.0
@@ -16,6 +16,7 @@ _TRAIT_SPREAD, _TRAIT_COUNT = 0.5, 3.0
 _MAX_SKILL_SPREAD = 2.0
 SHARED_BIAS_SD, _SHARED_SKILL_SD, _SHARED_TIE_SD = 1.0, 0.5, 5.0
 _EXPERT_SKILL, _EXPERT_SD, _LEAST_EXPERT_SKILL = 4.0, 4.0, 2.0
+_MAX_LEVERAGE = 0.25  # The correction is of first order; beyond this, spreads would run away.
 _NODES = ((-(3**0.5), 1 / 6), (0.0, 2 / 3), (3**0.5, 1 / 6))  # Gauss-Hermite.
 
 
@@ -65,7 +66,7 @@ def crowd_bradley_terry(
     With `z = skill * (s[left] - s[right]) + bias`, an annotator's logits for left, a tie and right
     are `z / 2`, `tie` and `-z / 2` (Davidson's ties). The average answer's skill is held at 1.
     Each update averages over the uncertainty of the rest, so that nobody earns skill by agreeing
-    with scores that their own answers made.
+    with scores that their own answers made. The objective is minus the squared residuals.
 
     Args:
         comparisons: Their matchups are not read; see `share`.
@@ -103,12 +104,15 @@ def crowd_bradley_terry(
     direction = jnp.where(jnp.sum(load * first.skill.value) < 0, -1.0, 1.0)
 
     def update_scores(fit: CrowdScores) -> CrowdScores:
-        gap, _, residual, curvature, _ = expectations(c, fit, sided)
-        skill, doubt = fit.skill.value[c.annotator], fit.skill.variance[c.annotator]
-        pull = counted * (skill * residual - curvature * doubt * gap)
-        link, side = counted * curvature * (skill**2 + doubt), counted * curvature * sided
+        e, skill = expectations(c, fit, sided), fit.skill.value[c.annotator]
+        doubt = fit.skill.variance[c.annotator]
+        pull = counted * (skill * e.residual - e.curvature * doubt * e.gap)
+        link, side = counted * e.curvature * (skill**2 + doubt), counted * e.curvature * sided
+        told = counted * e.on_score * skill**2
         sums = by_item(
-            c, jnp.stack([pull, link, side * skill], 1), jnp.stack([-pull, link, -side * skill], 1)
+            c,
+            jnp.stack([pull, link, side * skill, told], 1),
+            jnp.stack([-pull, link, -side * skill, told], 1),
         )
         precision = jnp.where(jnp.isnan(given), fit.spread, given) ** -2
         gradient = sums[:, 0] - precision * (fit.score - centre)
@@ -118,7 +122,10 @@ def crowd_bradley_terry(
         step = newton_step(c, gradient, link, diagonal, profiled)
         step /= jnp.maximum(1, jnp.abs(step).max() / 2)
         shift = -jnp.sum(profiled * step) * side_sd
-        score, variance = fit.score + step, 1 / (sums[:, 1] / free + precision)
+        score = centre + levelled(fit.score + step - centre, precision, group, compared)
+        variance = 1 / (sums[:, 3] / free + precision)
+        # Undamped, the score and the variance of an item that never loses chase each other.
+        variance = jnp.where(fit.variance > 0, (fit.variance + variance) / 2, variance)
         learned = compared * jnp.isnan(given)
         squares = jnp.sum(learned * (score - centre) ** 2) + _SCORE_COUNT * _SCORE_SPREAD**2
         spread = jnp.sqrt(
@@ -128,19 +135,21 @@ def crowd_bradley_terry(
         return fit._replace(score=score, variance=variance, spread=spread, bias=bias)
 
     def update_annotators(fit: CrowdScores) -> tuple[CrowdScores, jax.Array]:
-        gap, doubt, residual, curvature, tie = expectations(c, fit, sided)
+        e = expectations(c, fit, sided)
         terms = (
-            residual * gap - curvature * fit.skill.value[c.annotator] * doubt,
-            curvature * (gap**2 + doubt),
-            residual * sided,
-            curvature * sided,
-            (c.outcome == 0.5) - tie,
-            tie * (1 - tie),
+            e.residual * e.gap - e.curvature * fit.skill.value[c.annotator] * e.doubt,
+            e.curvature * (e.gap**2 + e.doubt),
+            e.on_skill * e.gap_without**2,
+            e.residual * sided,
+            e.curvature * sided,
+            e.on_bias * sided,
+            (c.outcome == 0.5) - e.tie,
+            e.tie * (1 - e.tie),
         )
         sums = jax.ops.segment_sum(
             weight[:, None] * jnp.stack(terms, 1), c.annotator, c.num_annotators
         ).T
-        skill = _pooled(fit.skill, *(sums[:2] * ~expert), direction, _SHARED_SKILL_SD)
+        skill = _pooled(fit.skill, *(sums[:3] * ~expert), direction, _SHARED_SKILL_SD)
         skill = _averaging(skill, load, direction)
         own = 1 / (sums[1] + _EXPERT_SD**-2)
         step = own * (sums[0] + (_EXPERT_SKILL - fit.skill.value) / _EXPERT_SD**2)
@@ -150,9 +159,9 @@ def crowd_bradley_terry(
             variance=jnp.where(expert, 0, skill.variance),
             spread=jnp.minimum(skill.spread, _MAX_SKILL_SPREAD),
         )
-        bias = _pooled(fit.bias, sums[2], sums[3], 0.0, SHARED_BIAS_SD)
-        ties = _pooled(fit.tie, sums[4], sums[5], 0.0, _SHARED_TIE_SD)
-        return fit._replace(skill=skill, bias=bias, tie=ties), -jnp.sum(weight * residual**2)
+        bias = _pooled(fit.bias, *sums[3:6], 0.0, SHARED_BIAS_SD)
+        ties = _pooled(fit.tie, sums[6], sums[7], sums[7], 0.0, _SHARED_TIE_SD)
+        return fit._replace(skill=skill, bias=bias, tie=ties), -jnp.sum(weight * e.residual**2)
 
     def advance(old: CrowdScores) -> tuple[CrowdScores, jax.Array, jax.Array]:
         new, objective = update_annotators(update_scores(old))
@@ -178,16 +187,42 @@ def initial_scores(c: Comparisons) -> CrowdScores:
     return CrowdScores(jnp.zeros(c.num_items), jnp.zeros(c.num_items), one * _SCORE_SPREAD, *traits)
 
 
-def expectations(c: Comparisons, fit: CrowdScores, sided: Array) -> tuple[jax.Array, ...]:
-    """`[N]` each: the gap in scores and its variance; then, averaged over the posterior, the
-    outcome's residual, its variance, and the chance of a tie."""
+class AnswerTerms(NamedTuple):
+    """`[N]` each, for an answer of weight 1.
+
+    Attributes:
+        gap: The left's score less the right's.
+        gap_without: The same, had this answer not been given.
+        doubt: The gap's variance.
+        residual: The outcome less its expectation.
+        curvature: The outcome's variance, which is what it tells of `z`.
+        on_score: What it tells of `z` for an item's score, given how unsure all else is; likewise
+            `on_skill` and `on_bias`.
+        tie: The chance of a tie.
+    """
+
+    gap: jax.Array
+    gap_without: jax.Array
+    doubt: jax.Array
+    residual: jax.Array
+    curvature: jax.Array
+    on_score: jax.Array
+    on_skill: jax.Array
+    on_bias: jax.Array
+    tie: jax.Array
+
+
+def expectations(c: Comparisons, fit: CrowdScores, sided: Array) -> AnswerTerms:
+    """Each answer's terms, averaged over the posterior."""
     gap = fit.score[c.left] - fit.score[c.right]
     doubt = fit.variance[c.left] + fit.variance[c.right]
     skill, skill_variance, bias, bias_variance, odds = (
         each[c.annotator] for each in (*fit.skill[:2], *fit.bias[:2], jnp.exp(fit.tie.value))
     )
     z = skill * gap + sided * bias
-    sd = jnp.sqrt(skill**2 * doubt + skill_variance * (gap**2 + doubt) + sided * bias_variance)
+    parts = skill**2 * doubt / 2, skill_variance * gap**2, sided * bias_variance
+    variance = 2 * parts[0] + parts[1] + parts[2] + skill_variance * doubt
+    sd = jnp.sqrt(variance)
     lead = curvature = tie = jnp.zeros_like(z)
     for node, mass in _NODES:
         left = jnp.exp(jnp.clip(z + node * sd, -30, 30) / 2)
@@ -196,13 +231,28 @@ def expectations(c: Comparisons, fit: CrowdScores, sided: Array) -> tuple[jax.Ar
         lead += mass * (left - right) * scale
         curvature += mass * (1 + odds * (left + right) / 4) * scale**2
         tie += mass * odds * scale
-    return gap, doubt, c.outcome - (1 + lead) / 2, curvature, tie
+    residual = c.outcome - (1 + lead) / 2
+    told = (
+        curvature / (1 + jnp.minimum(curvature * (variance - part), _MAX_LEVERAGE))
+        for part in parts
+    )
+    return AnswerTerms._make(
+        (gap, gap - doubt * skill * residual, doubt, residual, curvature, *told, tie)
+    )
 
 
 def _pooled(
-    trait: Trait, gradient: jax.Array, curvature: jax.Array, centre: ArrayLike, centre_sd: float
+    trait: Trait,
+    gradient: jax.Array,
+    curvature: jax.Array,
+    information: jax.Array,
+    centre: ArrayLike,
+    centre_sd: float,
 ) -> Trait:
-    """A Newton step for the annotators and their mean together, then MacKay's for their spread."""
+    """A Newton step for the annotators and their mean together, then MacKay's for their spread.
+
+    `curvature [M]` sets the step. `information [M]`, which is less, sets the variances.
+    """
     precision = trait.spread**-2
     variance = 1 / (curvature + precision)
     own = curvature * variance  # How much of each value its own answers decide.
@@ -211,7 +261,9 @@ def _pooled(
     mean = trait.mean + jnp.clip((pull + (centre - trait.mean) / centre_sd**2) / bend, -1, 1)
     value = trait.value + jnp.clip(variance * (gradient + precision * (mean - trait.value)), -1, 1)
     squares = jnp.sum((curvature > 0) * (value - mean) ** 2) + _TRAIT_COUNT * _TRAIT_SPREAD**2
-    return Trait(value, variance, mean, jnp.sqrt(squares / (own.sum() + _TRAIT_COUNT)))
+    variance = 1 / (information + precision)
+    freedom = jnp.sum(information * variance) + _TRAIT_COUNT
+    return Trait(value, variance, mean, jnp.sqrt(squares / freedom))
 
 
 def _averaging(skill: Trait, load: jax.Array, target: jax.Array) -> Trait:

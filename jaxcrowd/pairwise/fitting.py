@@ -18,7 +18,8 @@ _ROUNDS = 3
 @jax.jit
 def _solve(comparisons: Any, options: dict[str, Any]) -> Any:
     solution = crowd_bradley_terry(comparisons, **options)
-    return solution, expectations(comparisons, solution.value, comparisons.has_sides)[2:4]
+    terms = expectations(comparisons, solution.value, comparisons.has_sides)
+    return solution, (terms.residual, terms.curvature)
 
 
 _initial = jax.jit(initial_scores)

@@ -3,7 +3,7 @@
 import jax
 import jax.numpy as jnp
 
-from jaxcrowd.annotations import Comparisons
+from jaxcrowd.annotations import Array, Comparisons
 from jaxcrowd.numerics.loop import iterate
 
 _MAX_PRODUCTS = 50
@@ -14,6 +14,18 @@ def by_item(c: Comparisons, of_left: jax.Array, of_right: jax.Array) -> jax.Arra
     """`[I, ...]`: the sum over each item's comparisons, of the value for the side it was on."""
     zeros = jnp.zeros((c.num_items, *of_left.shape[1:]), of_left.dtype)
     return zeros.at[c.left].add(of_left).at[c.right].add(of_right)
+
+
+def levelled(
+    deviation: jax.Array, precision: jax.Array, component: Array, compared: jax.Array
+) -> jax.Array:
+    """Moves each component, `[I]`, to the level that its prior alone decides.
+
+    Beside the comparisons a prior is so weak that conjugate gradients hardly see that direction.
+    """
+    weight = precision * compared
+    sums = jax.ops.segment_sum(jnp.stack([weight * deviation, weight], 1), component, len(weight))
+    return compared * (deviation - sums[component, 0] / (sums[component, 1] + 1e-30))
 
 
 def newton_step(

@@ -4,9 +4,9 @@ import jax
 import jax.numpy as jnp
 from jax.typing import ArrayLike
 
-from jaxcrowd.annotations import Comparisons
+from jaxcrowd.annotations import Array, Comparisons
 from jaxcrowd.numerics.loop import Solution, iterate
-from jaxcrowd.pairwise.newton import by_item, newton_step
+from jaxcrowd.pairwise.newton import by_item, levelled, newton_step
 
 WIDE_PRIOR = 5.0
 _DAMPING = 1e-5  # Without it, rounding outweighs so weak a prior, and all scores drift together.
@@ -26,6 +26,7 @@ def win_rate(comparisons: Comparisons) -> jax.Array:
 def bradley_terry(
     comparisons: Comparisons,
     *,
+    component: Array | None = None,
     prior_sd: ArrayLike = WIDE_PRIOR,
     max_iterations: int = 100,
     tolerance: ArrayLike = 1e-3,
@@ -33,10 +34,11 @@ def bradley_terry(
     """The scores `[I]` under which left wins with probability `sigmoid(s[left] - s[right])`.
 
     Newton's method maximises the weighted likelihood. A wide normal prior around 0 keeps an item
-    that never loses finite, and centres each connected group of items.
+    that never loses finite. Each component's scores are centred.
 
     Args:
         comparisons: Their annotators, sides and matchups are not read.
+        component: `[I]`, codes below I for the connected groups; by default one.
         prior_sd: A number or `[I]`.
         max_iterations: Static.
         tolerance: On the largest step, in standard errors.
@@ -48,6 +50,8 @@ def bradley_terry(
     """
     c = comparisons
     precision = 1 / jnp.square(prior_sd)
+    group = jnp.zeros(c.num_items, int) if component is None else component
+    compared = by_item(c, jnp.asarray(c.weight), jnp.asarray(c.weight)) > 0
 
     def advance(score: jax.Array) -> tuple[jax.Array, jax.Array, jax.Array]:
         gap = score[c.left] - score[c.right]
@@ -57,6 +61,7 @@ def bradley_terry(
         gradient = by_item(c, pull, -pull) - precision * score
         step = newton_step(c, gradient, curvature, diagonal * (1 + _DAMPING))
         step /= jnp.maximum(1, jnp.abs(step).max() / 2)
+        step = levelled(score + step, precision, group, compared) - score
         fit = jnp.sum(c.weight * (c.outcome * gap - jax.nn.softplus(gap)))
         change = jnp.max(jnp.abs(step) * jnp.sqrt(jnp.minimum(diagonal, 1e4)))
         return score + step, fit - jnp.sum(precision * score**2) / 2, change

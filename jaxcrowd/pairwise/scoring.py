@@ -6,6 +6,7 @@ import jax
 import numpy as np
 
 from jaxcrowd.dependence.groups import Groups
+from jaxcrowd.numerics.padding import pad_rows
 from jaxcrowd.pairwise.counts import EXPERT, PairCounts, centred
 from jaxcrowd.pairwise.crowd import SHARED_BIAS_SD
 from jaxcrowd.pairwise.fitting import CrowdFit
@@ -45,7 +46,9 @@ def crowd_scores(fit: CrowdFit, group: np.ndarray, num_annotators: int) -> tuple
 def bradley_terry_scores(fit: CrowdFit, group: np.ndarray, num_annotators: int) -> ItemScores:
     """The plain scores. Only their errors allow for ties and for answers that err together."""
     c, size = fit.counts, len(group)
-    solution = jax.device_get(_bradley_terry(c.padded(size, num_annotators)))
+    padded = c.padded(size, num_annotators)
+    component = pad_rows(fit.component, padded.num_items)
+    solution = jax.device_get(_bradley_terry(padded, component=component))
     score = solution.value[:size].astype(float)
     curvature = c.weight * (0.5 / np.cosh((score[c.left] - score[c.right]) / 2)) ** 2
     inverse = covariance(c, curvature, np.full(size, WIDE_PRIOR**-2), fit.component, score)
