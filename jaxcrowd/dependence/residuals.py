@@ -17,7 +17,7 @@ from jaxcrowd.dependence.overlap import Overlap
 # Correlations at which clusters are formed and tested, tightest first.
 _LEVELS = (0.995, 0.98, 0.95, 0.92, 0.88, 0.84, 0.8)
 _SHARED_ERROR = 0.7  # The least correlation of errors that makes a near-copy.
-_SURE = 3.0  # Standard errors.
+_SURE, _LIKELY = 2.5, 1.5  # Standard errors.
 _TWINS = 0.03  # Twins differ by less than this share of what they differ from the others by.
 _MAX_PARTNERS, _MAX_ITEMS, _MAX_OTHERS = 16, 5000, 64
 
@@ -137,14 +137,17 @@ class _Crowd:
         def error(*gradient: float) -> float:
             return float(np.std(np.array(gradient) @ terms) / np.sqrt(len(first) - 4))
 
-        if signal <= 2 * error(0, 0, 0, 1):
+        if signal <= _LIKELY * error(0, 0, 0, 1) or together <= self.rounding:
             return _Verdict(False, are_twins)
         shared = together - a * b / signal - self.rounding
         unshared = np.sqrt(np.mean(first**2) * np.mean(second**2)) - together
-        # The sign of `shared`, tested without the division by a noisy `signal`.
-        is_sure = shared * signal > _SURE * error(signal, -b, -a, together - self.rounding)
-        are_copies = is_sure and shared > _SHARED_ERROR * (shared + unshared)
-        return _Verdict(bool(are_copies), are_twins)
+        if shared <= _SHARED_ERROR * (shared + unshared):
+            return _Verdict(False, are_twins)
+        # The same test without the division by a noisy `signal`: do the witnesses agree beyond
+        # what the pair explains?
+        t = together - self.rounding
+        beyond, doubt = signal - a * b / t, error(a * b / t**2, -b / t, -a / t, 1)
+        return _Verdict(bool(beyond > _SURE * doubt), are_twins or beyond > _LIKELY * doubt)
 
     def _witnesses(
         self, items: np.ndarray, answers: np.ndarray, cluster: np.ndarray, member: int

@@ -7,7 +7,6 @@ weight on the first. Everything is in closed form, each item's leave-one-out pre
 """
 
 import itertools
-from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -22,10 +21,12 @@ _ERRORS = (
     *((1.0, share, 0.05) for share in (0.15, 0.25, 0.4, 0.6, 0.9, 1.4)),
     *((0.2, share, 0.02) for share in (0.15, 0.25, 0.4, 0.6, 0.9, 1.4)),
 )
-# The prior sds of the bends and of each annotator's two terms, and the probability of each.
-_EXTRAS = ((0.0, 0.0, 0.6), (0.3, 0.0, 0.2), (0.3, 0.1, 0.1), (0.3, 0.4, 0.1))
+# The prior sds of the two bends and of the overshoot; and of each annotator's two terms. The last
+# of each is its probability.
+_BENDS = ((0.0, 0.0, 0.6), (0.3, 0.0, 0.2), (0.3, 0.3, 0.2))
+_OWN = ((0.0, 0.8), (0.1, 0.1), (0.4, 0.1))
 _MAX_ANNOTATORS = 60  # Those with the most answers on gold items get terms of their own.
-_SHARED = 4  # Terms: 1, the score, and two bends.
+_SHARED = 5  # Terms: 1, the score, two bends and the overshoot.
 
 
 class Predictors(NamedTuple):
@@ -33,27 +34,23 @@ class Predictors(NamedTuple):
 
     Attributes:
         score: `[I]`, centred and scaled to about unit variance; `variance [I]` is its error's.
+        overshoot: `[I]`, how far past an end of the scale the answers put the item.
         terms: `[N, 2]`, an answer's share in its item, and its residual.
     """
 
     score: np.ndarray
     variance: np.ndarray
+    overshoot: np.ndarray
     item: np.ndarray
     annotator: np.ndarray
     terms: np.ndarray
-
-    @property
-    def shared(self) -> np.ndarray:
-        """`[I, 4]`. The bends level off, so that they say nothing wild about extreme items."""
-        z = np.clip(self.score, -2.5, 2.5)
-        return np.stack([np.ones_like(z), self.score, np.hypot(z, 1) - 1.35, np.tanh(1.5 * z)], 1)
 
 
 class Calibration(NamedTuple):
     """Gold is normal around a weighted sum of `Predictors`.
 
     Attributes:
-        weights: `[4]`, of the shared terms, and `covariance [4, 4]`, their doubt.
+        weights: `[5]`, of the shared terms, and `covariance [5, 5]`, their doubt.
         corrections: `[M, 2]`, the weights of each annotator's terms.
         error: `[2]`, the factor on the crowd's own variance, and a variance to add.
     """
@@ -69,7 +66,7 @@ class Calibration(NamedTuple):
         return float(self.weights[1] + np.tanh(1.5) * self.weights[3])
 
     def predict(self, crowd: Predictors) -> Scores:
-        shared = crowd.shared
+        shared = _shared(crowd.score, crowd.overshoot)
         own = np.sum(crowd.terms * self.corrections[crowd.annotator], axis=1)
         mean = shared @ self.weights + np.bincount(crowd.item, own, len(shared))
         doubt = np.sum(shared @ self.covariance * shared, axis=1).clip(0)
@@ -98,7 +95,7 @@ def calibrate(
     known = np.flatnonzero(~np.isnan(gold))
     design, taught = _design(crowd, known, len(before.corrections))
     base, target, variance = before.predict(crowd).score[known], gold[known], crowd.variance[known]
-    fits = list(_hypotheses(before, design, base, target, variance, is_narrow))
+    fits = _hypotheses(before, design, base, target, variance, is_narrow)
     best = max(fit.log_evidence for fit in fits)
     # Leaving out one of many gold values does not revive a hypothesis this far behind.
     fits = [fit for fit in fits if len(known) <= 30 or fit.log_evidence > best - 15]
@@ -123,12 +120,18 @@ def calibrate(
     rest = design - design[:, :_SHARED] @ projection
     error = share @ np.array([fit.error for fit in fits])
     error[1] += np.mean(np.sum(rest @ covariance * rest, axis=1))
+    held_out = _leave_one_out(fits, design, base, target, variance)
+    if len(known) > 30:
+        # Real errors have heavier tails than normal ones: widen until 95% of the gold is covered.
+        misses = np.abs(target - held_out.score) / held_out.sd
+        stretch = np.clip(np.quantile(misses, 0.95, method="weibull") / 1.96, 1, 1.5)
+        error, held_out = stretch**2 * error, held_out._replace(sd=stretch * held_out.sd)
     after = Calibration(mean[:_SHARED], projection @ covariance @ projection.T, corrections, error)
-    return after, _leave_one_out(fits, design, base, target, variance)
+    return after, held_out
 
 
 def _design(crowd: Predictors, known: np.ndarray, size: int) -> tuple[np.ndarray, np.ndarray]:
-    """`[G, 4 + 2 A]`, and the `A` annotators who have columns."""
+    """`[G, 5 + 2 A]`, and the `A` annotators who have columns."""
     row = np.full(len(crowd.score), -1)
     row[known] = np.arange(len(known))
     on_gold = row[crowd.item] >= 0
@@ -139,7 +142,9 @@ def _design(crowd: Predictors, known: np.ndarray, size: int) -> tuple[np.ndarray
     use = on_gold & np.isin(crowd.annotator, taught)
     own = np.zeros((len(known), len(taught), 2))
     own[row[crowd.item[use]], np.searchsorted(taught, crowd.annotator[use])] = crowd.terms[use]
-    return np.hstack([crowd.shared[known], own.reshape(len(known), -1)]), taught
+    return np.hstack(
+        [_shared(crowd.score, crowd.overshoot)[known], own.reshape(len(known), -1)]
+    ), taught
 
 
 def _hypotheses(
@@ -149,38 +154,69 @@ def _hypotheses(
     target: np.ndarray,
     variance: np.ndarray,
     is_narrow: bool,
-) -> Iterator[_Fit]:
+) -> list[_Fit]:
     unit = max(abs(before.slope), np.sqrt(before.error[1]))
-    # Each line has a gain, the prior sds of its offset and slope, and a probability.
-    lines = [(1.0, 0.0, 0.0, 0.5), (1.0, 0.5, 0.3, 0.45)]
-    gains = [1.0, np.sqrt(np.mean(target**2) / (np.mean(base**2) + unit**2))]
-    if len(np.unique(target)) > 1:
-        gains.append(target.std() / np.sqrt(base.var() + unit**2 / len(base)))
-    for gain in filter(None, gains):
-        lines += [(gain, 30.0, 0.5, 0.012), (-gain, 30.0, 0.5, 0.004)]
     values, vectors = np.linalg.eigh(before.covariance)
-    doubt = vectors * np.sqrt(values.clip(0))
+    doubt = np.pad(vectors * np.sqrt(values.clip(0)), ((0, design.shape[1] - _SHARED), (0, 0)))
+    errors = []
     for factor, share, chance in _ERRORS:
         error = factor * before.error + [0, (share * unit) ** 2]
         precision = 1 / (error[0] * variance + error[1])
-        gram = (precision * design.T) @ design
-        extras = _EXTRAS[:1] if is_narrow else _EXTRAS
-        for (gain, offset, slope, odds), (bend, own, prior) in itertools.product(lines, extras):
-            sds = np.full(design.shape[1], own * unit)
-            sds[:_SHARED] = unit * np.array([offset, slope * (not is_narrow), bend, bend])
-            root = np.pad(doubt, ((0, len(sds) - _SHARED), (0, 0)))
-            root = abs(gain) * np.hstack([root, np.diag(sds)[:, sds > 0]])
-            # Another scale may lie anywhere, so its wide prior is centred on the gold.
-            shift = np.mean(target - gain * base) if offset > 1 else 0.0
-            gap = target - gain * base - shift
+        errors.append((error, precision, (precision * design.T) @ design, chance))
+
+    def fits(
+        line: tuple[float, ...], bends: tuple[float, ...], own: tuple[float, ...]
+    ) -> list[_Fit]:
+        gain, offset, slope, odds = line
+        sds = np.full(design.shape[1], own[0])
+        sds[:_SHARED] = offset, slope * (not is_narrow), bends[0], bends[0], bends[1]
+        root = abs(gain) * np.hstack([doubt, np.diag(unit * sds)[:, sds > 0]])
+        # Another scale may lie anywhere, so its wide prior is centred on the gold.
+        shift = np.mean(target - gain * base) if offset > 1 else 0.0
+        gap, found = target - gain * base - shift, []
+        for error, precision, gram, chance in errors:
             inverse = np.eye(root.shape[1]) + root.T @ gram @ root / gain**2
-            covariance = np.linalg.inv(inverse)
-            pull = root.T @ (design.T @ (precision * gap)) / gain**2
+            covariance, pull = np.linalg.inv(inverse), precision * gap @ design @ root / gain**2
             weights = covariance @ pull
             misfit = precision @ gap**2 / gain**2 - pull @ weights
             volume = np.linalg.slogdet(inverse)[1] - np.log(precision / gain**2).sum()
-            log_evidence = np.log(chance * odds * prior) - (misfit + volume) / 2
-            yield _Fit(log_evidence, gain, shift, gain**2 * error, root, weights, covariance)
+            log_evidence = np.log(chance * odds * bends[-1] * own[-1]) - (misfit + volume) / 2
+            if not bends[0] or _keeps_order(gain * before.weights + root[:_SHARED] @ weights):
+                fit = _Fit(log_evidence, gain, shift, gain**2 * error, root, weights, covariance)
+                found.append(fit)
+        return found
+
+    lines = _lines(base, target, unit)
+    plain = [fits(line, _BENDS[0], _OWN[0]) for line in lines]
+    best = [max(fit.log_evidence for fit in each) for each in plain]
+    extras = [] if is_narrow else list(itertools.product(_BENDS, _OWN))[1:]
+    likely = [line for line, own in zip(lines, best, strict=True) if own > max(best) - 6]
+    return list(itertools.chain(*plain, *(fits(line, *more) for line in likely for more in extras)))
+
+
+def _lines(base: np.ndarray, target: np.ndarray, unit: float) -> list[tuple[float, ...]]:
+    """For each, a gain on the scores, the prior sds of an offset and a slope, and a probability."""
+    lines: list[tuple[float, ...]] = [(1.0, 0.0, 0.0, 0.5), (1.0, 0.5, 0.3, 0.48)]
+    gains = [1.0, np.sqrt(np.mean(target**2) / (np.mean(base**2) + unit**2))]
+    if np.ptp(target):
+        gains.append(target.std() / np.sqrt(base.var() + unit**2 / len(base)))
+    for gain in filter(None, gains):
+        lines += [(gain, 30.0, 0.5, 0.005), (-gain, 30.0, 0.5, 0.002)]
+    return lines
+
+
+def _keeps_order(weights: np.ndarray) -> bool:
+    """Whether the shared terms rise throughout, or fall throughout."""
+    grid = np.linspace(-2.5, 2.5, 21)
+    steps = np.append(np.diff(_shared(grid, 0 * grid) @ weights), weights[-1])
+    return bool((steps >= 0).all() or (steps <= 0).all())
+
+
+def _shared(score: np.ndarray, overshoot: np.ndarray) -> np.ndarray:
+    """`[I, 5]`. The bends level off, so that they say nothing wild about extreme items."""
+    z = np.clip(score, -2.5, 2.5)
+    bends = np.hypot(z, 1) - 1.35, np.tanh(1.5 * z), np.arcsinh(overshoot)
+    return np.stack([np.ones_like(z), score, *bends], axis=1)
 
 
 def _leave_one_out(

@@ -15,7 +15,7 @@ _APART = 0.1  # The share of the answers that lies outside the largest connected
 def about_answers(batch: RatedBatch, view: CrowdView, twins: np.ndarray) -> list[str]:
     ratings, crowd = batch.independent(), view.fit.history.crowd
     count = np.bincount(ratings.item, minlength=ratings.num_items)
-    found = [batch.groups.sentence] if (batch.groups.group >= 0).any() else []
+    found = []
     if view.is_hedged:
         found.append(
             f"{len(np.unique(twins)):,} annotators give nearly the same ratings, while others "
@@ -41,9 +41,8 @@ def about_answers(batch: RatedBatch, view: CrowdView, twins: np.ndarray) -> list
             "habits or noise; have more items rated twice"
         )
     else:
-        population = view.fit.population
-        signal = crowd.slope**2 * (population.variance + population.trend**2)
-        if view.fit.own_variance[count > 1].mean() > _MOSTLY_NOISE * signal:
+        doubt = np.median(view.fit.own_variance[count > 1])
+        if doubt > _MOSTLY_NOISE * (doubt + view.fit.mean[count > 1].var()):
             found.append(
                 "The annotators hardly agree, so the scores are mostly their overall mean; more "
                 "answers an item, clearer instructions or gold would help"

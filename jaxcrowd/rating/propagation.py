@@ -70,6 +70,8 @@ class _Job:
         self.teaches = 1.0 * (is_checked & history.learns[self.annotator])
         totals = self.by_annotator(jnp.stack([self.counts, 1.0 * readings.valid], axis=1))
         self.share = totals[:, 0] / jnp.maximum(totals[:, 1], 1)
+        value = jnp.where(self.counts > 0, readings.value, jnp.nan)
+        self.median = jnp.nan_to_num(item_medians(self.item, value, len(covariate)))
 
     def by_item(self, values: Array) -> jax.Array:
         return jax.ops.segment_sum(values, self.item, len(self.covariate))
@@ -78,9 +80,8 @@ class _Job:
         return jax.ops.segment_sum(values, self.annotator, len(self.history.noise))
 
     def start(self) -> _State:
-        crowd, value = self.history.crowd, jnp.where(self.counts > 0, self.readings.value, jnp.nan)
-        middle = jnp.nan_to_num(item_medians(self.item, value, len(self.covariate)))
-        middle = (middle[self.item] - crowd.offset) / crowd.slope
+        crowd = self.history.crowd
+        middle = (self.median[self.item] - crowd.offset) / crowd.slope
         to_item = 2 * self.counts[:, None] * jnp.stack([jnp.ones_like(middle), middle], axis=1)
         none, population = jnp.zeros_like(self.share), Population(*jnp.array([0.0, 0, 1]))
         to_line, noise = jnp.zeros((len(middle), 5)), self.history.noise
@@ -117,8 +118,9 @@ class _Job:
         ratio = (strength * (base - state.noise) + surplus) / (strength + answers) / state.noise
         noise = (state.noise * (1 + ratio.clip(-0.6, 2) / 2)).clip(self.readings.floor)
 
-        typical = (state.typical + raters.typicality(crowd, record)) / 2
-        weight = self.share * typical * (answers > 0)
+        share = self.share * (answers > 0)
+        typical = (state.typical + raters.typicality(crowd, record, noise, share)) / 2
+        weight = share * typical
         refit = raters.refit_crowd(crowd, record, noise, answers, weight, population.variance)
         strays = jnp.sum(self.teaches * (1 - kept)) + STRAYS * _STRAY_ANSWERS
         strays = jnp.minimum(strays / (self.teaches.sum() + _STRAY_ANSWERS), _MOST_STRAYS)
@@ -202,11 +204,12 @@ class _Job:
         mean, variance = centre + width * shift, width**2 * jnp.sum(share * (steps - shift) ** 2, 0)
 
         kept = _kept(likelihood(centre), self.readings.stray, crowd.strays)
-        # Where half of the answers look stray, the item is harder than the model allows.
-        expected, lost = line.at(mean[self.item])[0], self.counts * (1 - kept)
-        terms = lost, lost * (self.readings.value - expected) ** 2
-        lost, squares = self.by_item(jnp.stack(terms, axis=1)).T
-        voices = jnp.maximum(self.voices, 1)
+        # Where half of the answers look stray, the item is harder than the model allows; where all
+        # do, it is off the scale of the others.
+        voices, lost = jnp.maximum(self.voices, 1), self.by_item(self.counts * (1 - kept))
+        mean = jnp.where(lost > 0.9 * voices, (self.median - crowd.offset) / crowd.slope, mean)
+        expected = line.at(mean[self.item])[0]
+        squares = self.by_item(self.counts * (1 - kept) * (self.readings.value - expected) ** 2)
         own = crowd.slope**2 * variance + (lost > 0.45 * voices) * squares / voices**2
         offset_doubt, slope_doubt = crowd.doubts()
         answers = self.history.noise_answers + state.noise_answers

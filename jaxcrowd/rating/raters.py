@@ -15,6 +15,7 @@ _OFFSET_SHARE, _SLOPE_SHARE, _SPREAD_ANNOTATORS = 0.4, 0.1, 2.0
 # Guessers, constant and reversed raters: their share, and the variances of their offsets and of
 # their slopes, which centre on 0. They do not count towards the average annotator.
 _ODD_SHARE, _ODD_OFFSET, _ODD_SLOPE = 0.03, 2.0, 0.3
+_FLAT = 0.3  # A slope below this share of the best annotators' is a guesser's.
 
 
 class Crowd(NamedTuple):
@@ -87,8 +88,11 @@ def prior(crowd: Crowd, typical: Array) -> jax.Array:
     return jnp.stack([*sums, *means], axis=-1)
 
 
-def typicality(crowd: Crowd, record: Array) -> jax.Array:
-    """`[M]`: the probability that each annotator's line is drawn around the crowd's."""
+def typicality(crowd: Crowd, record: Array, noise: Array, share: Array) -> jax.Array:
+    """`[M]`: the probability that each annotator's line is drawn around the crowd's.
+
+    `noise [M]` is their variance, and `share [M]` what each counts for.
+    """
 
     count, x, xx = record[:, 0], record[:, 1], record[:, 2]
     # Misfits are measured from the annotator's own best line, or large terms would cancel.
@@ -105,7 +109,16 @@ def typicality(crowd: Crowd, record: Array) -> jax.Array:
         return (jnp.log(volume) - misfit) / 2
 
     odds = jnp.log((1 - _ODD_SHARE) / _ODD_SHARE)
-    return jax.nn.sigmoid(odds + log_evidence(1.0) - log_evidence(0.0))
+    # Many guessers would pass for a crowd whose slopes vary, and flatten the scale. So slopes are
+    # also held against those of the annotators who follow the items best.
+    line = solve(record + prior(crowd, jnp.asarray(1.0)))
+    signal = line.slope.clip(0) ** 2
+    weight = share * signal / (signal + noise + crowd.noise) + 1e-12
+    least = _FLAT * jnp.sum(weight * line.slope) / weight.sum()
+    follows = jax.nn.sigmoid(
+        (line.slope - least) / (0.5 * line.slope_variance**0.5 + 0.1 * jnp.abs(least))
+    )
+    return follows * jax.nn.sigmoid(odds + log_evidence(1.0) - log_evidence(0.0))
 
 
 def refit_crowd(

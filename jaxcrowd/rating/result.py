@@ -25,8 +25,8 @@ _SHARED = {
     "crowd": (7,),
     "basis": (3,),
     "gold": (3,),
-    "weights": (4,),
-    "covariance": (4, 4),
+    "weights": (5,),
+    "covariance": (5, 5),
     "error": (2,),
 }
 

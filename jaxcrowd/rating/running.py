@@ -84,6 +84,8 @@ def run(
         )
     if method != "auto":
         warnings += _plain_warnings(batch, method, gold, features)
+    elif (batch.groups.group >= 0).any():
+        warnings.append(batch.groups.sentence)
     gain = max(abs(lesson.calibration.slope), 1e-30) ** 2
     noise = (
         annotators.noise**2 + annotators.offset_sd**2 + (len(levels) > 1) * _step(batch) ** 2 / 12
@@ -188,9 +190,12 @@ def _model(
 def _plain_warnings(
     batch: RatedBatch, method: str, gold: np.ndarray, features: np.ndarray | None
 ) -> list[str]:
-    found, value = [], batch.ratings.value
+    found, value = [], np.append(batch.ratings.value, batch.ratings.levels)
     if (batch.groups.group >= 0).any():
-        found.append(f"The {method} counts every copy in full; the default method does not")
+        found.append(
+            f"{np.sum(batch.groups.group >= 0):,} annotators copy one another or share their errors, "
+            f"and the {method} counts each in full; the default method counts a group once"
+        )
     if features is not None:
         found.append(f"The {method} does not use features; the default method does")
     if len(value) and (np.abs(gold - (value.min() + value.max()) / 2) > np.ptp(value)).any():

@@ -8,6 +8,7 @@ from jaxcrowd.rating.scores import Scores
 
 # An item's own scatter is shrunk to the job's by this many answers.
 _POOLED = 10.0
+_MOST_POOLED = 30.0  # An item's part in the job's scatter, in medians.
 
 
 def mean(ratings: Ratings) -> Scores:
@@ -55,13 +56,16 @@ def _scatter(ratings: Ratings) -> tuple[jax.Array, jax.Array, jax.Array]:
     count = total(jnp.ones(len(answered)))
     centre = total(ratings.value) / count
     squares, freedom = total((ratings.value - centre[ratings.item]) ** 2), jnp.maximum(count - 1, 0)
-    # Where no item has two answers, all of their spread may be noise.
-    overall = jnp.nanvar(ratings.value) / (1 + freedom.sum())
-    pooled = (squares.sum() + overall) / jnp.maximum(freedom.sum(), 1)
+    # One typo must not widen every item's interval.
+    usual = jnp.nanmedian(jnp.where(squares > 0, squares / freedom, jnp.nan))
+    pooled = jnp.minimum(squares, _MOST_POOLED * usual * freedom).sum() / freedom.sum()
     variance = (squares + _POOLED * pooled) / (freedom + _POOLED)
     # A few annotators' offsets recur on every item, so more items do not average them out. This
     # is about Student's correction at 95%, were offsets half of the scatter.
     voices = jnp.sum(
-        jax.ops.segment_sum(1 * answered, ratings.annotator, ratings.num_annotators) > 0
+        jnp.bincount(ratings.annotator, 1 * answered, length=ratings.num_annotators) > 0
     )
-    return centre, count, variance * (1 + 1 / jnp.maximum(voices - 1, 1) + 4 / (freedom.sum() + 2))
+    variance *= 1 + 0.7 / jnp.maximum(voices - 1, 1) + 4 / (freedom.sum() + 2)
+    # Where no two answers differ, or no item has two, all of the answers' spread may be noise.
+    overall = jnp.nanvar(ratings.value) / (1 + freedom.sum())
+    return centre, count, jnp.where(jnp.isnan(usual), overall, variance)

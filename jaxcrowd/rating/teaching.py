@@ -8,7 +8,7 @@ from jaxcrowd.rating import likelihood
 from jaxcrowd.rating.calibration import Calibration, Predictors, calibrate
 from jaxcrowd.rating.consensus import CrowdView
 from jaxcrowd.rating.hosting import RatedBatch
-from jaxcrowd.rating.scores import Scores
+from jaxcrowd.rating.scores import Scores, within
 
 _TYPO = 10.0  # Gold this many spreads further out than its item's score is not learned from.
 _FEW = 5  # Up to this much gold, each value shapes the priors, so leaving one out takes a refit.
@@ -38,9 +38,9 @@ class Lesson(NamedTuple):
             unit = np.sqrt(score[scored].var() + np.median(view.own_variance[scored]))
         crowd = view.fit.history.crowd
         offset, slope = crowd.doubts()
-        doubt = np.diag([offset * (batch.units[1] / unit) ** 2, slope / crowd.slope**2, 0, 0])
+        doubt = np.diag([offset * (batch.units[1] / unit) ** 2, slope / crowd.slope**2, 0, 0, 0])
         none = np.zeros((batch.ratings.num_annotators, 2))
-        calibration = Calibration(np.array([0.0, 1, 0, 0]), doubt, none, np.array([1.0, 0]))
+        calibration = Calibration(np.eye(len(doubt))[1], doubt, none, np.array([1.0, 0]))
         return cls(np.array([centre, unit, view.softness]), np.zeros(3), calibration)
 
     @property
@@ -106,8 +106,15 @@ def _predictors(batch: RatedBatch, view: CrowdView, centre: float, unit: float) 
     residual = ratings.value - np.clip(batch.units[0] + batch.units[1] * fit.expected, *ends)
     residual = np.clip((residual * fit.kept)[rows] / unit, -4, 4)
     terms = np.stack([1 / voices, residual / np.sqrt(voices)], axis=1)
+    if levels:  # Past an end, a correction moves the score no more than another answer would.
+        width = view.softness + 1e-9 * unit
+        above, below = (
+            within(view.belief.score + s * width, *ends, view.softness) for s in (1, -1)
+        )
+        terms *= ((above - below) / (2 * width))[item, None]
     variance = np.maximum(visible_variance(view, levels) / unit**2, 1e-6)
-    return Predictors((score - centre) / unit, variance, item, annotator, terms)
+    overshoot = (view.belief.score - score) / unit
+    return Predictors((score - centre) / unit, variance, overshoot, item, annotator, terms)
 
 
 def visible_variance(view: CrowdView, levels: tuple[float, ...]) -> np.ndarray:
