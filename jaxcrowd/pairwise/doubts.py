@@ -12,13 +12,7 @@ _RIVAL_CAMP = 0.35  # The share of all skill that those who reverse may have wit
 
 
 def doubts(result: PairwiseResult, fit: CrowdFit, *, has_gold: bool) -> Iterator[str]:
-    c, component = fit.counts, result.component
-    groups = int(component.max(initial=0)) + 1
-    if groups > 1:
-        yield (
-            f"the items fall into {groups:,} groups that were never compared with each other, and "
-            "are ranked apart; comparisons across the groups would join them"
-        )
+    c = fit.counts
     if (c.outcome == 0.5).all():
         yield "every comparison is a tie, so nothing orders the items; ask for a winner"
     elif _is_noise(result):
