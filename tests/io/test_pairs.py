@@ -64,6 +64,7 @@ def label_studio(data, values):
         (table("Response 1,Response 2,Preference", "1", "2", "same"), {}),
         (table("response1,response2,verdict", "Response 1", "second", "both"), {}),
         (table("a,b,verdict", "[[A]]", "B is better", "A=B"), {}),
+        (table("a,b,verdict", "A>>B", "[[B>A]]", "tie (inconsistent)"), {}),
         (table("model_a,model_b,winner", "model_a", "model_b", "tie (bothbad)"), {}),
         (table("modelA,modelB,winner", "modelA", "Model B", "both_bad"), {}),
         (
@@ -136,6 +137,7 @@ def test_every_form_gives_the_same_games_and_flags_that_reproduce_them(file, tex
         ("left,right,label\nA,B,A\nB,A,A\n", "line 3: 'A' is the name of one item and the side"),
         ("left,right,label\n1,3,3\n3,4,2\n2,3,2\n", "line 3: the winner '2' is neither"),
         ("a,b,winner_a,winner_b\nx,y,1,0\nx,y,1,1\n", "line 3: several"),
+        ("left,right,label\n0,1,0\n1,0,1\n", "either side.*for names"),
         ("good,bad\nx,y\n", "--item LEFT,RIGHT"),
         ("left,right,length\nx,y,4\n", "--label left"),
         ("text_a,text_b,url_a,url_b,label\nx,y,u,v,a\n", "--item text_a,text_b or --item url_a"),
@@ -187,6 +189,10 @@ def test_rows_that_are_left_out_are_counted(file):
     assert games(job) == [("x", "y", 0), ("x", "y", 1)]
     assert "itself (first: line 3)" in said and "both items (first: line 4)" in said
     assert "1 row without a winner" in said and "1 comparison without an annotator" in said
+
+
+def test_items_that_are_spelled_alike_are_warned_of(file):
+    assert "'X.', 'x' differ only" in cautions(compared(file("winner,loser\nx,y\nX.,y\n")))
 
 
 def test_a_doubled_file_is_warned_of(file):
@@ -277,6 +283,11 @@ def test_an_expert_s_comparisons_find_their_matchups(file, gold):
     expert = job.question.expert
     assert games(job, expert) == [("x", "y", 0), ("y", "z", 1)] and job.gold is None
     assert expert.matchup.tolist() == [0, 2] and expert.num_matchups == 3
+
+
+def test_a_sheet_of_another_job_is_refused(file):
+    with pytest.raises(InputError, match="line 2: 'p vs q' is no matchup"):
+        compared(file(ARENA), gold=file("item,label\np vs q,left\n", "gold.csv"))
 
 
 def test_gold_in_a_column(file):

@@ -64,6 +64,7 @@ def column(file):
         (["4 - Agree", "5 - Agree"], None),
         (["4", "4 maybe", "3"], None),
         (["4", "3-4", "3"], None),
+        (["2", "4-May", "3"], None),
         (["4", "4½", "3"], None),
         (["4", "1.2.3", "3"], None),
         (["1 - Bad", "5 - Good", "9 - Don't know"], None),
@@ -196,6 +197,12 @@ def test_every_layout_with_continuous_values(file, text):
     np.testing.assert_array_equal(matrix(rated(path)), VALUES)
     options = jaxcrowd.inspect(path, kind="rating").options
     np.testing.assert_array_equal(matrix(read_job(path, **options)), VALUES)
+
+
+@pytest.mark.parametrize("cell", ["1.0505E+03", "1 050,5", "1,050.5", "1.050,5"])
+def test_a_wide_table_s_numbers_may_be_written_in_any_way(file, cell):
+    job = rated(file(f"id;ann;bo\nx;{cell};980\ny;{cell};1100\n"))
+    assert matrix(job).tolist() == [[1050.5, 980], [1050.5, 1100]]
 
 
 def test_a_matrix():

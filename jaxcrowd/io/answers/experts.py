@@ -85,7 +85,9 @@ def _with_items_of_keys(table: Table, job: Job) -> Table:
         return table
     key = "item" if "item" in frame else frame.columns[0]
     place = names.lookup(known["item"], frame[key])
-    if (place < 0).all():
+    is_cut_down = frame.width == 2 and not is_numeric(frame[:, 1])
+    are_keys = is_cut_down and names.as_text(frame[key]).str.contains(" vs ").all()
+    if (place < 0).all() and not are_keys:
         return table
     pair = [names.as_text(known[s]).extend_constant(None, 1).gather(place) for s in _SIDES]
     if all(side in frame for side in _SIDES):

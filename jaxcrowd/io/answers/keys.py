@@ -91,10 +91,10 @@ def _repeats_notice(
     )
 
 
-def doubt_case(found: pl.Series, notices: list[str], what: str = "annotators") -> None:
+def doubt_case(found: pl.Series, notices: list[str]) -> None:
     if found.dtype == pl.String:
         twins = found.filter(found.str.to_lowercase().is_duplicated())
         if len(twins):
             notices.append(
-                Caution(f"the {what} {listing(twins)} differ only in case, and were kept apart")
+                Caution(f"the annotators {listing(twins)} differ only in case, and were kept apart")
             )

@@ -8,7 +8,8 @@ import polars as pl
 
 from jaxcrowd.annotations import Comparisons
 from jaxcrowd.io import names
-from jaxcrowd.io.notices import Caution, count
+from jaxcrowd.io.answers.classes import Spelling
+from jaxcrowd.io.notices import Caution, count, listing
 
 # What a frame of comparisons calls the table's other columns. One that is tied to a side holds the
 # value of the row's left item, and its twin's name follows it.
@@ -161,13 +162,28 @@ def _free(title: str) -> str:
     return f"{title} (2)" if title in ("item", "label", "left", "right") else title
 
 
+def doubt_twins(items: pl.Series, notices: list[str]) -> None:
+    """Warns of items that look like two spellings of one."""
+    if items.dtype != pl.String:
+        return
+    keys = Spelling().key(items)
+    if len(twins := items.filter(keys.is_duplicated()).sort()):
+        notices.append(
+            Caution(
+                f"the items {listing(twins, limit=4)} differ only in case, spaces or the like, and "
+                "were kept apart; if they are the same, spell them alike"
+            )
+        )
+
+
 def doubt_duplicates(rows: pl.DataFrame, notices: list[str], titles: Sequence[str]) -> None:
     """Warns if every row occurs again, as when a file is given twice."""
     if rows.n_unique(titles) * 2 > rows.height:
         return
     sizes = rows.group_by(titles).len()["len"].to_numpy()
     times = int(np.gcd.reduce(sizes))
-    if times > 1 and len(sizes) >= 3:
+    # A few counts can all be even by chance.
+    if times > 1 and len(sizes) >= (3 if sizes.max() == times else 8):
         notices.append(
             Caution(
                 f"every comparison occurs {count(times, 'time')}, and each counts, so the "

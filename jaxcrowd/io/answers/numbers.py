@@ -21,6 +21,8 @@ _NUMBER = r"[+-]?(?:\d{1,3}(?:[ ']\d{3})+(?:[.,]\d+)?|[.,]?\d+(?:[.,]\d+)*)(?:e[
 _PARTS = rf"^(?<sign>[$€£]?) ?(?<number>{_NUMBER})(?<rest>.*)$"
 _OUT_OF = r"^ ?(?:/|out of|of) ?(\d+)(?: stars?)?$"
 _UNIT = r"^(/\d+|[%$€£★*]|\pL+)?$"
+# A spreadsheet turns 4/5 into 4-May.
+_MONTH = r"^\W*(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)$"
 _CAPTION = r"^(?: ?[-:=.)(] ?| )(\pL\D*?)\)?$"
 
 
@@ -130,7 +132,8 @@ def _from_text(
         caption=rest.str.extract(_CAPTION),
     )
     is_unit = pl.col("unit").str.contains(_UNIT)
-    is_number = parts.select((is_unit | pl.col("caption").is_not_null()).fill_null(False))
+    is_caption = pl.col("caption").is_not_null() & ~rest.str.contains(_MONTH)
+    is_number = parts.select((is_unit | is_caption).fill_null(False))
     digits = parts["number"].zip_with(is_number.to_series(), text.clear(len(text)))
     values = _decimals(digits, error_fn, notices, is_small=is_small)
     is_infinite = tidy.str.contains(r"^[+-]?(inf|infinity|∞)$").fill_null(False).to_numpy()
@@ -215,7 +218,7 @@ def _unit(parts: pl.DataFrame, error_fn: ErrorFn, notices: list[str]) -> str:
     for gap in marked.filter(is_gap & ~pl.col("value").is_between(*_inner(parts))).to_dicts():
         raise error_fn(
             f"{quoted(gap['text'])} seems to be no rating. If so, pass "
-            f"{missing_flag(gap['text'])}; if it is one, list all the levels with --scale",
+            f"{missing_flag(gap['text'])}; if it is one, list the answers as written in --scale",
             gap["place"],
         )
     text, value = marked.sort("text").select("text", "value").row(0)

@@ -69,7 +69,8 @@ class PairReader(AnswerReader):
         if answers.frame.is_empty():
             raise InputError(f"{name}: there are no comparisons: every row is empty or left out")
         rows, items = matchups.coded(answers.frame)
-        doubt_case(items, notices, "items")
+        if not schema.spelling.exact:
+            matchups.doubt_twins(items, notices)
         who, annotators = names.encode(rows["annotator"])
         is_anonymous = not len(annotators)
         if (who < 0).any():

@@ -14,7 +14,7 @@ from jaxcrowd.io.table import Table
 
 _SUMMARY = r"(?i)(^|[\W_])(mean|average|avg|median|total|sum|std|stdev|sd|variance|count)($|[\W_])"
 _SAMPLE_CELLS = 500
-_START = r"^[$€£]?([+\-\u2212]?[.,]?\d[\d.,]*(?:e[+-]?\d+)?)"
+_START = r"(?i)^[$€£]?([+\-\u2212]?[.,]?\d(?:[\d.,]|[\s']\d{3})*(?:e[+-]?\d+)?)"
 _RATING = _START + r"(?: ?%| ?/ ?\d+| stars?| ?[-:=(] ?\pL\D*)?$"
 
 
@@ -48,6 +48,7 @@ def on_one_scale(table: Table, candidates: Sequence[str], alike: Collection[str]
     for title in kept:
         if roles.rank(title, "item") is None and is_numeric(table.frame[title]):
             digits = _sample(table.frame[title]).str.extract(_START).str.replace("\u2212", "-")
+            digits = digits.str.replace_all(r"[\s']|[.,](\d{3}[.,])", "$1")  # Thousands.
             values = digits.str.replace(",", ".").cast(pl.Float64, strict=False).drop_nulls()
             if len(values := values.filter(values.is_finite())):
                 ranges[title] = np.quantile(values.to_numpy(), [0.1, 0.5, 0.9], method="nearest")

@@ -21,7 +21,7 @@ from jaxcrowd.io.answers.reader import (
     EncodedGold,
     GoldRows,
 )
-from jaxcrowd.io.answers.scales import Scale
+from jaxcrowd.io.answers.scales import AnswerScale
 from jaxcrowd.io.notices import Caution, count, listing, quoted
 from jaxcrowd.io.schema import Names, Schema
 from jaxcrowd.io.table import Table
@@ -41,7 +41,7 @@ class RatingReader(AnswerReader):
     def check_flags(self, given: Schema) -> None:
         super().check_flags(given)
         if given.scale:
-            Scale.of(given.scale).check(given.spelling)
+            AnswerScale.of(given.scale).check(given.spelling)
 
     def label_columns(self, table: Table, schema: Schema) -> Names:
         return score_column(table, schema.used) or super().label_columns(table, schema)
@@ -55,8 +55,8 @@ class RatingReader(AnswerReader):
         def error_fn(message: str, position: int) -> InputError:
             if schema.label:
                 return table.error(message, position % table.frame.height)
-            row = table.find(labels[position], max(schema.annotator, schema.item, key=len))
-            return table.error(message, row)
+            titles = schema.item if schema.layout == "survey" else schema.annotator
+            return table.error(message, table.find(labels[position], titles))
 
         read = _answers(labels, schema, error_fn, table.notices)
         scale = _scale(schema)
@@ -90,7 +90,7 @@ class RatingReader(AnswerReader):
         scale = _scale(schema)
         if scale is None or not np.isin(distinct, scale.values).all():
             scales.doubt_strays(distinct, uses, notices)
-            scale = Scale.of(scales.even_grid(distinct, len(values)).tolist())
+            scale = AnswerScale.of(scales.even_grid(distinct, len(values)).tolist())
         levels = tuple(scale.values.tolist())
         sizes = len(keys.items), len(annotators)
         ratings = Ratings(keys.item[rows], annotator, values, *sizes, levels)
@@ -102,7 +102,7 @@ class RatingReader(AnswerReader):
     def gold_labels(
         self, table: Table, column: str, found: pl.Series, schema: Schema
     ) -> tuple[pl.Series, np.ndarray]:
-        scale = Scale.of(found) if len(found) else None
+        scale = AnswerScale.of(found) if len(found) else None
         values = gold_values(
             table.frame[column], scale, schema.spelling, table.error, table.notices
         )
@@ -147,13 +147,15 @@ class RatingReader(AnswerReader):
         return found[annotations.levels.index(value)] if annotations.levels else value
 
 
-def _scale(schema: Schema) -> Scale | None:
+def _scale(schema: Schema) -> AnswerScale | None:
     """The user's scale, or else a saved model's."""
     levels = schema.scale or schema.model_classes
-    return None if levels is None or not len(levels) else Scale.of(levels)
+    return None if levels is None or not len(levels) else AnswerScale.of(levels)
 
 
-def _levels(labels: pl.Series, scale: Scale, spelling: Spelling, notices: list[str]) -> Numbers:
+def _levels(
+    labels: pl.Series, scale: AnswerScale, spelling: Spelling, notices: list[str]
+) -> Numbers:
     """The value of each of the scale's words. Any other cell is left as a word."""
     codes, distinct = names.factorize(labels)
     text = numbers.without_gaps(distinct, codes, spelling, notices)
@@ -215,7 +217,7 @@ def _advice_on_words(labels: pl.Series, spelling: Spelling) -> str:
 
 def gold_values(
     labels: pl.Series,
-    scale: Scale | None,
+    scale: AnswerScale | None,
     spelling: Spelling,
     error_fn: ErrorFn,
     notices: list[str],
@@ -239,7 +241,9 @@ def gold_values(
     return pl.Series(np.where(np.isnan(known), read.values, known), nan_to_null=True)
 
 
-def _control(labels: pl.Series, scale: Scale | None, table: Table, schema: Schema) -> pl.Series:
+def _control(
+    labels: pl.Series, scale: AnswerScale | None, table: Table, schema: Schema
+) -> pl.Series:
     """An export's control answers, which may accept a range, and are not the user's to mend."""
     if scale and scale.is_worded:
         read = _levels(labels, scale, schema.spelling, [])

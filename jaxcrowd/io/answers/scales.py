@@ -52,7 +52,7 @@ _LIKERT = [
 ]
 
 
-class Scale(NamedTuple):
+class AnswerScale(NamedTuple):
     """The levels' names and their rising values. Words are valued from 1."""
 
     names: pl.Series

@@ -15,7 +15,8 @@ from jaxcrowd.io.table import Table
 
 _TIE = (
     r"^((tied?|draw|equal|equally|same|both|neither|about the same|no preference|no difference)"
-    r"( \(?(both ?)?(are )?(equally )?(bad|good)\)?)?|both ?(bad|good)|=|a ?= ?b)$"
+    r"( \(?(both ?)?(are )?(equally )?(bad|good)\)?)?|both ?(bad|good)|"
+    r"tie \(.*\)|=|a ?= ?b)$"
 )
 _NOUNS = "model|response|answer|option|output|assistant|item|image|text|system|candidate|side"
 _SIDE = (
@@ -48,9 +49,9 @@ def outcomes(
     if schema.scale:
         found = np.where(np.isnan(sided), named, sided)
     else:
+        _check_digits(text, codes, is_given, named, error_fn)
         named, sided = _one_reading(named, sided, is_item, label, error_fn, notices)
         found = np.where(np.isnan(named), sided, named)
-        _check_digits(text, codes, is_given & np.isnan(named), error_fn)
     is_other = is_given & np.isnan(found)
     if is_gold:
         is_other &= ~sheets.undecided_rows(label, is_other, notices)
@@ -148,7 +149,9 @@ def _keys(text: pl.Series) -> pl.Series:
     return keys.str.strip_chars("[]*\"' ")
 
 
-def _check_digits(text: pl.Series, codes: np.ndarray, rows: np.ndarray, error_fn: ErrorFn) -> None:
+def _check_digits(
+    text: pl.Series, codes: np.ndarray, rows: np.ndarray, named: np.ndarray, error_fn: ErrorFn
+) -> None:
     """Refuses labels such as 0 and 1, of which either may mean the left."""
     keys = Spelling().key(text).extend_constant(None, 1)
     used = np.zeros(len(keys), bool)
@@ -163,13 +166,14 @@ def _check_digits(text: pl.Series, codes: np.ndarray, rows: np.ndarray, error_fn
     }
     said -= set(keys.filter(_keys(keys).str.contains(_TIE)))
     fitting = [scale for scale, words in codings.items() if said and said <= words]
-    if fitting and said != {"1", "2"} and said != {"2"}:
+    are_names = not np.isnan(named[rows]).any()
+    if fitting and said not in ({"1", "2"}, {"2"}) and (not are_names or said == {"0", "1"}):
         scale = fitting[0].replace("0.5,", "") if said <= {"0", "1"} else fitting[0]
         other = "0,1,2" if scale == "1,0,2" else ",".join(reversed(scale.split(",")))
         raise error_fn(
             f"labels such as {listing(sorted(said))} could mean either side. List the label for a "
             f"win of the left, any for a tie, and that for the right: --kind pairs --scale={scale} "
-            f"or --scale={other}",
+            f"or --scale={other}" + "; for names, --scale left,tie,right" * are_names,
             int(rows.argmax()),
         )
 
