@@ -77,6 +77,19 @@ def connected(left: np.ndarray, right: np.ndarray, size: int) -> np.ndarray:
     return connected_components(graph, directed=False)[1]
 
 
+def has_maximum(counts: PairCounts, component: np.ndarray) -> np.ndarray:
+    """`[I]` bool: whether wins or ties lead from every item of the component to every other.
+
+    Just then has the Bradley-Terry likelihood a finite maximum (Ford, 1957).
+    """
+    won, lost, size = counts.outcome > 0, counts.outcome < 1, len(component)
+    winner = np.append(counts.left[won], counts.right[lost])
+    loser = np.append(counts.right[won], counts.left[lost])
+    graph = scipy.sparse.coo_array((np.ones(len(winner), bool), (winner, loser)), (size, size))
+    circle = connected_components(graph, connection="strong")[1]
+    return np.bincount(circle)[circle] == np.bincount(component)[component]
+
+
 def centred(values: np.ndarray, group: np.ndarray, weight: np.ndarray | float = 1.0) -> np.ndarray:
     """`values` less the weighted mean of their `group`."""
     weight = np.broadcast_to(weight, values.shape)

@@ -124,13 +124,13 @@ def crowd_bradley_terry(
         shift = -jnp.sum(profiled * step) * side_sd
         score = centre + levelled(fit.score + step - centre, precision, group, compared)
         variance = 1 / (sums[:, 3] / free + precision)
-        # Undamped, the score and the variance of an item that never loses chase each other.
-        variance = jnp.where(fit.variance > 0, (fit.variance + variance) / 2, variance)
         learned = compared * jnp.isnan(given)
         squares = jnp.sum(learned * (score - centre) ** 2) + _SCORE_COUNT * _SCORE_SPREAD**2
         spread = jnp.sqrt(
             squares / (jnp.sum(learned * free * (1 - precision * variance)) + _SCORE_COUNT)
         )
+        # Undamped, the score and the variance of an item that never loses chase each other.
+        variance = jnp.where(fit.variance > 0, (fit.variance + variance) / 2, variance)
         bias = fit.bias._replace(value=fit.bias.value + shift, mean=fit.bias.mean + shift)
         return fit._replace(score=score, variance=variance, spread=spread, bias=bias)
 

@@ -7,13 +7,14 @@ import numpy as np
 
 from jaxcrowd.dependence.groups import Groups
 from jaxcrowd.numerics.padding import pad_rows
-from jaxcrowd.pairwise.counts import EXPERT, PairCounts, centred
+from jaxcrowd.pairwise.counts import EXPERT, PairCounts, centred, has_maximum
 from jaxcrowd.pairwise.crowd import SHARED_BIAS_SD
 from jaxcrowd.pairwise.fitting import CrowdFit
 from jaxcrowd.pairwise.laplace import covariance
 from jaxcrowd.pairwise.plain import WIDE_PRIOR, bradley_terry
 from jaxcrowd.pairwise.result import PairAnnotators
 
+_NO_PRIOR = 1000.0
 _bradley_terry = jax.jit(bradley_terry)
 
 
@@ -44,11 +45,13 @@ def crowd_scores(fit: CrowdFit, group: np.ndarray, num_annotators: int) -> tuple
 
 
 def bradley_terry_scores(fit: CrowdFit, group: np.ndarray, num_annotators: int) -> ItemScores:
-    """The plain scores. Only their errors allow for ties and for answers that err together."""
+    """Maximum likelihood where it exists. Only the errors allow for ties and for matchups."""
     c, size = fit.counts, len(group)
     padded = c.padded(size, num_annotators)
     component = pad_rows(fit.component, padded.num_items)
-    solution = jax.device_get(_bradley_terry(padded, component=component))
+    prior_sd = np.where(has_maximum(c, fit.component), _NO_PRIOR, WIDE_PRIOR).astype(np.float32)
+    prior_sd = pad_rows(prior_sd, padded.num_items, WIDE_PRIOR)
+    solution = jax.device_get(_bradley_terry(padded, component=component, prior_sd=prior_sd))
     score = solution.value[:size].astype(float)
     curvature = c.weight * (0.5 / np.cosh((score[c.left] - score[c.right]) / 2)) ** 2
     inverse = covariance(c, curvature, np.full(size, WIDE_PRIOR**-2), fit.component, score)
@@ -65,8 +68,9 @@ def win_rate_scores(c: PairCounts, size: int) -> ItemScores:
     effect = _design_effect(c, c.weight, size)
     answers = total / effect + 4
     squares = c.by_item(c.weight * (c.outcome - 0.5) ** 2, size) / effect + 1
-    variance = (squares / answers - (lead / effect / answers) ** 2) / answers
-    return ItemScores(0.5 + lead / np.maximum(total, 1e-300), np.sqrt(variance))
+    own, tempered = lead / np.maximum(total, 1e-300), lead / effect / answers
+    variance = (squares / answers - tempered**2) / answers + (own - tempered) ** 2
+    return ItemScores(0.5 + own, np.sqrt(variance))
 
 
 def annotator_figures(
