@@ -52,7 +52,9 @@ def next_ratings(
         return float(gain[best]), int(pool[best])
 
     # An item waits at an upper bound on its gain, and is looked at when that comes to the top.
-    is_open = ~known & (candidates.num_open(ratings.item, ratings.annotator) > 0)
+    is_open = ~known & (
+        candidates.num_open(*map(np.asarray, (ratings.item, ratings.annotator))) > 0
+    )
     bound = _fall(variance, result.precision[room].max(initial=0))
     heap = [(-bound[item], item, False) for item in np.flatnonzero(is_open).tolist()]
     heapq.heapify(heap)

@@ -67,7 +67,9 @@ def search(ratings: Ratings, *, step: float = 0.0) -> NearCopies:
     is_member = numbered(leader) >= 0
     is_member[pairs] = True
     standing = np.zeros(size)
-    standing[is_member] = [crowd.standing(member, leader) for member in np.flatnonzero(is_member)]
+    standing[is_member] = [
+        crowd.standing(member, leader) for member in np.flatnonzero(is_member).tolist()
+    ]
     return NearCopies(Groups(numbered(leader), standing), pairs)
 
 

@@ -24,7 +24,7 @@ _ERRORS = (
 # The prior sds of the two bends and of the overshoot; and of each annotator's two terms. The last
 # of each is its probability.
 _BENDS = ((0.0, 0.0, 0.6), (0.3, 0.0, 0.2), (0.3, 0.3, 0.2))
-_OWN = ((0.0, 0.8), (0.1, 0.1), (0.4, 0.1))
+_OWN = ((0.0, 0.97), (0.1, 0.025), (0.4, 0.005))
 _MAX_ANNOTATORS = 60  # Those with the most answers on gold items get terms of their own.
 _SHARED = 5  # Terms: 1, the score, two bends and the overshoot.
 
@@ -94,7 +94,9 @@ def calibrate(
     """
     known = np.flatnonzero(~np.isnan(gold))
     design, taught = _design(crowd, known, len(before.corrections))
-    base, target, variance = before.predict(crowd).score[known], gold[known], crowd.variance[known]
+    design[:, 1:] *= not is_narrow
+    base = np.asarray(before.predict(crowd).score)[known]
+    target, variance = gold[known], crowd.variance[known]
     fits = _hypotheses(before, design, base, target, variance, is_narrow)
     best = max(fit.log_evidence for fit in fits)
     # Leaving out one of many gold values does not revive a hypothesis this far behind.
@@ -186,7 +188,7 @@ def _hypotheses(
                 found.append(fit)
         return found
 
-    lines = _lines(base, target, unit)
+    lines = _lines(base, target, unit, is_narrow)
     plain = [fits(line, _BENDS[0], _OWN[0]) for line in lines]
     best = [max(fit.log_evidence for fit in each) for each in plain]
     extras = [] if is_narrow else list(itertools.product(_BENDS, _OWN))[1:]
@@ -194,15 +196,19 @@ def _hypotheses(
     return list(itertools.chain(*plain, *(fits(line, *more) for line in likely for more in extras)))
 
 
-def _lines(base: np.ndarray, target: np.ndarray, unit: float) -> list[tuple[float, ...]]:
+def _lines(
+    base: np.ndarray, target: np.ndarray, unit: float, is_narrow: bool
+) -> list[tuple[float, ...]]:
     """For each, a gain on the scores, the prior sds of an offset and a slope, and a probability."""
-    lines: list[tuple[float, ...]] = [(1.0, 0.0, 0.0, 0.5), (1.0, 0.5, 0.3, 0.48)]
+    lines: list[tuple[float, ...]] = [(1.0, 0.0, 0.0, 0.75), (1.0, 0.5, 0.3, 0.23)]
+    if is_narrow and np.abs(target - base).mean() < 2 * unit:
+        return lines
     gains = [1.0, np.sqrt(np.mean(target**2) / (np.mean(base**2) + unit**2))]
     if np.ptp(target):
         gains.append(target.std() / np.sqrt(base.var() + unit**2 / len(base)))
     for gain in filter(None, gains):
         lines += [(gain, 30.0, 0.5, 0.005), (-gain, 30.0, 0.5, 0.002)]
-    return lines
+    return [line for line in lines if line[0] > 0 or not is_narrow]
 
 
 def _keeps_order(weights: np.ndarray) -> bool:

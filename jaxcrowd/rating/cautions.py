@@ -31,14 +31,14 @@ def about_answers(batch: RatedBatch, view: CrowdView, twins: np.ndarray) -> list
         )
     elif count.max(initial=0) < 2:
         found.append(
-            "No item has two independent answers, so noise and an annotator's habits cannot be told "
-            "from real differences, and the intervals are a guess; have some items rated twice, or "
-            "add gold"
+            "No item has two independent answers, so noise and an annotator's habits cannot be "
+            "told from real differences, and the intervals are a guess; have some items rated "
+            "twice, or add gold"
         )
     elif np.sum(count > 1) < _FEW_ITEMS:
         found.append(
-            f"Fewer than {_FEW_ITEMS} items have two answers, which shows little of the annotators' "
-            "habits or noise; have more items rated twice"
+            f"Fewer than {_FEW_ITEMS} items have two answers, which shows little of the "
+            "annotators' habits or noise; have more items rated twice"
         )
     else:
         doubt = np.median(view.fit.own_variance[count > 1])

@@ -17,7 +17,7 @@ from jaxcrowd.rating.scores import Scores
 from jaxcrowd.rating.state import History, Posterior, blank_history
 
 _propagate = jax.jit(propagate)
-_SUMMARIES = {"mean": jax.jit(summaries.mean), "median": jax.jit(summaries.median)}
+_SUMMARIES = {"mean": summaries.mean, "median": summaries.median}
 
 
 class RatedBatch(NamedTuple):

@@ -1,7 +1,9 @@
 """The default model of ratings, as one pure function."""
 
+import functools
 from typing import NamedTuple
 
+import jax
 import jax.numpy as jnp
 
 from jaxcrowd.annotations import Array, Ratings
@@ -29,22 +31,21 @@ class LinearRaters(NamedTuple):
     converged: Array
 
 
+@functools.partial(jax.jit, static_argnames="max_iterations")
 def linear_raters(ratings: Ratings, *, max_iterations: int = 150) -> LinearRaters:
     """Scores that allow for each annotator's offset, slope and noise.
 
     An answer is `offset[m] + slope[m] * value[i] + noise[m] * normal`, rounded to the nearest of
     `ratings.levels` if there are any; a few answers are strays, which ignore the item. An item's
     score is what the average annotator would say without noise. `run` adds gold, features, saved
-    records and the search for copies.
+    records, the search for copies, and the precision that values such as `1e6 + x` need.
 
     >>> answers = [[1, 2, 1], [2, 3, 2], [3, 4, 3], [4, 5, 44], [2, 3, 2], [5, 6, 5]]
     >>> fit = linear_raters(Ratings.from_matrix(answers))
     >>> fit.score.round().tolist(), int(fit.annotators.offset.argmax())
     ([1.0, 2.0, 3.0, 4.0, 2.0, 5.0], 1)
     """
-    value = jnp.asarray(ratings.value, float)
-    sizes = ratings.num_items, ratings.num_annotators
-    ratings = Ratings(jnp.asarray(ratings.item), ratings.annotator, value, *sizes, ratings.levels)
+    value, sizes = ratings.value, (ratings.num_items, ratings.num_annotators)
     centre, spread = likelihood.units(value)
     readings = likelihood.read(ratings, centre, spread, jnp.arange(len(value)))
     history, covariate = blank_history(sizes[1]), jnp.zeros(sizes[0])

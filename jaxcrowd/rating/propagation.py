@@ -53,7 +53,7 @@ def propagate(
         anchor: `[I]`, scores that the annotators are checked against, or NaN.
     """
     job = _Job(*jax.tree.map(jnp.asarray, (readings, history, covariate, anchor)))
-    solution = iterate(job.step, job.start(), max_iterations=max_iterations, tolerance=5e-4)
+    solution = iterate(job.step, job.start(), max_iterations=max_iterations, tolerance=1e-3)
     return job.finish(solution.value, solution.converged)
 
 
@@ -129,14 +129,14 @@ class _Job:
 
         score = crowd.offset + crowd.slope * total[:, 1] / total[:, 0]
         moved = jnp.minimum((score - state.score) ** 2 * total[:, 0], 1) * (self.voices > 0)
-        change = jnp.sqrt(moved.sum() / jnp.maximum(jnp.sum(self.voices > 0), 1))
+        change = jnp.sqrt(moved).sum() / jnp.maximum(jnp.sum(self.voices > 0), 1)
         change += jnp.abs(jnp.log(noise / state.noise)).max() / 10
         messages = (state.to_item + to_item) / 2, (state.to_line + jnp.stack(sums, axis=1)) / 2
         state = _State(*messages, noise, answers, typical, refit, population, score)
         return self.standardise(state), change, change
 
     def standardise(self, state: _State) -> _State:
-        """The same fit on values of mean 0 and variance 1, unless earlier records fix their unit."""
+        """The same fit on values of mean 0 and variance 1, unless earlier records fix them."""
         crowd, (mean, trend, variance) = state.crowd, state.population
         centre = jnp.where(self.is_first, mean, 0)
         unit = jnp.where(self.is_first, jnp.sqrt(variance + trend**2), 1)
@@ -172,7 +172,7 @@ class _Job:
         total = jnp.stack([precision + 1 / own, pull + expected / own], axis=1)
         return Population(mean, trend.clip(0), variance * (1 + ratio.clip(-0.6, 2) / 2)), total
 
-    def lines(self, state: _State) -> tuple[jax.Array, Line]:
+    def lines(self, state: _State) -> tuple[Array, Line]:
         """The records `[M, 5]`, and for each answer its annotator's line without it."""
         record = self.history.record + self.by_annotator(state.to_line)
         before = raters.prior(state.crowd, state.typical)

@@ -36,7 +36,7 @@ class Crowd(NamedTuple):
     size: Array
 
     def doubts(self) -> tuple[Array, Array]:
-        """The variances of `offset` and `slope`: the average of a few annotators is not that of all."""
+        """The variances of `offset` and `slope`: a few annotators' average is not everybody's."""
         size = self.size.clip(1)
         factor = (1 + 1 / size) / size  # The numerator is about Student's correction.
         return factor * self.offset_variance, factor * self.slope_variance
@@ -136,7 +136,7 @@ def refit_crowd(
 
     def pooled(
         own: Array, doubt: Array, mean: Array, variance: Array, expected: Array
-    ) -> tuple[jax.Array, jax.Array, jax.Array]:
+    ) -> tuple[Array, Array, Array]:
         # MacKay's update, by the share of each parameter that its answers determine.
         known = jnp.sum(weight * (1 - doubt / variance).clip(0))
         move = jnp.sum(weight * (own - mean)) / (known + 0.1)

@@ -73,7 +73,7 @@ class RatingModel(NamedTuple):
             if array is None or array.shape != shape or not np.isfinite(array).all():
                 raise ValueError(f"expected {name!r} to hold finite numbers of shape {shape}")
         arrays = self.arrays
-        positive = arrays["units"][1], arrays["basis"][1], arrays["crowd"][1:6]
+        positive = [arrays["units"][1], arrays["basis"][1], arrays["crowd"][1:6]]
         positive += arrays["noise"][arrays["noise_answers"] > 0], np.diff(arrays["levels"])
         counts = (
             arrays["noise_answers"],

@@ -193,8 +193,8 @@ def _plain_warnings(
     found, value = [], np.append(batch.ratings.value, batch.ratings.levels)
     if (batch.groups.group >= 0).any():
         found.append(
-            f"{np.sum(batch.groups.group >= 0):,} annotators copy one another or share their errors, "
-            f"and the {method} counts each in full; the default method counts a group once"
+            f"{np.sum(batch.groups.group >= 0):,} annotators copy one another or share their "
+            f"errors, and the {method} counts each in full; the default method counts a group once"
         )
     if features is not None:
         found.append(f"The {method} does not use features; the default method does")

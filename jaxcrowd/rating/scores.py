@@ -44,7 +44,7 @@ def level_probabilities(scores: Scores, levels: Sequence[float]) -> Array:
 
 
 def within(value: Array, low: float, high: float, softness: Array | float) -> Array:
-    """`value` held between the ends of a scale, smoothly, so that items past an end keep their order.
+    """`value` held between the ends of a scale, smoothly, so that those past an end keep an order.
 
     With a `softness` of a belief's sd, this is close to the mean of the clipped belief.
     """

@@ -4,6 +4,7 @@ import jax
 import jax.numpy as jnp
 
 from jaxcrowd.annotations import Array, Ratings
+from jaxcrowd.rating.likelihood import resolution
 from jaxcrowd.rating.scores import Scores
 
 # An item's own scatter is shrunk to the job's by this many answers.
@@ -11,6 +12,7 @@ _POOLED = 10.0
 _MOST_POOLED = 30.0  # An item's part in the job's scatter, in medians.
 
 
+@jax.jit
 def mean(ratings: Ratings) -> Scores:
     """Each item's mean answer, `[I]`, as an estimate of what all possible annotators would say.
 
@@ -21,6 +23,7 @@ def mean(ratings: Ratings) -> Scores:
     return Scores(centre, jnp.where(count > 0, jnp.sqrt(variance / count), jnp.nan))
 
 
+@jax.jit
 def median(ratings: Ratings) -> Scores:
     """Each item's median answer, `[I]`; of an even number, the mean of the middle two.
 
@@ -31,7 +34,9 @@ def median(ratings: Ratings) -> Scores:
     # The variance of a normal sample's median over its mean's, within 3%.
     lag = jnp.where(count % 2 == 1, 0.5, 1.3)
     ratio = jnp.maximum(jnp.pi / 2 * count / (count + lag), 1)
-    sd = jnp.where(count > 0, jnp.sqrt(ratio * variance / count), jnp.nan)
+    # A median of whole numbers is itself rounded, however many there are.
+    rounding = resolution(ratings.value) ** 2 / 12 * (1 - 1 / count)
+    sd = jnp.where(count > 0, jnp.sqrt(ratio * variance / count + rounding), jnp.nan)
     return Scores(item_medians(ratings.item, ratings.value, ratings.num_items), sd)
 
 

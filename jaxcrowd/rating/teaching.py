@@ -62,7 +62,7 @@ class Taught(NamedTuple):
 
 
 def teach(batch: RatedBatch, view: CrowdView, gold: np.ndarray) -> Taught:
-    lesson, warnings = Lesson.before_gold(batch, view), []
+    lesson, warnings = Lesson.before_gold(batch, view), list[str]()
     known = np.flatnonzero(~np.isnan(gold + view.belief.score))
     if not len(known) and not lesson.gold[0]:
         return Taught(lesson, view.belief, warnings)
@@ -87,7 +87,9 @@ def teach(batch: RatedBatch, view: CrowdView, gold: np.ndarray) -> Taught:
         before = lesson.calibration
         after, held_out = calibrate(before, crowd, target, is_narrow=is_narrow)
         if len(known) <= _FEW:
-            held_out = Scores(*np.transpose([_without(i, before, crowd, target) for i in known]))
+            held_out = Scores(
+                *np.transpose([_without(i, before, crowd, target) for i in known.tolist()])
+            )
         seen = np.append(gold[known], lesson.gold[1:] if lesson.gold[0] else [])
         tally = np.array([lesson.gold[0] + len(known), seen.min(), seen.max()])
         lesson = Lesson(lesson.basis, tally, after)
@@ -113,7 +115,7 @@ def _predictors(batch: RatedBatch, view: CrowdView, centre: float, unit: float) 
         )
         terms *= ((above - below) / (2 * width))[item, None]
     variance = np.maximum(visible_variance(view, levels) / unit**2, 1e-6)
-    overshoot = (view.belief.score - score) / unit
+    overshoot = np.asarray(view.belief.score - score) / unit
     return Predictors((score - centre) / unit, variance, overshoot, item, annotator, terms)
 
 
