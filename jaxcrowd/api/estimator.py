@@ -10,6 +10,7 @@ from sklearn.metrics import accuracy_score
 from sklearn.utils.validation import check_is_fitted
 
 from jaxcrowd.api.fit import fit
+from jaxcrowd.autofit.task import ClassTask
 from jaxcrowd.errors import InputError
 from jaxcrowd.features.tables import ItemFeatures, read_features
 from jaxcrowd.io import names
@@ -18,6 +19,7 @@ from jaxcrowd.io.formats import frames, sources
 from jaxcrowd.io.layouts import columns
 from jaxcrowd.io.notices import listing
 from jaxcrowd.kinds import kind_of, read_job
+from jaxcrowd.kinds.base import Kind
 from jaxcrowd.learning.method import Method
 
 
@@ -31,6 +33,7 @@ class CrowdClassifier(ClassifierMixin, BaseEstimator):
     Args:
         method, network, num_epochs: As for `jaxcrowd.fit`.
         kind: "choice" (the default), or "tags", for which `predict` gives a 0 or 1 for each class.
+            Ratings and pairs have no classes, so need `jaxcrowd.fit`.
         multilabel: The same as `kind="tags"`.
         missing: A label that means no answer, such as -1.
         random_state: The seed.
@@ -64,6 +67,10 @@ class CrowdClassifier(ClassifierMixin, BaseEstimator):
 
     def fit(self, X: Any, y: Any) -> Self:
         seed = self.random_state
+        options: Any = {"kind": self.kind, "multilabel": self.multilabel, "missing": self.missing}
+        _check_classes(kind_of(options))
+        if sources.is_path(y) or frames.is_frame(y):
+            _check_classes(_detected(y, options))
         self.classifier_ = fit(
             _answers(X, y),
             _features(X, keyed=_is_long(y)),
@@ -71,9 +78,7 @@ class CrowdClassifier(ClassifierMixin, BaseEstimator):
             network=self.network,
             num_epochs=self.num_epochs,
             seed=int(np.random.default_rng().integers(2**31)) if seed is None else seed,
-            kind=self.kind,
-            multilabel=self.multilabel,
-            missing=self.missing,
+            **options,
         )
         self.classes_ = np.array(self.classifier_.classes)
         self.estimated_accuracy_ = self.classifier_.estimated_accuracy
@@ -111,6 +116,22 @@ class CrowdClassifier(ClassifierMixin, BaseEstimator):
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = tags.input_tags.sparse = True
         return tags
+
+
+def _check_classes(kind: Kind) -> None:
+    if not issubclass(task := kind.task_type(), ClassTask):
+        raise InputError(
+            f"CrowdClassifier predicts classes, and {kind.title} answers have none; "
+            f"jaxcrowd.fit(answers, features, kind={kind.name!r}) learns a {task.noun} from them"
+        )
+
+
+def _detected(y: Any, options: Any) -> Kind:
+    """The kind that a table's own columns show, if it can be read as it stands."""
+    try:
+        return read_job(y, **options).kind
+    except InputError:  # It may yet be a matrix; if not, `fit` says what is wrong.
+        return kind_of(options)
 
 
 def _is_long(y: Any) -> bool:

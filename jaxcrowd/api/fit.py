@@ -1,4 +1,4 @@
-"""The verb `fit`: from annotations and features to a classifier."""
+"""The verb `fit`: from annotations and features to a classifier, a regressor or a scorer."""
 
 import numbers
 from collections.abc import Callable
@@ -9,7 +9,9 @@ import polars as pl
 
 from jaxcrowd.api.predict import Classifier
 from jaxcrowd.api.result import Origin, warn
-from jaxcrowd.autofit.selection import Validation, fit_ensemble
+from jaxcrowd.autofit.base import Task
+from jaxcrowd.autofit.selection import fit_ensemble
+from jaxcrowd.autofit.validation import Validation
 from jaxcrowd.errors import InputError
 from jaxcrowd.features.model_inputs import read_task
 from jaxcrowd.io.formats.sources import Source
@@ -34,14 +36,16 @@ def fit(
 ) -> Classifier:
     """Trains a classifier on several annotators' answers. It needs no gold labels.
 
+    From ratings it learns a regressor, and from comparisons a scorer (a reward model).
+
     Args:
         annotations: As for `aggregate`.
         features: A table keyed by item, an array or `.npy` file whose row i is item i, or a
             folder of images named after the items.
         method: "auto" tries several and keeps the mixture that best predicts held-out answers.
-            Otherwise a name in `jaxcrowd.learning.METHODS`, or a `Method`.
+            Otherwise a name in `jaxcrowd.learning.METHODS` or `SCORE_METHODS`, or a `Method`.
         network: Your own Flax module, in place of the built-in models. It maps a batch of
-            standardised features to logits, and is passed `train` if it takes that.
+            standardised features to logits or a score, and is passed `train` if it takes that.
         seed: The same seed and data give the same classifier.
         num_epochs: Passes over the items; by default chosen from their number.
         image_size: The side of the square that a folder's images are resized to.
@@ -51,11 +55,13 @@ def fit(
     Raises:
         InputError: If the input cannot be used as it stands; the message gives the remedy.
     """
-    kind_of(options).task_type().check_method(method)
+    if any(map(options.get, ("kind", "multilabel"))):  # Otherwise reading may detect the kind.
+        kind_of(options).task_type().check_method(method)
     _check_at_least(seed=(seed, 0), image_size=(image_size, 16))
     if num_epochs is not None:
         _check_at_least(num_epochs=(num_epochs, 1))
     job = read_job(annotations, **options)
+    job.kind.task_type().check_method(method)
     task, schema, notices = read_task(job, features, image_size=image_size)
     warn(notices)
     ensemble, validation = fit_ensemble(
@@ -66,7 +72,7 @@ def fit(
         seed=seed,
         progress_fn=progress_fn or (lambda _: None),
     )
-    remarks = _remarks(validation, job.classes, task.accuracy_name)
+    remarks = _remarks(validation, job.classes, task)
     warn(remarks)
     paths = Origin.of(annotations, features, options.get("gold"), options.get("items")).paths
     return Classifier(Fitted(ensemble, job.classes, schema, validation), notices + remarks, paths)
@@ -78,24 +84,9 @@ def _check_at_least(**bounds: tuple[object, int]) -> None:
             raise InputError(f"{name} must be a whole number of at least {least}, not {value!r}")
 
 
-def _remarks(validation: Validation, classes: pl.Series, accuracy_name: str) -> list[str]:
+def _remarks(validation: Validation, classes: pl.Series, task: Task) -> list[str]:
     kept = [trial for trial in validation.trials if trial.weight]
     shares = "; ".join(f"{trial.weight:.0%} {trial.candidate}" for trial in kept)
     remarks = [f"kept {len(kept)} of {count(len(validation.trials), 'candidate')}: {shares}"]
-    gain = (validation.estimate - validation.baseline) / max(1 - validation.baseline, 1e-9)
-    if gain < 0.05:
-        remarks.append(
-            Caution(
-                "the classifier does little or no better than one that ignores the features "
-                f"(an estimated {validation.baseline:.1%}); check that they belong to these items"
-            )
-        )
-    elif validation.vanished:
-        shown = listing(classes.gather(validation.vanished))
-        remarks.append(Caution(f"classes that the classifier hardly ever predicts: {shown}"))
-    remarks.append(
-        f"estimated {accuracy_name}: {validation.estimate:.1%}. This estimate rests on the "
-        f"consensus on {count(validation.num_held_out, 'held-out item')}, not on the truth; the "
-        f"classifier agrees with {validation.agreement:.1%} of their answers"
-    )
-    return remarks
+    remarks += map(Caution, task.doubts(validation, listing(classes.gather(validation.vanished))))
+    return [*remarks, task.summary(validation, count(validation.num_held_out, "held-out item"))]

@@ -6,6 +6,7 @@ from typing import Any
 import flax.linen as nn
 import numpy as np
 
+from jaxcrowd.api.limits import check_level
 from jaxcrowd.api.result import Origin, VerbResult, warn
 from jaxcrowd.errors import InputError
 from jaxcrowd.features.model_inputs import read_inputs
@@ -18,7 +19,7 @@ from jaxcrowd.store.classifiers import Fitted, load_fitted, save_fitted
 
 
 class Classifier:
-    """What `fit` and `load_classifier` return.
+    """What `fit` and `load_classifier` return; for ratings and pairs it predicts scores.
 
     Attributes:
         notices: What `fit` read, left out and chose, in sentences; empty after loading.
@@ -28,13 +29,22 @@ class Classifier:
         self._fitted, self.notices, self._inputs = fitted, notices, inputs
 
     @property
+    def kind(self) -> str:
+        """The kind of answer that it was fitted on."""
+        return self._fitted.ensemble.kind
+
+    @property
     def classes(self) -> list[Any]:
-        """The classes, in the order of the columns of `predict_proba`."""
+        """The classes, in the order of the columns of `predict_proba`; or a scale's levels."""
         return self._fitted.classes.to_list()
 
     @property
     def estimated_accuracy(self) -> float:
-        """An estimate from held-out items, in 0..1; if multi-label, of each yes or no."""
+        """An estimate from held-out items, in 0..1; if multi-label, of each yes or no.
+
+        For ratings it is the correlation with the consensus, and for pairs the share of the
+        comparisons with a winner in which that has the higher score.
+        """
         return self._fitted.validation.estimate
 
     @property
@@ -42,17 +52,23 @@ class Classifier:
         """Each `candidate` tried: its `weight`, held-out `answer_loss`, and accuracy `estimate`."""
         return [trial._asdict() for trial in self._fitted.validation.trials]
 
-    def predict(self, features: Source, *, probabilities: bool = False) -> Any:
+    def predict(self, features: Source, *, probabilities: bool = False, level: float = 0.95) -> Any:
         """The table that `aggregate` would give: pandas for pandas features, otherwise polars.
 
-        With `probabilities` it has a column `p_CLASS` for each class.
+        With `probabilities` it has a column `p_CLASS` for each class. `level` is that of a score's
+        interval.
         """
-        result = prediction(self, features, probabilities=probabilities)
+        result = prediction(self, features, probabilities=probabilities, level=level)
         warn(result.notices)
         return result.table
 
     def predict_proba(self, features: Source) -> np.ndarray:
         """`[items, classes]`, unrounded, for the items in the order of `predict`."""
+        if self._fitted.ensemble.scale is not None:
+            raise InputError(
+                f"a {self._fitted.ensemble.task_type.noun} gives scores, not the probabilities of "
+                "classes; use `predict`, whose table has each score with its interval"
+            )
         inputs = read_inputs(self._fitted.spec, features)
         warn(inputs.notices)
         return self._fitted.ensemble.predict(inputs.values)
@@ -64,11 +80,11 @@ class Classifier:
         save_fitted(path, self._fitted)
 
     def __repr__(self) -> str:
+        ensemble, _, _, validation = self._fitted
         classes = count(len(self.classes), "class", "classes")
-        members = count(len(self._fitted.ensemble.members), "member")
-        return (
-            f"<Classifier: {classes}, {members}, estimated accuracy {self.estimated_accuracy:.1%}>"
-        )
+        what = classes if ensemble.scale is None else f"a {ensemble.task_type.noun}"
+        members = count(len(ensemble.members), "member")
+        return f"<Classifier: {what}, {members}, {ensemble.task_type.headline(validation)}>"
 
 
 def check_model_target(path: str | os.PathLike[str], inputs: list[Any]) -> None:
@@ -82,10 +98,12 @@ def prediction(
     features: Source,
     *,
     probabilities: bool,
+    level: float = 0.95,
     kind: str | None = None,
     encoding: str | None = None,
 ) -> VerbResult:
     """The table of labels, blank for items without features, and what was noticed."""
+    check_level(level)
     ensemble, classes, spec, _ = classifier._fitted
     own = kind_named(ensemble.kind)
     if kind is not None and kind_named(kind) is not own:
@@ -94,7 +112,8 @@ def prediction(
         )
     inputs = read_inputs(spec, features, encoding=encoding)
     values, source = ensemble.predict(inputs.values), np.where(inputs.empty, NOTHING, PREDICTED)
-    table = own.predictions(inputs.items, classes, values, source, probabilities=probabilities)
+    options: Any = {"probabilities": probabilities, "level": level}
+    table = own.predictions(inputs.items, classes, values, source, **options)
     return VerbResult(inputs.notices, table, Origin.of(features))
 
 
@@ -114,14 +133,17 @@ def predict(
     features: Source,
     *,
     probabilities: bool = False,
+    level: float = 0.95,
     kind: str | None = None,
     encoding: str | None = None,
 ) -> Any:
-    """Labels items from their features, as `Classifier.predict` does.
+    """Labels or scores items from their features, as `Classifier.predict` does.
 
     `model` may be a file. It knows its own `kind`, so one that is given is only checked.
     """
     model = model if isinstance(model, Classifier) else load_classifier(model)
-    result = prediction(model, features, probabilities=probabilities, kind=kind, encoding=encoding)
+    result = prediction(
+        model, features, probabilities=probabilities, level=level, kind=kind, encoding=encoding
+    )
     warn(result.notices)
     return result.table

@@ -1,5 +1,6 @@
 """Training a method's candidates side by side: settings, folds and seeds are one `vmap`."""
 
+import dataclasses
 import math
 import operator
 from collections.abc import Iterator, Sequence
@@ -7,9 +8,7 @@ from collections.abc import Iterator, Sequence
 import jax
 import numpy as np
 
-from jaxcrowd.annotations import Annotations
 from jaxcrowd.autofit.ensemble import single_run
-from jaxcrowd.autofit.task import Task
 from jaxcrowd.errors import InputError
 from jaxcrowd.learning import parallel_runs
 from jaxcrowd.learning.crowd import Crowd
@@ -20,29 +19,7 @@ from jaxcrowd.numerics import placement
 from jaxcrowd.numerics.padding import bucket
 
 _MAX_STEPS = 16_000
-_MAX_WIDTH = 16
 _MAX_CROWD_PARAMETERS = 1 << 24
-
-
-def answer_rows(task: Task, width: int, num_items: int) -> Crowd:
-    """The answers on the items that have features, for a method that models annotators."""
-    answers = task.answers()
-    label = np.where(task.has_features[answers.item], answers.label, -1)
-    sizes = num_items, bucket(answers.num_annotators), answers.num_classes
-    padded = Annotations(answers.item, answers.annotator, label, *sizes)
-    return Crowd.from_annotations(padded, width=width)
-
-
-def row_width(task: Task) -> int:
-    """A power of two near the mean number of answers on an item."""
-    mean = len(task.annotations.item) / len(np.unique(task.annotations.item))
-    return min(_MAX_WIDTH, max(4, 1 << math.ceil(math.log2(mean))))
-
-
-def target_rows(items: np.ndarray, targets: np.ndarray, num_items: int) -> Crowd:
-    """A row for each of `items` with its `targets [len(items), K]`, for a supervised method."""
-    labels = targets.argmax(1).astype(np.int32)[:, None]
-    return Crowd(items.astype(np.int32), labels, None, targets, num_items, 1, targets.shape[1])
 
 
 def schedule(
@@ -76,6 +53,8 @@ def crowd_parameters(method: Method, crowd: Crowd) -> int:
 
 def repeat_rows(crowd: Crowd, num_rows: int, rng: np.random.Generator) -> Crowd:
     rows = np.resize(rng.permutation(len(crowd.item)), num_rows)
+    if crowd.weights is not None:  # Copies of an answer must not outweigh the annotators' prior.
+        crowd = dataclasses.replace(crowd, weights=crowd.weights * (len(crowd.item) / num_rows))
     return jax.tree.map(operator.itemgetter(rows), crowd)
 
 

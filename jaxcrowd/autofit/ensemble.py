@@ -1,13 +1,14 @@
-"""A fitted classifier: a weighted mean of calibrated networks and kernel models."""
+"""A fitted model: a weighted mean of calibrated networks and ridge regressions."""
 
 import dataclasses
-from collections.abc import Callable
 
 import flax.linen as nn
 import jax
 import numpy as np
 
-from jaxcrowd.autofit.task import Task
+from jaxcrowd.autofit.base import Task
+from jaxcrowd.autofit.ridge import LinearRidge
+from jaxcrowd.autofit.validation import ScoreScale
 from jaxcrowd.autofit.views import View
 from jaxcrowd.learning.method import Method
 from jaxcrowd.learning.steps import Plan, Variables
@@ -15,7 +16,6 @@ from jaxcrowd.learning.trainer import Predictor
 from jaxcrowd.numerics.kernel_ridge import KernelRidge
 
 _CHUNK = 2048
-_KERNEL_GAIN = 8.0
 
 
 def single_run(
@@ -28,25 +28,29 @@ def single_run(
 
 @dataclasses.dataclass(frozen=True)
 class Member:
-    """A kernel model, or runs to average; `sharpness` is its calibrated inverse temperature."""
+    """A regression, or runs to average.
+
+    `centre` is taken from its logits, and `sharpness` is the calibrated factor on the rest.
+    """
 
     name: str
     view: View
-    model: list[Predictor] | KernelRidge
+    model: list[Predictor] | KernelRidge | LinearRidge
     weight: float = 1.0
     sharpness: float = 1.0
+    centre: float = 0.0
 
-    def logits(self, values: np.ndarray, link_fn: Callable) -> np.ndarray:
+    def logits(self, values: np.ndarray, task: Task | type[Task]) -> np.ndarray:
         """`[items, K]`, before calibration."""
-        starts = range(0, len(values), _CHUNK)
-        return np.concatenate([self._logits(values[n : n + _CHUNK], link_fn) for n in starts])
+        parts = [self._logits(values[n : n + _CHUNK], task) for n in range(0, len(values), _CHUNK)]
+        return np.concatenate(parts) - self.centre
 
-    def _logits(self, values: np.ndarray, link_fn: Callable) -> np.ndarray:
-        if isinstance(self.model, KernelRidge):
-            return _KERNEL_GAIN * (self.model.predict(self.view.table(values)) - 0.5)
+    def _logits(self, values: np.ndarray, task: Task | type[Task]) -> np.ndarray:
+        if not isinstance(self.model, list):
+            return task.regression_logits(self.model.predict(self.view.table(values)))
         features = self.view.for_network(values)
-        mean = np.mean([run.predict(features)[0] for run in self.model], axis=0, dtype=float)
-        return link_fn(np.clip(mean, 1e-7, 1 - 1e-7))
+        runs = [run.predict(features)[0] for run in self.model]
+        return task.network_logits(np.mean(runs, axis=0, dtype=float))
 
 
 @dataclasses.dataclass(frozen=True)
@@ -55,15 +59,18 @@ class Ensemble:
 
     members: tuple[Member, ...]
     task_type: type[Task]
+    scale: ScoreScale | None = None
 
     @property
     def kind(self) -> str:
         return self.task_type.kind
 
     def predict(self, values: np.ndarray) -> np.ndarray:
-        """`[items, K]`: a distribution over classes, or each class's chance of being present."""
-        link_fn, inverse_fn = self.task_type.link_fn, self.task_type.inverse_link_fn
-        each = (
-            m.weight * inverse_fn(m.sharpness * m.logits(values, link_fn)) for m in self.members
-        )
-        return np.asarray(sum(each))
+        """`[items, K]`: a distribution over classes, or each class's chance of being present.
+
+        With a `scale`, `[items, 2]`: the score, and the sd of its error against the true score.
+        """
+        task, inverse_fn = self.task_type, self.task_type.inverse_link_fn
+        each = (m.weight * inverse_fn(m.sharpness * m.logits(values, task)) for m in self.members)
+        mixed = np.asarray(sum(each))
+        return mixed if self.scale is None else self.scale.outputs(mixed)

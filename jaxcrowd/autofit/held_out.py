@@ -6,11 +6,12 @@ import numpy as np
 import scipy.optimize
 
 from jaxcrowd.annotations import Annotations
+from jaxcrowd.autofit.validation import Trial, Validation
 
-_MAX_ANSWERS_AN_ITEM = 8
+MAX_ANSWERS_AN_ITEM = 8
 # Dirichlet pseudo-counts: of the pooled confusion matrix, and of each candidate in the mixture.
 _CONFUSION_PSEUDO_COUNTS, _MIXTURE_PSEUDO_COUNTS = 5.0, 2.0
-_MIN_WEIGHT = 0.04
+MIN_WEIGHT = 0.04
 
 
 class HeldOut:
@@ -20,16 +21,22 @@ class HeldOut:
         answers: Single-label answers; their `item` is a row of what `distributions_fn` returns.
         consensus: `[items, K]`, from which the annotators' confusion matrices are estimated.
         distributions_fn: From predictions to a categorical distribution for each thing asked.
+        decisions_fn: From predictions to `[items, K]` booleans, the predicted classes.
     """
 
     def __init__(
-        self, answers: Annotations, consensus: np.ndarray, distributions_fn: Callable
+        self,
+        answers: Annotations,
+        consensus: np.ndarray,
+        distributions_fn: Callable,
+        decisions_fn: Callable,
     ) -> None:
+        self._by_class, self._decisions_fn = consensus, decisions_fn
         self._row, self._label = np.asarray(answers.item), np.asarray(answers.label)
         self._distributions_fn, self._consensus = distributions_fn, distributions_fn(consensus)
         self._confusion = _leave_one_out_confusion(answers, self._consensus[self._row])
         # Control items that everybody answered must not dominate the loss.
-        self._weight = np.minimum(1, _MAX_ANSWERS_AN_ITEM / np.bincount(self._row)[self._row])
+        self._weight = np.minimum(1, MAX_ANSWERS_AN_ITEM / np.bincount(self._row)[self._row])
 
     def likelihoods(self, probabilities: np.ndarray) -> np.ndarray:
         """`[answers]`: the probability of each answer, with the true class marginalised out."""
@@ -45,7 +52,7 @@ class HeldOut:
         predicted = self._distributions_fn(probabilities).argmax(1)
         return float(np.average(predicted[self._row] == self._label, weights=self._weight))
 
-    def expected_accuracy(self, probabilities: np.ndarray) -> float:
+    def estimate(self, probabilities: np.ndarray) -> float:
         """The mean probability that the consensus gives to the predicted class."""
         predicted = self._distributions_fn(probabilities).argmax(1)
         return float(self._consensus[np.arange(len(predicted)), predicted].mean())
@@ -70,8 +77,20 @@ class HeldOut:
         for _ in range(300):
             counts = weights * (likelihoods @ (self._weight / (weights @ likelihoods)))
             weights = (counts + _MIXTURE_PSEUDO_COUNTS) / (counts + _MIXTURE_PSEUDO_COUNTS).sum()
-        weights[weights < _MIN_WEIGHT] = 0
+        weights[weights < MIN_WEIGHT] = 0
         return weights / weights.sum()
+
+    def validation(self, mixed: np.ndarray, trials: list[Trial]) -> Validation:
+        consensus = self._by_class
+        predicted, expected = self._decisions_fn(mixed).sum(0), consensus.sum(0)
+        return Validation(
+            estimate=self.estimate(mixed),
+            agreement=self.agreement(mixed),
+            baseline=self.estimate(np.broadcast_to(consensus.mean(0), consensus.shape)),
+            num_held_out=len(consensus),
+            vanished=np.flatnonzero((predicted < 0.05 * expected) & (expected >= 5)).tolist(),
+            trials=trials,
+        )
 
 
 def _leave_one_out_confusion(answers: Annotations, truth: np.ndarray) -> np.ndarray:

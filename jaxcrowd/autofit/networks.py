@@ -53,6 +53,7 @@ class OwnNetwork(nn.Module):
         if isinstance(output, Output):
             return output
         logits = jnp.asarray(output, jnp.float32)
+        logits = logits[:, None] if logits.ndim == 1 else logits
         return Output(logits, logits)
 
 
@@ -76,8 +77,9 @@ def own_network(module: nn.Module, item_shape: tuple[int, ...], num_classes: int
             "take the features, and `train` if it has dropout or batch norm, and return logits"
         ) from error
     if shape != (2, num_classes):
+        wanted = f"a logit for each of the {num_classes} classes"
         raise InputError(
-            f"the network must return a logit for each of the {num_classes} classes, but maps a "
-            f"batch of shape {batch.shape} to {shape}"
+            f"the network must return {'one number an item' if num_classes == 1 else wanted}, "
+            f"but maps a batch of shape {batch.shape} to {shape}"
         )
     return network

@@ -1,57 +1,28 @@
-"""Fitting a classifier to a crowd: which candidates are tried, and which of them are kept."""
+"""Fitting a model to a crowd: which candidates are tried, and which of them are kept."""
 
 import dataclasses
 import itertools
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import Any
 
 import flax.linen as nn
 import numpy as np
 
 from jaxcrowd.autofit import views
+from jaxcrowd.autofit.base import Task
 from jaxcrowd.autofit.ensemble import Ensemble
-from jaxcrowd.autofit.held_out import HeldOut
 from jaxcrowd.autofit.networks import own_network, table_network
 from jaxcrowd.autofit.search import Candidate, Search
-from jaxcrowd.autofit.task import Task
+from jaxcrowd.autofit.validation import Trial, Validation, Validator
 from jaxcrowd.errors import InputError
 from jaxcrowd.learning.method import Method
-from jaxcrowd.learning.methods import METHODS
 from jaxcrowd.learning.networks import CNN, MLP
 
-_MIN_ITEMS, _MIN_GOLD = 4, 20
+_MIN_GOLD = 20
 _MAX_THOROUGH_ITEMS = 4096
 # On fewer items a second compiled program would cost more time than the rest of the fit.
 _MAX_ITEMS_FOR_ONE_METHOD = 128
 _LATENT_SHARE, _CLEARLY_WORSE = 0.75, 1.01
-
-
-class Trial(NamedTuple):
-    """How a candidate did on the held-out items, and its weight in the ensemble."""
-
-    candidate: str
-    weight: float
-    answer_loss: float
-    estimate: float
-
-
-class Validation(NamedTuple):
-    """The ensemble's scores on held-out items. None is measured against the true labels.
-
-    Attributes:
-        estimate: The chance, under the consensus of answers and features, that a prediction is
-            right; for multi-label data, that a yes or no is.
-        agreement: The share of held-out answers that equal the prediction.
-        baseline: The estimate for a classifier that ignores the features.
-        vanished: The classes that the consensus has and the ensemble hardly predicts.
-    """
-
-    estimate: float
-    agreement: float
-    baseline: float
-    num_held_out: int
-    vanished: list[int]
-    trials: list[Trial]
 
 
 def fit_ensemble(
@@ -74,7 +45,7 @@ def fit_ensemble(
     progress_fn("scaling the features and aggregating the answers")
     view = search.views[0][1] if isinstance(chosen, MLP) else search.channels()
     with_kernels = method == "auto" and network is None
-    found = list(search.kernels()) if with_kernels else []
+    found = [*search.kernels(), *search.regressions()] if with_kernels else []
     for name, each in methods.items():
         progress_fn(f"training {name}")
         found += search.networks(name, each, chosen, view, num_epochs)
@@ -86,7 +57,7 @@ def fit_ensemble(
 
 
 def _network(task: Task, own: nn.Module | None) -> nn.Module:
-    shape, num_classes = task.values.shape[1:], task.annotations.num_classes
+    shape, num_classes = task.values.shape[1:], task.num_outputs
     if own is not None:
         return own_network(own, shape, num_classes)
     return CNN(num_classes) if views.is_images(shape) else table_network(num_classes)
@@ -96,22 +67,15 @@ def _methods(task: Task, method: str | Method, slow: bool) -> dict[str, Method]:
     if isinstance(method, Method):
         return {type(method).__name__: method}
     if method != "auto":
-        return {method: METHODS[method]}
+        return {method: task.methods[method]}
     alone = slow or len(task.examples) <= _MAX_ITEMS_FOR_ONE_METHOD
-    return {name: METHODS[name] for name in task.auto_methods[: 1 if alone else None]}
+    return {name: task.methods[name] for name in task.auto_methods[: 1 if alone else None]}
 
 
 def _check_task(task: Task, methods: dict[str, Method]) -> None:
-    examples = task.examples
-    if len(examples) < _MIN_ITEMS:
-        raise InputError(
-            f"a classifier needs at least {_MIN_ITEMS} items with both features and answers, "
-            f"and there are {len(examples)}"
-        )
-    if task.annotations.num_classes < task.min_classes:
-        raise InputError("all answers name the same class, so there is nothing to learn")
+    task.check()
     for name, method in methods.items():
-        if method.needs_truth and task.has_gold[examples].sum() < _MIN_GOLD:
+        if method.needs_truth and task.has_gold[task.examples].sum() < _MIN_GOLD:
             raise InputError(
                 f"the method {name} learns from gold labels alone; give at least {_MIN_GOLD} "
                 "with --gold, or choose another method"
@@ -119,43 +83,33 @@ def _check_task(task: Task, methods: dict[str, Method]) -> None:
 
 
 def _combine(
-    task: Task, found: list[Candidate], items: np.ndarray, consensus: np.ndarray
+    task: Task, found: list[Candidate], items: np.ndarray, consensus: Any
 ) -> tuple[Ensemble, Validation]:
     held_out = task.held_out(items, consensus)
     inverse_fn = task.inverse_link_fn
     sharpness = [held_out.calibrate(each.logits, inverse_fn) for each in found]
-    probabilities = [inverse_fn(s * each.logits) for s, each in zip(sharpness, found, strict=True)]
-    weights = _weigh(probabilities, np.array([each.latent for each in found]), held_out)
+    predictions = [inverse_fn(s * each.logits) for s, each in zip(sharpness, found, strict=True)]
+    weights = _weigh(predictions, np.array([each.latent for each in found]), held_out)
     members, trials = [], []
     for n in np.argsort(-weights, kind="stable"):
-        member, weight, p = found[n].members[-1], float(weights[n]), probabilities[n]
-        trials.append(Trial(member.name, weight, held_out.loss(p), held_out.expected_accuracy(p)))
+        member, weight, p = found[n].members[-1], float(weights[n]), predictions[n]
+        trials.append(Trial(member.name, weight, held_out.loss(p), held_out.estimate(p)))
         if weight:
             members.append(dataclasses.replace(member, weight=weight, sharpness=sharpness[n]))
-    mixed = np.tensordot(weights, probabilities, 1)
-    prior = np.broadcast_to(consensus.mean(0), consensus.shape)
-    predicted, expected = task.decisions(mixed).sum(0), consensus.sum(0)
-    validation = Validation(
-        estimate=held_out.expected_accuracy(mixed),
-        agreement=held_out.agreement(mixed),
-        baseline=held_out.expected_accuracy(prior),
-        num_held_out=len(consensus),
-        vanished=np.flatnonzero((predicted < 0.05 * expected) & (expected >= 5)).tolist(),
-        trials=trials,
-    )
-    return Ensemble(tuple(members), type(task)), validation
+    validation = held_out.validation(np.tensordot(weights, predictions, 1), trials)
+    return Ensemble(tuple(members), type(task), validation.scale), validation
 
 
-def _weigh(probabilities: list[np.ndarray], latent: np.ndarray, held_out: HeldOut) -> np.ndarray:
+def _weigh(predictions: list[np.ndarray], latent: np.ndarray, held_out: Validator) -> np.ndarray:
     """Stacking weights, with a floor for the latent candidates unless that is clearly worse.
 
     Held-out answers reward repeating the whole crowd's errors, which only those can correct.
     """
-    weights = held_out.weigh(probabilities)
+    weights = held_out.weigh(predictions)
     if not latent.any() or (share := weights[latent].sum()) >= _LATENT_SHARE:
         return weights
     step = (_LATENT_SHARE - share) / (1 - share)
     raised = (1 - step) * weights
-    raised[latent] += step * held_out.weigh(list(itertools.compress(probabilities, latent)))
-    before, after = (held_out.loss(np.tensordot(w, probabilities, 1)) for w in (weights, raised))
+    raised[latent] += step * held_out.weigh(list(itertools.compress(predictions, latent)))
+    before, after = (held_out.loss(np.tensordot(w, predictions, 1)) for w in (weights, raised))
     return raised if after < _CLEARLY_WORSE * before else weights

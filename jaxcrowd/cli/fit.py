@@ -4,7 +4,7 @@ import argparse
 
 from jaxcrowd.cli import flags, terminal
 
-HELP = "train a classifier on several annotators' answers, with no gold labels needed"
+HELP = "train a classifier, regressor or scorer on annotators' answers, with no gold needed"
 FEATURES_HELP = (
     "a table keyed by item, an .npy whose row i is item i, or a folder of images named after "
     "the items"
@@ -22,7 +22,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="NAME",
         help="auto (the default) chooses from held-out answers; or aggregate_mixup, geo_mixup, "
         "annot_mix, geo_crowd_net, union_a, union_b, crowd_layer, speelfc, doctor_net, wdn, "
-        "majority_vote, or standard (gold labels alone)",
+        "majority_vote, or standard (gold labels alone). For ratings: student_t. For pairs: "
+        "davidson",
     )
     add("--seed", type=int, default=0, metavar="N", help="the random seed (default: 0)")
     add(
@@ -44,6 +45,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> None:
     from jaxcrowd.api.fit import fit
     from jaxcrowd.api.predict import check_model_target
+    from jaxcrowd.kinds import kind_named
 
     check_model_target(args.out, flags.input_paths(args))
     classifier = fit(
@@ -57,4 +59,5 @@ def run(args: argparse.Namespace) -> None:
         **flags.read_options(args),
     )
     classifier.save(args.out)
-    terminal.tell([*classifier.notices, f"saved the classifier as {args.out}"])
+    noun = kind_named(classifier.kind).task_type().noun
+    terminal.tell([*classifier.notices, f"saved the {noun} as {args.out}"])

@@ -6,7 +6,7 @@ from jaxcrowd.cli import flags, terminal
 from jaxcrowd.cli.fit import FEATURES_HELP
 from jaxcrowd.registry import KINDS
 
-HELP = "label items from their features, with a classifier that `fit` saved"
+HELP = "label or score items from their features, with a model that `fit` saved"
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -15,6 +15,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--features", required=True, metavar="PATH", help=FEATURES_HELP)
     flags.add_out_flag(parser)
     add("--probabilities", action="store_true", help="add a column p_CLASS for each class")
+    flags.add_level_flag(parser)
     add("--kind", choices=KINDS, help="refuse a model of another kind of answer")
     add("--multilabel", dest="kind", action="store_const", const="tags", help="as --kind tags")
     add("--encoding", metavar="NAME", help="the encoding of a table of features")
@@ -25,7 +26,7 @@ def run(args: argparse.Namespace) -> None:
     from jaxcrowd.io.writing import check_target
 
     check_target(args.out, [args.model, args.features], table=True)
-    options = {name: getattr(args, name) for name in ("probabilities", "kind", "encoding")}
+    options = {n: getattr(args, n) for n in ("probabilities", "level", "kind", "encoding")}
     result = prediction(load_classifier(args.model), args.features, **options)
     with terminal.telling_after(result.notices):
         result.write(args.out)

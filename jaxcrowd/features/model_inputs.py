@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from jaxcrowd.autofit.task import Task
+from jaxcrowd.autofit.base import Task
 from jaxcrowd.errors import InputError
 from jaxcrowd.features import tables
 from jaxcrowd.features.images import ImageFolder, is_folder, read_images
@@ -56,8 +56,7 @@ def read_task(job: Job, source: Source, *, image_size: int) -> tuple[Task, Input
     shape = _array_shape(source) or features.values.shape[1:]
     spec = InputSpec(shape, features.columns, tables.fill_values(features), job.item_column)
     whole, values, has_features = tables.attach(job, features)
-    task_type = job.kind.task_type()
-    task = task_type(whole.annotations, values.reshape(-1, *shape), has_features, whole.gold)
+    task = _task(whole, values.reshape(-1, *shape), has_features)
     # Items that have only features come last, and are of no use without gold labels.
     kept = (np.arange(len(values)) < len(job.items)) | task.has_gold
     if kept.all():
@@ -65,8 +64,13 @@ def read_task(job: Job, source: Source, *, image_size: int) -> tuple[Task, Input
     annotations = dataclasses.replace(job.annotations, num_items=int(kept.sum()))
     gold = None if task.gold is None else task.gold[kept]
     notice = f"not learned from: {count((~kept).sum(), 'item')} with features but no answers"
-    task = task_type(annotations, task.values[kept], has_features[kept], gold)
+    task = type(task)(annotations, task.values[kept], has_features[kept], gold, task.expert)
     return task, spec, [*whole.notices, notice]
+
+
+def _task(job: Job, values: np.ndarray, has_features: np.ndarray) -> Task:
+    gold, expert = job.gold, job.question.expert
+    return job.kind.task_type()(job.annotations, values, has_features, gold, expert)
 
 
 def _image_task(job: Job, folder: ImageFolder, size: int) -> tuple[Task, InputSpec, list[str]]:
@@ -74,7 +78,7 @@ def _image_task(job: Job, folder: ImageFolder, size: int) -> tuple[Task, InputSp
     found = position >= 0
     # Any image will do for an item without one: it is never learned from.
     paths = [folder.paths[n] for n in np.where(found, position, position.max())]
-    task = job.kind.task_type()(job.annotations, read_images(paths, size), found, job.gold)
+    task = _task(job, read_images(paths, size), found)
     notices = [*job.notices, f"read {count(found.sum(), 'image')} at {size}x{size} pixels"]
     notices += tables.lacking(job.items.filter(~found), "image")
     if unused := len(folder.paths) - found.sum():

@@ -26,6 +26,7 @@ class Batch(NamedTuple):
     """`B` rows of a `Crowd` with their scaled features.
 
     `settings` are the run's `Rates.settings`: numbers that may differ between vmapped runs.
+    `features` are `[B, 2, ...]` if a row is about a pair.
     """
 
     features: jax.Array
@@ -33,6 +34,8 @@ class Batch(NamedTuple):
     annotators: jax.Array | None
     targets: jax.Array | None
     settings: Mapping[str, jax.Array]
+    weights: jax.Array | None = None
+    sides: jax.Array | None = None
 
 
 @dataclasses.dataclass(frozen=True)
@@ -47,6 +50,11 @@ class Method(abc.ABC):
 
     has_second_stage: ClassVar[bool] = False
     """Whether training goes on with `second_stage_loss` and the network frozen."""
+
+    @staticmethod
+    def votes(crowd: Crowd) -> jax.Array:
+        """`[items, K]` answers for each output, by which classes are matched and missed."""
+        return crowd.votes()
 
     def prepare(self, key: jax.Array, crowd: Crowd) -> Crowd:
         """The crowd to train on, for methods that first derive targets from it."""
@@ -72,3 +80,7 @@ class Method(abc.ABC):
     def confusion(self, params: Params) -> jax.Array | None:
         """`[M, given, true]` probabilities, if the method learns them."""
         return None
+
+    def annotator_params(self, params: Params) -> Params:
+        """The annotators' parameters as the method's loss takes them; by default, `params`."""
+        return params

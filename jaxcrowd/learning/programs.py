@@ -40,7 +40,9 @@ class Stage(NamedTuple):
         return steps.train_steps(self.plan, *args, second_stage=self.second, **options)
 
 
-votes = jax.jit(jax.vmap(Crowd.votes))
+@functools.partial(jax.jit, static_argnums=0)
+def votes(votes_fn: Callable[[Crowd], jax.Array], crowds: Crowd) -> jax.Array:
+    return jax.vmap(votes_fn)(crowds)
 
 
 @_jit_for_one_call

@@ -192,11 +192,11 @@ def _take_batch(run: RunInputs, features: Features, rows: jax.Array, values: Arr
     crowd = run.crowd
     if values is None:
         values = take(features.values, take(crowd.item))
-    labels, annotators, targets = jax.tree.map(
-        take, (crowd.labels, crowd.annotators, crowd.targets)
+    labels, annotators, targets, weights, sides = jax.tree.map(
+        take, (crowd.labels, crowd.annotators, crowd.targets, crowd.weights, crowd.sides)
     )
     settings = {name: jnp.asarray(value) for name, value in (run.rates.settings or {}).items()}
-    return Batch(features.scaled(values), labels, annotators, targets, settings)
+    return Batch(features.scaled(values), labels, annotators, targets, settings, weights, sides)
 
 
 def _gradients(

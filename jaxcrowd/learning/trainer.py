@@ -14,6 +14,7 @@ from jax.sharding import Mesh
 from jaxcrowd.errors import CrowdWarning
 from jaxcrowd.learning import matching, parallel_runs, programs
 from jaxcrowd.learning.crowd import Crowd
+from jaxcrowd.learning.method import Params
 from jaxcrowd.learning.steps import Features, Plan, Rates, State, Variables
 from jaxcrowd.numerics import placement
 from jaxcrowd.numerics.padding import pad_rows
@@ -37,7 +38,7 @@ class Predictor:
     class_order: np.ndarray
 
     def predict(self, features: Features) -> np.ndarray:
-        """`[runs, items, K]` class probabilities."""
+        """`[runs, items, K]` class probabilities, or `[runs, items, 1]` scores."""
         num_runs = len(self.class_order)
         mesh = parallel_runs.mesh_for_runs(num_runs, 1)
         model = parallel_runs.place_runs(self.model, mesh)
@@ -66,6 +67,12 @@ class Trained(Predictor):
         if latent is None:
             return None
         return np.take_along_axis(np.asarray(latent), self.class_order[:, None, None, :], axis=3)
+
+    def annotator_params(self) -> Params:
+        """The annotators' parameters, with the runs first, as the method's loss takes them."""
+        has_crowd = bool(jax.tree.leaves(self.model.crowd))
+        found = jax.vmap(self.plan.method.annotator_params)(self.model.crowd) if has_crowd else {}
+        return jax.device_get(found)
 
     def problems(self) -> list[tuple[int, str]]:
         """`(run, what went wrong)`, in words."""
@@ -101,11 +108,12 @@ class Trainer:
     ) -> None:
         keys = np.asarray(list(seeds), np.uint32)
         self.plan, self.num_runs = plan, len(keys)
-        self._crowd = crowd.repeated(self.num_runs) if crowd.item.ndim == 1 else crowd
+        self._crowd = crowd.repeated(self.num_runs) if crowd.labels.ndim == 2 else crowd
         num_rows, num_items = self._crowd.item.shape[1], crowd.num_items
         if min(self.num_runs, plan.num_epochs, plan.batch_size, num_rows) < 1:
             raise ValueError("training needs at least one seed, epoch, item a batch and answer")
-        check_shape("crowd.item", self._crowd.item, (len(keys), None), "[rows] or [seeds, rows]")
+        rows = (len(keys), None, ...)
+        check_shape("crowd.item", self._crowd.item, rows, "[rows] or [seeds, rows]")
         check_shape("features", features.values, (num_items, ...), f"[{num_items} items, ...]")
         if parallel_runs.convolves_on_cpu(plan):
             stream = True
@@ -159,7 +167,7 @@ class Trainer:
     def finish(self, state: State) -> Trained:
         """Matches the latent classes to the annotators' labels, and looks for failures."""
         probabilities = self.predict(state, self.features)
-        votes = np.asarray(programs.votes(self._crowd))
+        votes = np.asarray(programs.votes(self.plan.method.votes, self._crowd))
         model = self.fetch(state.model)
         first_loss, losses = map(np.asarray, self.fetch((state.first_loss, state.losses)))
         order = np.tile(np.arange(self._crowd.num_classes), (self.num_runs, 1))
@@ -174,6 +182,7 @@ class Trainer:
     def _chunks(self, epochs: range) -> Iterator[tuple[jax.Array, jax.Array]]:
         """The rows and features of a few steps at a time."""
         values, item = self.features.values, np.asarray(self._crowd.item)
+        row_bytes = item[0, 0].size * values[0].nbytes
         # Inside a compiled loop, a CPU runs convolutions tens of times slower.
         chunk_bytes = 0 if parallel_runs.convolves_on_cpu(self.plan) else _CHUNK_BYTES
         # Orders are drawn here, not in the loading thread: collectives must keep their order.
@@ -183,7 +192,7 @@ class Trainer:
 
         def load() -> Iterator[tuple[jax.Array, jax.Array]]:
             for order in orders:
-                length = max(1, chunk_bytes // (order[:, 0].size * values[0].nbytes))
+                length = max(1, chunk_bytes // (order[:, 0].size * row_bytes))
                 for first in range(0, order.shape[1], length):
                     rows = order[:, first : first + length]
                     items = item[np.arange(self.num_runs)[:, None, None], rows % item.shape[1]]

@@ -11,27 +11,33 @@ from flax import traverse_util
 
 from jaxcrowd.autofit.ensemble import Ensemble, Member, single_run
 from jaxcrowd.autofit.networks import own_network, table_network
-from jaxcrowd.autofit.selection import Trial, Validation
-from jaxcrowd.autofit.task import ChoiceTask, TagTask, Task
+from jaxcrowd.autofit.ridge import LinearRidge
+from jaxcrowd.autofit.score_tasks import PairTask, RatingTask
+from jaxcrowd.autofit.task import ChoiceTask, TagTask
+from jaxcrowd.autofit.validation import ScoreScale, Trial, Validation
 from jaxcrowd.autofit.views import View
 from jaxcrowd.errors import InputError
 from jaxcrowd.features.model_inputs import InputSpec
 from jaxcrowd.learning.method import Method
 from jaxcrowd.learning.methods.aggregate_mixup import AggregateMixup, MultiLabelMixup
 from jaxcrowd.learning.methods.doctor_net import DoctorNet
+from jaxcrowd.learning.methods.scores import Davidson, StudentT
 from jaxcrowd.learning.networks import CNN, MLP
 from jaxcrowd.learning.steps import Variables
 from jaxcrowd.numerics.kernel_ridge import GAUSSIAN, KernelRidge
 from jaxcrowd.store import container
 
-_CONTENT, _VERSION = "classifier", 1
-# Format 1 records the task under the key "multilabel".
-_TASK_CODES: dict[type[Task], bool] = {ChoiceTask: False, TagTask: True}
-# A method of each way to turn a network's output into probabilities.
+_CONTENT, _VERSION = "classifier", 2
+_TASKS = {task.kind: task for task in (ChoiceTask, TagTask, RatingTask, PairTask)}
+# Format 1 records the kind under the key "multilabel".
+_FORMAT_1_TASKS = {False: ChoiceTask, True: TagTask}
+# A method of each way to turn a network's output into predictions.
 _HEADS: dict[str, Method] = {
     "softmax": AggregateMixup(),
     "sigmoid": MultiLabelMixup(),
     "doctor_net": DoctorNet(),
+    "rating": StudentT(),
+    "score": Davidson(),
 }
 
 
@@ -49,12 +55,14 @@ def save_fitted(path: str | os.PathLike[str], fitted: Fitted) -> None:
     entries, arrays = zip(*map(_pack, ensemble.members), strict=True)
     tree = {"fill": spec.fill} | {str(n): own for n, own in enumerate(arrays)}
     flat = traverse_util.flatten_dict(tree, sep="/")
+    trials = [trial._asdict() for trial in validation.trials]
+    scale = ensemble.scale and ensemble.scale._asdict()
     info = {
         "classes": classes.to_list(),
-        "multilabel": _TASK_CODES[ensemble.task_type],
+        "kind": ensemble.kind,
         "features": {key: value for key, value in vars(spec).items() if key != "fill"},
         "members": entries,
-        "verdict": validation._asdict() | {"trials": [t._asdict() for t in validation.trials]},
+        "verdict": validation._asdict() | {"trials": trials, "scale": scale},
     }
     present = {name: array for name, array in flat.items() if array is not None}
     container.save(path, content=_CONTENT, version=_VERSION, arrays=present, info=info)
@@ -64,9 +72,11 @@ def _pack(member: Member) -> tuple[dict[str, Any], dict[str, Any]]:
     """A member's JSON, and its nested arrays."""
     scaling, model = member.view._asdict(), member.model
     entry = {"name": member.name, "weight": member.weight, "sharpness": member.sharpness}
-    entry["scaling"] = scaling.pop("scaling")
+    entry |= {"centre": member.centre, "scaling": scaling.pop("scaling")}
+    if isinstance(model, LinearRidge):
+        return entry | {"model": "linear_ridge"}, {"scaling": scaling, "linear": model._asdict()}
     if isinstance(model, KernelRidge):
-        kernel = model._asdict() | {"kernel": None}  # Format 1 has only the Gaussian kernel.
+        kernel = model._asdict() | {"kernel": None}  # It is always the Gaussian kernel.
         return entry | {"model": "kernel_ridge"}, {"scaling": scaling, "kernel": kernel}
     network, method = model[0].plan.network, model[0].plan.method
     heads = [name for name, head in _HEADS.items() if type(head).predict is type(method).predict]
@@ -88,14 +98,17 @@ def load_fitted(path: str | os.PathLike[str], network: nn.Module | None = None) 
     try:
         described = info["features"] | {"shape": tuple(info["features"]["shape"])}
         spec, classes = InputSpec(fill=tree.get("fill"), **described), pl.Series(info["classes"])
+        verdict = info["verdict"]
+        scale = ScoreScale(**verdict["scale"]) if verdict.get("scale") else None
+        num_outputs = 1 if scale else len(classes)
         members = tuple(
-            _unpack(entry, tree[str(n)], _network(entry, network, spec, len(classes), path))
+            _unpack(entry, tree[str(n)], _network(entry, network, spec, num_outputs, path))
             for n, entry in enumerate(info["members"])
         )
-        trials = [Trial(**trial) for trial in info["verdict"]["trials"]]
-        validation = Validation(**info["verdict"] | {"trials": trials})
-        task_type = {code: task for task, code in _TASK_CODES.items()}[info["multilabel"]]
-        fitted = Fitted(Ensemble(members, task_type), classes, spec, validation)
+        trials = [Trial(**trial) for trial in verdict["trials"]]
+        validation = Validation(**verdict | {"trials": trials, "scale": scale})
+        task = _TASKS[info["kind"]] if stored.version > 1 else _FORMAT_1_TASKS[info["multilabel"]]
+        fitted = Fitted(Ensemble(members, task, scale), classes, spec, validation)
     except InputError:
         raise
     except (KeyError, TypeError, ValueError) as error:
@@ -119,19 +132,22 @@ def _network(
         raise InputError(f"{path} was not fitted with a module of your own; leave out `network`")
     if entry["model"] == "table_net":
         return table_network(num_classes, entry["hidden_sizes"])
-    return {"cnn": CNN(num_classes), "kernel_ridge": None}[entry["model"]]
+    return {"cnn": CNN(num_classes), "kernel_ridge": None, "linear_ridge": None}[entry["model"]]
 
 
 def _unpack(entry: dict[str, Any], arrays: dict[str, Any], network: nn.Module | None) -> Member:
     view = View(entry["scaling"], **arrays["scaling"])
-    if network is None:
-        model: Any = KernelRidge(GAUSSIAN, **arrays["kernel"])
+    if entry["model"] == "linear_ridge":
+        model: Any = LinearRidge(**arrays["linear"])
+    elif network is None:
+        model = KernelRidge(GAUSSIAN, **arrays["kernel"])
     else:
         model = []
         for n, order in enumerate(arrays["class_orders"]):
             parts = (arrays["runs"][str(n)].get(part, {}) for part in Variables._fields)
             model.append(single_run(network, _HEADS[entry["head"]], Variables(*parts), order))
-    return Member(entry["name"], view, model, entry["weight"], entry["sharpness"])
+    numbers = entry["weight"], entry["sharpness"], entry.get("centre", 0.0)
+    return Member(entry["name"], view, model, *numbers)
 
 
 def _check_weights(fitted: Fitted, path: object) -> None:

@@ -154,7 +154,7 @@ def test_tags(tagged, tmp_path):
     fitted = jaxcrowd.fit(answers, values[:60], kind="tags")
     assert "accuracy of each yes or no" in fitted.notices[-1]
     fitted.save(path := tmp_path / "tags.safetensors")
-    assert container.load(path, content="classifier", version=1).info["multilabel"] is True
+    assert container.load(path, content="classifier", version=2).info["kind"] == "tags"
     table = jaxcrowd.predict(path, values[60:])
     assert table.equals(fitted.predict(values[60:]))
     assert table.columns[:4] == ["item", "label", "present", "probability"]

@@ -47,14 +47,14 @@ def test_a_truncated_file_is_refused(path, share, capsys):
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        ({"version": 2}, "upgrade jaxcrowd"),
+        ({"version": 3}, "upgrade jaxcrowd"),
         ({"content": "label model"}, "classifier is needed"),
         ({"arrays": {}}, "damaged"),
         ({"info": {}}, "damaged"),
     ],
 )
 def test_a_newer_or_foreign_file_is_refused(path, change, message):
-    stored = container.load(path, content="classifier", version=1)
+    stored = container.load(path, content="classifier", version=2)
     container.save(path, **{"content": "classifier", **stored._asdict(), **change})
     with pytest.raises(InputError, match=message):
         jaxcrowd.load_classifier(path)

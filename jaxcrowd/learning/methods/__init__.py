@@ -6,6 +6,7 @@ from jaxcrowd.learning.methods.annot_mix import AnnotMix
 from jaxcrowd.learning.methods.crowd_layer import CrowdLayer, DiagonalCrowdLayer
 from jaxcrowd.learning.methods.doctor_net import DoctorNet, WeightedDoctorNet
 from jaxcrowd.learning.methods.geo_crowd_net import GeoCrowdNet, GeoMixup
+from jaxcrowd.learning.methods.scores import Davidson, StudentT
 from jaxcrowd.learning.methods.supervised import MajorityVote, Standard
 from jaxcrowd.learning.methods.transition import SpeeLFC
 from jaxcrowd.learning.methods.union import UnionA, UnionB
@@ -29,3 +30,6 @@ METHODS: dict[str, Method] = {
     "majority_vote": MajorityVote(),
     "standard": Standard(),
 }
+
+# For a network with one output.
+SCORE_METHODS: dict[str, Method] = {"student_t": StudentT(), "davidson": Davidson()}
