@@ -16,10 +16,10 @@ from jaxcrowd.rating.scores import Scores
 # The error's variance, as a multiple of the crowd's own plus a squared share of the scores' sd;
 # and the prior probability of each.
 _ERRORS = (
-    (1.0, 0.0, 0.5),
-    *((factor, 0.0, 0.04) for factor in (0.5, 2.0)),
-    *((1.0, share, 0.05) for share in (0.15, 0.25, 0.4, 0.6, 0.9, 1.4)),
-    *((0.2, share, 0.02) for share in (0.15, 0.25, 0.4, 0.6, 0.9, 1.4)),
+    (1.0, 0.0, 0.84),
+    *((factor, 0.0, 0.02) for factor in (0.5, 2.0)),
+    *((1.0, share, 0.015) for share in (0.15, 0.25, 0.4, 0.6, 0.9, 1.4)),
+    *((0.2, share, 0.005) for share in (0.15, 0.25, 0.4, 0.6, 0.9, 1.4)),
 )
 # The prior sds of the two bends and of the overshoot; and of each annotator's two terms. The last
 # of each is its probability.
@@ -200,7 +200,7 @@ def _lines(
     base: np.ndarray, target: np.ndarray, unit: float, is_narrow: bool
 ) -> list[tuple[float, ...]]:
     """For each, a gain on the scores, the prior sds of an offset and a slope, and a probability."""
-    lines: list[tuple[float, ...]] = [(1.0, 0.0, 0.0, 0.75), (1.0, 0.5, 0.3, 0.23)]
+    lines: list[tuple[float, ...]] = [(1.0, 0.0, 0.0, 0.83), (1.0, 0.5, 0.3, 0.15)]
     if is_narrow and np.abs(target - base).mean() < 2 * unit:
         return lines
     gains = [1.0, np.sqrt(np.mean(target**2) / (np.mean(base**2) + unit**2))]

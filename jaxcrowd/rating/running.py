@@ -7,7 +7,7 @@ import numpy as np
 from jaxcrowd.annotations import Ratings
 from jaxcrowd.dependence import residuals
 from jaxcrowd.dependence.groups import Groups
-from jaxcrowd.rating import cautions, consensus, likelihood
+from jaxcrowd.rating import cautions, consensus, likelihood, teaching
 from jaxcrowd.rating.consensus import CrowdView
 from jaxcrowd.rating.hosting import RatedBatch, select
 from jaxcrowd.rating.linear import figures
@@ -16,7 +16,6 @@ from jaxcrowd.rating.scores import Scores, level_probabilities, within
 from jaxcrowd.rating.teaching import Lesson, Taught, teach, visible_variance
 
 METHODS = ("auto", "mean", "median")
-_GOLD_FOR_FIGURES = 10  # From this much gold on, the annotators are also checked against it.
 
 
 def run(
@@ -162,7 +161,7 @@ def _annotators(
     ratings, fit = batch.ratings, view.fit
     sign = -1 if lesson.calibration.slope < 0 else 1
     known = ~np.isnan(gold + view.belief.score)
-    if known.sum() >= _GOLD_FOR_FIGURES and np.ptp(gold[known]):
+    if known.sum() >= teaching.ENOUGH_GOLD and np.ptp(gold[known]):
         # The gold, on the scale of the average annotator.
         sd = np.sqrt(fit.mean[known].var() + fit.own_variance[known].mean())
         z = sign * (gold - gold[known].mean()) / gold[known].std()
@@ -190,7 +189,7 @@ def _model(
 def _plain_warnings(
     batch: RatedBatch, method: str, gold: np.ndarray, features: np.ndarray | None
 ) -> list[str]:
-    found, value = [], np.append(batch.ratings.value, batch.ratings.levels)
+    found = []
     if (batch.groups.group >= 0).any():
         found.append(
             f"{np.sum(batch.groups.group >= 0):,} annotators copy one another or share their "
@@ -198,7 +197,7 @@ def _plain_warnings(
         )
     if features is not None:
         found.append(f"The {method} does not use features; the default method does")
-    if len(value) and (np.abs(gold - (value.min() + value.max()) / 2) > np.ptp(value)).any():
+    if teaching.is_off_scale(gold, batch):
         found.append(
             f"The gold lies on another scale than the answers, and the {method} is not calibrated "
             "by it; the default method is"

@@ -11,6 +11,7 @@ from jaxcrowd.rating.hosting import RatedBatch
 from jaxcrowd.rating.scores import Scores, within
 
 _TYPO = 10.0  # Gold this many spreads further out than its item's score is not learned from.
+ENOUGH_GOLD = 10  # To show a scale, and to check the annotators against.
 _FEW = 5  # Up to this much gold, each value shapes the priors, so leaving one out takes a refit.
 
 
@@ -93,9 +94,21 @@ def teach(batch: RatedBatch, view: CrowdView, gold: np.ndarray) -> Taught:
         seen = np.append(gold[known], lesson.gold[1:] if lesson.gold[0] else [])
         tally = np.array([lesson.gold[0] + len(known), seen.min(), seen.max()])
         lesson = Lesson(lesson.basis, tally, after)
+        if tally[0] < ENOUGH_GOLD and is_off_scale(gold, batch):
+            warnings.append(
+                "The gold lies on another scale than the answers, and is too little to show that "
+                f"scale; give {ENOUGH_GOLD} values or more, from low to high"
+            )
     score, sd = map(np.array, lesson.calibration.predict(crowd))
     score[known], sd[known] = held_out
     return Taught(lesson, Scores(centre + unit * score, unit * sd), warnings)
+
+
+def is_off_scale(gold: np.ndarray, batch: RatedBatch) -> bool:
+    """Whether any gold lies a fifth of the answers' range outside it."""
+    value = np.append(batch.ratings.value, batch.ratings.levels)
+    middle = (value.min() + value.max()) / 2 if len(value) else np.nan
+    return bool(len(value) and (np.abs(gold - middle) > 0.7 * np.ptp(value)).any())
 
 
 def _predictors(batch: RatedBatch, view: CrowdView, centre: float, unit: float) -> Predictors:
