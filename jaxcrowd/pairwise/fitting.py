@@ -10,6 +10,7 @@ from jaxcrowd.pairwise import priors
 from jaxcrowd.pairwise.counts import EXPERT, PairCounts, connected
 from jaxcrowd.pairwise.crowd import crowd_bradley_terry, expectations, initial_scores
 from jaxcrowd.pairwise.matchups import SharedMatchups
+from jaxcrowd.pairwise.tastes import Opinions
 
 _REVERSED = -1.9  # The z-score at which gold turns the crowd round: five items, all backwards.
 _ROUNDS = 3
@@ -25,11 +26,19 @@ def _solve(comparisons: Any, options: dict[str, Any]) -> Any:
 _initial = jax.jit(initial_scores)
 
 
+class ErrorCorrelations(NamedTuple):
+    """How alike two answers err: on one `matchup`, and by one annotator on one item (`taste`)."""
+
+    matchup: float = 0.0
+    taste: float = 0.0
+
+
 class CrowdFit(NamedTuple):
     """The default model, fitted.
 
     Attributes:
         counts: All answers, with what they counted for.
+        to_save: The same before tastes are discounted, which run through all batches.
         state: Its `CrowdScores`, in NumPy and still padded. The expert follows the annotators.
         residual: `[rows of counts]`, and likewise `curvature`: see `expectations`.
         component: `[I]`, the connected groups.
@@ -37,6 +46,7 @@ class CrowdFit(NamedTuple):
     """
 
     counts: PairCounts
+    to_save: PairCounts
     state: Any
     residual: np.ndarray
     curvature: np.ndarray
@@ -44,7 +54,7 @@ class CrowdFit(NamedTuple):
     prior_mean: np.ndarray
     prior_sd: np.ndarray
     converged: bool
-    correlation: float = 0.0
+    correlation: ErrorCorrelations
     is_reversed: bool = False
 
     @property
@@ -65,22 +75,34 @@ def fit_crowd(
     row: np.ndarray,
     shared: SharedMatchups,
     *,
-    num_annotators: int,
+    voice: np.ndarray,
     gold: np.ndarray,
     features: np.ndarray | None,
     has_features: np.ndarray,
 ) -> CrowdFit:
     """Fits pooled `counts`. This batch's answers lie in their rows `row [N]`, and are not yet in
-    `counts.counted`; `shared` describes them."""
+    `counts.counted`; `shared` describes them. `voice [M]` is that of `Groups`."""
+    num_annotators, opinions = len(voice), Opinions.of(counts, voice)
     size, is_crowd = len(gold), counts.annotator != EXPERT
     padded, component = counts.padded(size, num_annotators), connected(*counts[:2], size)
     is_expert = np.arange(padded.num_annotators) == num_annotators
 
+    def discounted(correlation: ErrorCorrelations) -> tuple[PairCounts, PairCounts]:
+        new = np.bincount(row, shared.counted(correlation.matchup), len(is_crowd))
+        once = counts.counted + new
+        twice = once * opinions.share(once, correlation.taste)
+        return counts._replace(counted=twice), counts._replace(counted=once)
+
     def solve(
-        start: Any, correlation: float, mean: np.ndarray, sd: np.ndarray, *, expert: bool
+        start: Any,
+        correlation: ErrorCorrelations,
+        mean: np.ndarray,
+        sd: np.ndarray,
+        *,
+        expert: bool,
     ) -> CrowdFit:
-        counted = counts.counted + np.bincount(row, shared.counted(correlation), len(is_crowd))
-        share = counted / counts.weight * (is_crowd | expert)
+        rows = discounted(correlation)
+        share = rows[0].counted / counts.weight * (is_crowd | expert)
         options = {
             "share": pad_rows(share.astype(np.float32), len(padded.weight)),
             "component": pad_rows(component, padded.num_items),
@@ -89,20 +111,16 @@ def fit_crowd(
         }
         found = _solve(padded, options | {"is_expert": is_expert, "start": start})
         solution, terms = jax.device_get(found)
-        state, (residual, curvature) = (
-            solution.value,
-            (t[: len(share)].astype(float) for t in terms),
-        )
-        prior = mean, np.where(np.isnan(sd), state.spread, sd)
-        rows, converged = counts._replace(counted=counted), bool(solution.converged)
-        return CrowdFit(rows, state, residual, curvature, component, *prior, converged, correlation)
+        residual, curvature = (each[: len(share)].astype(float) for each in terms)
+        prior = mean, np.where(np.isnan(sd), solution.value.spread, sd)
+        fitted = solution.value, residual, curvature, component, *prior, bool(solution.converged)
+        return CrowdFit(*rows, *fitted, correlation)
 
     mean, sd = np.zeros(size), np.full(size, np.nan)
-    fit = solve(jax.device_get(_initial(padded)), 0.0, mean, sd, expert=False)
-    for _ in range(_ROUNDS if shared.others.any() else 0):
-        correlation = _correlation(fit, row, shared)
-        change = shared.counted(correlation).sum() / shared.counted(fit.correlation).sum()
-        if abs(change - 1) < 0.02:
+    fit = solve(jax.device_get(_initial(padded)), ErrorCorrelations(), mean, sd, expert=False)
+    for _ in range(_ROUNDS):
+        correlation = _correlations(fit, row, shared, opinions)
+        if abs(discounted(correlation)[0].counted.sum() / fit.counts.counted.sum() - 1) < 0.02:
             break
         fit = solve(fit.state, correlation, mean, sd, expert=False)
 
@@ -130,13 +148,23 @@ def fit_crowd(
     return fit._replace(is_reversed=is_reversed)
 
 
-def _correlation(fit: CrowdFit, row: np.ndarray, shared: SharedMatchups) -> float:
-    c, state = fit.counts, fit.state
+def _correlations(
+    fit: CrowdFit, row: np.ndarray, shared: SharedMatchups, opinions: Opinions
+) -> ErrorCorrelations:
+    c, state, matchup = fit.counts, fit.state, 0.0
     skill = state.skill.value[c.annotator].astype(float)
-    pull = np.where(c.left < c.right, skill, -skill) * fit.residual
-    doubt = state.variance[c.left] + state.variance[c.right]
-    information = skill**2 * fit.curvature
-    return shared.correlation(pull[row], information[row], doubt[row], fit.correlation)
+    pull, information = skill * fit.residual, skill**2 * fit.curvature
+    if shared.others.any():
+        facing = np.where(c.left < c.right, pull, -pull)
+        doubt = (state.variance[c.left] + state.variance[c.right]) * c.counted / fit.to_save.counted
+        terms = facing[row], information[row], doubt[row]
+        matchup = shared.correlation(*terms, fit.correlation.matchup)
+    weight = fit.to_save.counted.copy()
+    weight += np.bincount(
+        row, shared.counted(matchup) - shared.counted(fit.correlation.matchup), len(weight)
+    )
+    learned = np.clip(1 - state.variance / state.spread**2, 0, 1)
+    return ErrorCorrelations(matchup, opinions.correlation(weight, pull, learned))
 
 
 def _support(fit: CrowdFit, ranked: np.ndarray) -> float:

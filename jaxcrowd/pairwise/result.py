@@ -44,6 +44,7 @@ class PairwiseResult(NamedTuple):
         warnings: Reasons to distrust the result, each with what would settle it.
         model: This batch and the earlier ones, to rank with a later one.
         correlation: How alike two answers on one matchup err, from 0 to 1.
+        taste: The same for two answers of one annotator on one item.
     """
 
     score: np.ndarray
@@ -58,6 +59,7 @@ class PairwiseResult(NamedTuple):
     warnings: tuple[str, ...]
     model: PairwiseModel
     correlation: float = 0.0
+    taste: float = 0.0
 
     def interval(self, level: float = 0.95) -> tuple[np.ndarray, np.ndarray]:
         """`[I]` each: the low and the high end of each score."""

@@ -81,7 +81,7 @@ def run(
         counts,
         row,
         shared,
-        num_annotators=num_annotators,
+        voice=groups.voice,
         gold=gold,
         features=features,
         has_features=described,
@@ -89,7 +89,7 @@ def run(
     component = _components(fit, ~np.isnan(gold) & is_auto, described)
     scores, bias_sd = scoring.crowd_scores(fit, component + 1, num_annotators)
     annotators, side_bias = scoring.annotator_figures(fit, groups, gold, bias_sd)
-    saved = PairwiseModel.of(method, fit.counts, gold, groups, batches)
+    saved = PairwiseModel.of(method, fit.to_save, gold, groups, batches)
     trust = np.zeros(len(answered))
     if is_auto:
         skill = np.minimum(np.abs(annotators.skill), 1)[answers.annotator]
@@ -117,7 +117,7 @@ def run(
     score = centred(score, component + 1) if is_log_odds else score.clip(0, 1)
     score, sd = (np.where(component >= 0, v, np.nan) for v in (_rounded(score, gold), scores.sd))
     description = _description(method, fit, gold)
-    figures = annotators, side_bias, trust, groups, description, (), saved, fit.correlation
+    figures = annotators, side_bias, trust, groups, description, (), saved, *fit.correlation
     result = PairwiseResult(score, sd, component, is_log_odds, *figures)
     has_gold = bool((~np.isnan(gold)).sum() > 1 or (counts.annotator == EXPERT).any())
     return result._replace(warnings=(*warnings, *doubts(result, fit, has_gold=has_gold)))
@@ -217,11 +217,15 @@ def _rounded(score: np.ndarray, gold: np.ndarray) -> np.ndarray:
 
 def _description(method: str, fit: CrowdFit, gold: np.ndarray) -> str:
     parts = [_TITLES[method]]
-    if fit.correlation >= 0.01:
+    alike = ("answers on one matchup", "an annotator's answers on one item")
+    found = [
+        f"{a} (correlation {c:.2f})"
+        for a, c in zip(alike, fit.correlation, strict=True)
+        if c >= 0.01
+    ]
+    if found:
         effect = "count for less" if method == "auto" else "widen the intervals"
-        parts.append(
-            f"answers on one matchup err together (correlation {fit.correlation:.2f}) and {effect}"
-        )
+        parts.append(f"{' and '.join(found)} err together, and {effect}")
     if fit.prior_mean[np.isnan(gold)].any():
         parts.append("the features give each item's prior")
     return "; ".join(parts) + "."
