@@ -88,7 +88,8 @@ def next_pairs(
     table = np.array(sorted(chosen, key=lambda row: -row[3])).reshape(-1, 4)
     first, second, annotator = table[:, :3].T.astype(np.int32)
     swap = rng.permutation(len(table)) % 2 == rng.integers(2)
-    return NextPairs(*np.where(swap, [second, first], [first, second]), annotator, table[:, 3])
+    left, right = np.where(swap, [second, first], [first, second])
+    return NextPairs(left, right, annotator, table[:, 3])
 
 
 def kept_apart(comparisons: Comparisons, component: np.ndarray) -> bool:

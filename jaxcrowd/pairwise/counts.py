@@ -35,10 +35,10 @@ class PairCounts(NamedTuple):
         return cls._make((*codes, *rest))
 
     def take(self, rows: np.ndarray) -> Self:
-        return self._make(column[rows] for column in self)
+        return type(self)(*(column[rows] for column in self))
 
     def joined(self, other: "PairCounts") -> Self:
-        return self._make(map(np.concatenate, zip(self, other, strict=True)))
+        return type(self)(*map(np.concatenate, zip(self, other, strict=True)))
 
     def pooled(self) -> tuple[Self, np.ndarray]:
         """One row for each kind of answer, in a fixed order; and the row `[N]` of each old one."""

@@ -92,7 +92,7 @@ def crowd_bradley_terry(
     counted = weight if share is None else weight * share
     expert = jnp.zeros(c.num_annotators, bool) if is_expert is None else is_expert
     sided &= ~jnp.asarray(expert)[c.annotator]
-    centre = jnp.zeros(c.num_items) if prior_mean is None else prior_mean
+    centre = jnp.zeros(c.num_items) if prior_mean is None else jnp.asarray(prior_mean)
     given = jnp.full(c.num_items, jnp.nan) if prior_sd is None else prior_sd
     group = jnp.zeros(c.num_items, int) if component is None else component
     compared = (by_item(c, weight, weight) > 0).astype(weight.dtype)
@@ -149,7 +149,7 @@ def crowd_bradley_terry(
         sums = jax.ops.segment_sum(
             weight[:, None] * jnp.stack(terms, 1), c.annotator, c.num_annotators
         ).T
-        skill = _pooled(fit.skill, *(sums[:3] * ~expert), direction, _SHARED_SKILL_SD)
+        skill = _pooled(fit.skill, sums[:3] * ~expert, direction, _SHARED_SKILL_SD)
         skill = _averaging(skill, load, direction)
         own = 1 / (sums[1] + _EXPERT_SD**-2)
         step = own * (sums[0] + (_EXPERT_SKILL - fit.skill.value) / _EXPERT_SD**2)
@@ -159,8 +159,8 @@ def crowd_bradley_terry(
             variance=jnp.where(expert, 0, skill.variance),
             spread=jnp.minimum(skill.spread, _MAX_SKILL_SPREAD),
         )
-        bias = _pooled(fit.bias, *sums[3:6], 0.0, SHARED_BIAS_SD)
-        ties = _pooled(fit.tie, sums[6], sums[7], sums[7], 0.0, _SHARED_TIE_SD)
+        bias = _pooled(fit.bias, sums[3:6], 0.0, SHARED_BIAS_SD)
+        ties = _pooled(fit.tie, sums[jnp.array([6, 7, 7])], 0.0, _SHARED_TIE_SD)
         return fit._replace(skill=skill, bias=bias, tie=ties), -jnp.sum(weight * e.residual**2)
 
     def advance(old: CrowdScores) -> tuple[CrowdScores, jax.Array, jax.Array]:
@@ -241,18 +241,13 @@ def expectations(c: Comparisons, fit: CrowdScores, sided: Array) -> AnswerTerms:
     )
 
 
-def _pooled(
-    trait: Trait,
-    gradient: jax.Array,
-    curvature: jax.Array,
-    information: jax.Array,
-    centre: ArrayLike,
-    centre_sd: float,
-) -> Trait:
+def _pooled(trait: Trait, sums: jax.Array, centre: ArrayLike, centre_sd: float) -> Trait:
     """A Newton step for the annotators and their mean together, then MacKay's for their spread.
 
-    `curvature [M]` sets the step. `information [M]`, which is less, sets the variances.
+    `sums [3, M]` are the gradient; the curvature, which sets the step; and the information, which
+    is less, and sets the variances.
     """
+    gradient, curvature, information = sums
     precision = trait.spread**-2
     variance = 1 / (curvature + precision)
     own = curvature * variance  # How much of each value its own answers decide.

@@ -17,8 +17,8 @@ def doubts(result: PairwiseResult, fit: CrowdFit, *, has_gold: bool) -> Iterator
         yield "every comparison is a tie, so nothing orders the items; ask for a winner"
     elif _is_noise(result):
         yield (
-            "the scores differ little more than their errors, so the order is mostly chance; more "
-            "comparisons, or better annotators, would settle it"
+            "the scores differ little more than their errors, so much of the order is chance; "
+            "more comparisons, or better annotators, would settle it"
         )
     if fit.is_reversed:
         done = "was turned round" if result.model.method == "auto" else "is probably upside down"

@@ -114,7 +114,7 @@ def fit_crowd(
         residual, curvature = (each[: len(share)].astype(float) for each in terms)
         prior = mean, np.where(np.isnan(sd), solution.value.spread, sd)
         fitted = solution.value, residual, curvature, component, *prior, bool(solution.converged)
-        return CrowdFit(*rows, *fitted, correlation)
+        return CrowdFit._make((*rows, *fitted, correlation, False))
 
     mean, sd = np.zeros(size), np.full(size, np.nan)
     fit = solve(jax.device_get(_initial(padded)), ErrorCorrelations(), mean, sd, expert=False)
@@ -173,7 +173,7 @@ def _support(fit: CrowdFit, ranked: np.ndarray) -> float:
     terms = (c.outcome - 0.5) * (fit.score[c.left] - fit.score[c.right])
     by_expert = c.weight @ terms / np.sqrt(c.weight @ terms**2 + 1e-12)
     by_gold = priors.agreement(ranked, fit.evidence(float(fit.state.spread)))
-    return (by_expert + by_gold) / np.sqrt(max(np.count_nonzero([by_expert, by_gold]), 1))
+    return (by_expert + by_gold) / np.sqrt(2 if by_expert and by_gold else 1)
 
 
 def _turned(state: Any, is_expert: np.ndarray) -> Any:

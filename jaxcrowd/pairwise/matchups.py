@@ -31,8 +31,10 @@ def find_copies(
     facing = np.where(order[answers.left] < order[answers.right], 1, -1)
     label = 1 + np.sign(np.bincount(seat, facing * (answers.outcome - 0.5)))
     item = np.unique(met[shared], return_inverse=True)[1]
-    item, who, label = (each.astype(np.int32) for each in (item, who[shared], label[shared]))
-    found = find_copiers(Annotations(item, who, label, int(item.max()) + 1, num_annotators, 3))
+    columns = np.stack([item, who[shared], label[shared]]).astype(np.int32)
+    found = find_copiers(
+        Annotations(columns[0], columns[1], columns[2], int(item.max()) + 1, num_annotators, 3)
+    )
     return Groups(found.group, found.standing)
 
 

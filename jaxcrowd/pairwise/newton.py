@@ -10,7 +10,7 @@ _MAX_PRODUCTS = 50
 _RESIDUAL = 1e-3  # The share of the squared gradient that a step may leave.
 
 
-def by_item(c: Comparisons, of_left: jax.Array, of_right: jax.Array) -> jax.Array:
+def by_item(c: Comparisons, of_left: Array, of_right: Array) -> jax.Array:
     """`[I, ...]`: the sum over each item's comparisons, of the value for the side it was on."""
     zeros = jnp.zeros((c.num_items, *of_left.shape[1:]), of_left.dtype)
     return zeros.at[c.left].add(of_left).at[c.right].add(of_right)

@@ -51,7 +51,7 @@ def bradley_terry(
     c = comparisons
     precision = 1 / jnp.square(prior_sd)
     group = jnp.zeros(c.num_items, int) if component is None else component
-    compared = by_item(c, jnp.asarray(c.weight), jnp.asarray(c.weight)) > 0
+    compared = by_item(c, c.weight, c.weight) > 0
 
     def advance(score: jax.Array) -> tuple[jax.Array, jax.Array, jax.Array]:
         gap = score[c.left] - score[c.right]

@@ -94,4 +94,5 @@ def _within(
     """Predictor and scores, centred in components; their weights and degrees of freedom."""
     weight = np.where(np.isnan(predictor), 0, evidence.weight)
     x, y = (centred(v, evidence.component, weight) for v in (np.nan_to_num(predictor), evidence[0]))
-    return x, y, weight, np.count_nonzero(weight) - len(np.unique(evidence.component[weight > 0]))
+    groups = evidence.component[weight > 0]
+    return x, y, weight, len(groups) - len(np.unique(groups))
