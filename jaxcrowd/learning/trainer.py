@@ -148,6 +148,9 @@ class Trainer:
                 for rows, values in _prefetch(self._chunks(range(first, last))):
                     features = self._resident._replace(values=values)
                     state = programs.train_chunk(stage, state, runs, features, rows)
+                    if jax.default_backend() == "cpu":
+                        # Queued programs can take the threads that a collective is waiting for.
+                        jax.block_until_ready(state)
             elif first < last:
                 state = programs.train_epochs(stage, state, runs, self._resident, first, last)
         return state
