@@ -4,7 +4,7 @@ Every crowd is simulated. The features and true scores are real for diabetes (th
 digits (the digit's value), which scikit-learn ships; for "linear" they are simulated too. A third
 of the items is kept for the test.
 
-python -m benchmarks.fit_scores [--seeds 3] [--data diabetes] [--designs "3 ratings an item"]
+python -m benchmarks.fit_scores [--seeds 2] [--data diabetes] [--designs "3 ratings an item"]
 """
 
 import argparse
@@ -107,7 +107,7 @@ def measure(name: str, design: str, seed: int) -> list[float]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--seeds", type=int, default=3)
+    parser.add_argument("--seeds", type=int, default=2)
     parser.add_argument("--data", nargs="+", default=["diabetes", "digits", "linear"])
     parser.add_argument("--designs", nargs="+", choices=DESIGNS, default=list(DESIGNS))
     args = parser.parse_args()

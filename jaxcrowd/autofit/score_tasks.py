@@ -28,7 +28,7 @@ class RatingTask(ScoreTask):
 
     kind, noun, title = "rating", "regressor", "ratings"
     auto_methods = ("student_t",)
-    remedy = "have a few dozen items rated twice, or give --gold"
+    remedy = "have more items rated twice, or give --gold"
 
     def _without(self, a: Ratings, hidden: np.ndarray) -> Ratings:
         return _rows(a, ~hidden[a.item])
@@ -105,7 +105,7 @@ class PairTask(ScoreTask):
 
     kind, noun, title = "pairs", "scorer", "comparisons"
     auto_methods = ("davidson",)
-    remedy = "have a few dozen items compared several times each"
+    remedy = "have more items compared several times each"
 
     def _without(self, a: Comparisons, hidden: np.ndarray) -> Comparisons:
         kept = _rows(a, ~hidden[a.left] & ~hidden[a.right])

@@ -19,7 +19,7 @@ from jaxcrowd.numerics.padding import bucket
 
 _CENTRING_ITEMS = 1024
 # The slower rate stops short of learning the noise of a small job.
-_LEARNING_RATES, _SLOW_NETWORK_RATES = (3e-3, 3e-4), (1e-3,)
+_LEARNING_RATES, _SLOW_NETWORK_RATES = (1e-2, 5e-4), (1e-3,)
 
 
 class ScoreTask(Task):
@@ -90,6 +90,7 @@ class ScoreTask(Task):
         if validation.scale.is_measured:
             return f"Against the true score its error has an sd of about {validation.scale.sd:.3g}"
         return (
-            "Its error against the true score cannot be measured, so the intervals assume an sd "
-            f"of {validation.scale.sd:.3g}; {cls.remedy}"
+            "Its error against the true score cannot be measured, as few of those items have "
+            f"several answers, so the intervals assume an sd of {validation.scale.sd:.3g}; "
+            f"{cls.remedy}"
         )
