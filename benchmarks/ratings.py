@@ -70,8 +70,11 @@ def crowd_kit(name: str, ratings: Ratings) -> np.ndarray:
 
 
 def _row(title: str, values: Iterable[float], form: str) -> list[str]:
-    values = list(values)
-    return [title, *("" if np.isnan(v) else format(v, form) for v in (*values, np.mean(values)))]
+    cells = list(values)
+    return [
+        title,
+        *("" if np.isnan(v) else format(v, form) for v in [*cells, sum(cells) / len(cells)]),
+    ]
 
 
 def order(crowds: Crowds, with_peers: bool) -> str:
@@ -131,7 +134,7 @@ def simulated_coverage(draws: int) -> str:
                 crowd = simulate(seed, *shape, rounded=rounded)
                 results = [rating.run(crowd.ratings, method=method) for method in rating.METHODS]
                 ratio = crowd.rmse(results[0]) / crowd.rmse(results[1])
-                copies = (results[0].groups.group >= 0).any()
+                copies = float((results[0].groups.group >= 0).any())
                 found.append([*map(crowd.coverage, results), copies, ratio])
             *shares, ratio = np.mean(found, axis=0)
             cells = [*(f"{100 * share:.1f}" for share in shares), f"{ratio:.2f}"]

@@ -46,7 +46,7 @@ class Predictors(NamedTuple):
     terms: np.ndarray
 
 
-class Calibration(NamedTuple):
+class GoldCalibration(NamedTuple):
     """Gold is normal around a weighted sum of `Predictors`.
 
     Attributes:
@@ -86,8 +86,8 @@ class _Fit(NamedTuple):
 
 
 def calibrate(
-    before: Calibration, crowd: Predictors, gold: np.ndarray, *, is_narrow: bool = False
-) -> tuple[Calibration, Scores]:
+    before: GoldCalibration, crowd: Predictors, gold: np.ndarray, *, is_narrow: bool = False
+) -> tuple[GoldCalibration, Scores]:
     """`before`, taught by `gold [I]`; and `[G]` each gold item's prediction from the others.
 
     Gold that `is_narrow` covers too little of the scale to show its slope or its shape.
@@ -128,7 +128,9 @@ def calibrate(
         misses = np.abs(target - held_out.score) / held_out.sd
         stretch = np.clip(np.quantile(misses, 0.95, method="weibull") / 1.96, 1, 1.5)
         error, held_out = stretch**2 * error, held_out._replace(sd=stretch * held_out.sd)
-    after = Calibration(mean[:_SHARED], projection @ covariance @ projection.T, corrections, error)
+    after = GoldCalibration(
+        mean[:_SHARED], projection @ covariance @ projection.T, corrections, error
+    )
     return after, held_out
 
 
@@ -150,7 +152,7 @@ def _design(crowd: Predictors, known: np.ndarray, size: int) -> tuple[np.ndarray
 
 
 def _hypotheses(
-    before: Calibration,
+    before: GoldCalibration,
     design: np.ndarray,
     base: np.ndarray,
     target: np.ndarray,

@@ -8,7 +8,7 @@ from jaxcrowd.dependence.groups import Groups
 from jaxcrowd.numerics.kernel_ridge import out_of_fold
 from jaxcrowd.rating.hosting import RatedBatch, summarise
 from jaxcrowd.rating.scores import Scores, within
-from jaxcrowd.rating.state import Posterior
+from jaxcrowd.rating.state import RatingPosterior
 
 _LEAST_FOR_FEATURES = 10  # Items with both answers and features.
 
@@ -24,7 +24,7 @@ class CrowdView(NamedTuple):
         explained: The share of the values' variance that features predict.
     """
 
-    fit: Posterior
+    fit: RatingPosterior
     belief: Scores
     own_variance: np.ndarray
     softness: float
@@ -87,7 +87,7 @@ def plain(batch: RatedBatch, method: str) -> Scores:
 
 
 def _covariate(
-    fit: Posterior, features: np.ndarray, has_features: np.ndarray, answered: np.ndarray
+    fit: RatingPosterior, features: np.ndarray, has_features: np.ndarray, answered: np.ndarray
 ) -> np.ndarray:
     """`[I]`: each item's score as the other items predict it, with unit variance; else 0."""
     known = (answered & has_features)[has_features]

@@ -11,10 +11,10 @@ from jaxcrowd.dependence.groups import Groups
 from jaxcrowd.numerics.padding import bucket, pad_rows
 from jaxcrowd.rating import likelihood, summaries
 from jaxcrowd.rating.propagation import propagate
-from jaxcrowd.rating.raters import Crowd, Line
+from jaxcrowd.rating.raters import Line, RaterPrior
 from jaxcrowd.rating.result import RatingModel
 from jaxcrowd.rating.scores import Scores
-from jaxcrowd.rating.state import History, Posterior, blank_history
+from jaxcrowd.rating.state import RaterHistory, RatingPosterior, blank_history
 
 _propagate = jax.jit(propagate)
 _SUMMARIES = {"mean": summaries.mean, "median": summaries.median}
@@ -44,7 +44,7 @@ class RatedBatch(NamedTuple):
 
     def fit(
         self, *, covariate: np.ndarray | None = None, anchor: np.ndarray | None = None
-    ) -> Posterior:
+    ) -> RatingPosterior:
         """`propagate`, unpadded and in float64."""
         ratings, job = self.ratings, _padded(self.ratings)
         counted, none = pad_rows(self.counted(), len(job.value)), np.zeros(0)
@@ -61,7 +61,7 @@ class RatedBatch(NamedTuple):
         )
         found = jax.tree.map(lambda array: np.asarray(array, float), found)
 
-        def first(size: int, *names: str, of: Posterior | History = found) -> dict:
+        def first(size: int, *names: str, of: RatingPosterior | RaterHistory = found) -> dict:
             return {name: getattr(of, name)[:size] for name in names}
 
         own = first(ratings.num_annotators, "record", "noise", "noise_answers", of=found.history)
@@ -95,10 +95,10 @@ def _padded(ratings: Ratings) -> Ratings:
     return Ratings(item, annotator, pad_rows(ratings.value, size, np.nan), *sizes, ratings.levels)
 
 
-def _history(model: RatingModel, size: int, update: bool) -> History:
-    crowd = Crowd(*map(np.asarray, model.arrays["crowd"]))
+def _history(model: RatingModel, size: int, update: bool) -> RaterHistory:
+    crowd = RaterPrior(*map(np.asarray, model.arrays["crowd"]))
     record, noise, answers = (
         pad_rows(model.arrays[name], size) for name in ("record", "noise", "noise_answers")
     )
     noise = np.where(answers > 0, noise, crowd.noise)
-    return History(crowd, record, noise, answers, update | (answers == 0))
+    return RaterHistory(crowd, record, noise, answers, update | (answers == 0))

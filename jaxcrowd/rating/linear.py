@@ -12,7 +12,7 @@ from jaxcrowd.rating.propagation import propagate
 from jaxcrowd.rating.raters import NOISE_ANSWERS
 from jaxcrowd.rating.result import RaterFigures
 from jaxcrowd.rating.scores import Scores, backend, level_probabilities, within
-from jaxcrowd.rating.state import Posterior, blank_history
+from jaxcrowd.rating.state import RatingPosterior, blank_history
 
 
 class LinearRaters(NamedTuple):
@@ -64,7 +64,7 @@ def linear_raters(ratings: Ratings, *, max_iterations: int = 150) -> LinearRater
     return LinearRaters(score, belief, probabilities, figures(fit, spread, checked), fit.converged)
 
 
-def figures(fit: Posterior, spread: Array, checked: Array) -> RaterFigures:
+def figures(fit: RatingPosterior, spread: Array, checked: Array) -> RaterFigures:
     """The annotators against the average one, on a scale whose standard unit is `spread`."""
     xp, crowd, line = backend(fit.mean)[0], fit.history.crowd, fit.line
     answer, doubt = line.at(fit.population.mean)

@@ -13,8 +13,8 @@ from jaxcrowd.annotations import Array
 from jaxcrowd.numerics.loop import iterate
 from jaxcrowd.rating import raters
 from jaxcrowd.rating.likelihood import Readings, evidence, normal_density, wide_density
-from jaxcrowd.rating.raters import NOISE_ANSWERS, Crowd, Line
-from jaxcrowd.rating.state import STRAYS, History, Population, Posterior
+from jaxcrowd.rating.raters import NOISE_ANSWERS, Line, RaterPrior
+from jaxcrowd.rating.state import STRAYS, ItemPrior, RaterHistory, RatingPosterior
 from jaxcrowd.rating.summaries import item_medians
 
 # The answers that the expected share of strays counts for, and the largest share.
@@ -33,19 +33,19 @@ class _State(NamedTuple):
     noise: Array
     noise_answers: Array
     typical: Array
-    crowd: Crowd
-    population: Population
+    crowd: RaterPrior
+    population: ItemPrior
     score: Array
 
 
 def propagate(
     readings: Readings,
-    history: History,
+    history: RaterHistory,
     covariate: Array,
     anchor: Array,
     *,
     max_iterations: int = 150,
-) -> Posterior:
+) -> RatingPosterior:
     """Fits the model.
 
     Args:
@@ -58,7 +58,7 @@ def propagate(
 
 
 class _Job:
-    def __init__(self, readings: Readings, history: History, covariate: Array, anchor: Array):
+    def __init__(self, readings: Readings, history: RaterHistory, covariate: Array, anchor: Array):
         self.readings, self.history, self.covariate = readings, history, covariate
         self.item, self.annotator = readings.item, readings.annotator
         self.anchor, self.is_anchored = jnp.nan_to_num(anchor), ~jnp.isnan(anchor)
@@ -83,7 +83,7 @@ class _Job:
         crowd = self.history.crowd
         middle = (self.median[self.item] - crowd.offset) / crowd.slope
         to_item = 2 * self.counts[:, None] * jnp.stack([jnp.ones_like(middle), middle], axis=1)
-        none, population = jnp.zeros_like(self.share), Population(*jnp.array([0.0, 0, 1]))
+        none, population = jnp.zeros_like(self.share), ItemPrior(*jnp.array([0.0, 0, 1]))
         to_line, noise = jnp.zeros((len(middle), 5)), self.history.noise
         return _State(to_item, to_line, noise, none, none + 1, crowd, population, 0 * self.voices)
 
@@ -149,10 +149,10 @@ class _Job:
                 slope=crowd.slope * unit,
                 slope_variance=crowd.slope_variance * unit**2,
             ),
-            population=Population(mean - centre, trend / unit, variance / unit**2),
+            population=ItemPrior(mean - centre, trend / unit, variance / unit**2),
         )
 
-    def items(self, state: _State) -> tuple[Population, jax.Array]:
+    def items(self, state: _State) -> tuple[ItemPrior, jax.Array]:
         """The population after a step of Fisher scoring, and `[I, 2]` each item's belief."""
         (mean, trend, variance), crowd, x = state.population, state.crowd, self.covariate
         precision, pull = self.by_item(state.to_item).T
@@ -170,7 +170,7 @@ class _Job:
         ratio = surplus / (jnp.sum(weight * variance**2 / spread) + 2 * jnp.maximum(usual, 1))
         own = variance + jnp.where(precision > 0.1, (1 - near) * gap**2, 0)
         total = jnp.stack([precision + 1 / own, pull + expected / own], axis=1)
-        return Population(mean, trend.clip(0), variance * (1 + ratio.clip(-0.6, 2) / 2)), total
+        return ItemPrior(mean, trend.clip(0), variance * (1 + ratio.clip(-0.6, 2) / 2)), total
 
     def lines(self, state: _State) -> tuple[Array, Line]:
         """The records `[M, 5]`, and for each answer its annotator's line without it."""
@@ -178,7 +178,7 @@ class _Job:
         before = raters.prior(state.crowd, state.typical)
         return record, raters.solve(record[self.annotator] - state.to_line + before[self.annotator])
 
-    def finish(self, state: _State, converged: Array) -> Posterior:
+    def finish(self, state: _State, converged: Array) -> RatingPosterior:
         """Integrates each item's value exactly: messages make too much of answers that agree."""
         crowd, (record, line) = state.crowd, self.lines(state)
         population, total = self.items(state)
@@ -213,11 +213,11 @@ class _Job:
         own = crowd.slope**2 * variance + (lost > 0.45 * voices) * squares / voices**2
         offset_doubt, slope_doubt = crowd.doubts()
         answers = self.history.noise_answers + state.noise_answers
-        return Posterior(
+        return RatingPosterior(
             mean=crowd.offset + crowd.slope * mean,
             variance=own + offset_doubt + slope_doubt * mean**2,
             own_variance=own,
-            history=History(crowd, record, state.noise, answers, self.history.learns),
+            history=RaterHistory(crowd, record, state.noise, answers, self.history.learns),
             population=population,
             line=raters.solve(record + raters.prior(crowd, state.typical)),
             expected=expected,

@@ -18,7 +18,7 @@ _ODD_SHARE, _ODD_OFFSET, _ODD_SLOPE = 0.03, 2.0, 0.3
 _FLAT = 0.3  # A slope below this share of the best annotators' is a guesser's.
 
 
-class Crowd(NamedTuple):
+class RaterPrior(NamedTuple):
     """The average annotator and the spread around them; scalars, in standard units.
 
     Attributes:
@@ -77,7 +77,7 @@ def solve(record: Array) -> Line:
     return Line(offset, slope, offset_variance, -centre * slope_variance, slope_variance)
 
 
-def prior(crowd: Crowd, typical: Array) -> jax.Array:
+def prior(crowd: RaterPrior, typical: Array) -> jax.Array:
     """`[M, 5]`: the crowd's prior as a record, for annotators who are `typical [M]`, 0 to 1."""
     offset_variance = crowd.offset_variance + (1 - typical) * _ODD_OFFSET
     slope_variance = typical * crowd.slope_variance + (1 - typical) * _ODD_SLOPE * crowd.slope**2
@@ -88,7 +88,7 @@ def prior(crowd: Crowd, typical: Array) -> jax.Array:
     return jnp.stack([*sums, *means], axis=-1)
 
 
-def typicality(crowd: Crowd, record: Array, noise: Array, share: Array) -> jax.Array:
+def typicality(crowd: RaterPrior, record: Array, noise: Array, share: Array) -> jax.Array:
     """`[M]`: the probability that each annotator's line is drawn around the crowd's.
 
     `noise [M]` is their variance, and `share [M]` what each counts for.
@@ -122,8 +122,13 @@ def typicality(crowd: Crowd, record: Array, noise: Array, share: Array) -> jax.A
 
 
 def refit_crowd(
-    crowd: Crowd, record: Array, noise: Array, noise_answers: Array, weight: Array, spread: Array
-) -> Crowd:
+    crowd: RaterPrior,
+    record: Array,
+    noise: Array,
+    noise_answers: Array,
+    weight: Array,
+    spread: Array,
+) -> RaterPrior:
     """One step of empirical Bayes.
 
     Args:
@@ -159,4 +164,6 @@ def refit_crowd(
     move = jnp.sum(weight * jnp.log(noise / crowd.noise).clip(-1.5, 1.5)) / (known + 0.5)
     typical_noise = crowd.noise * jnp.exp(move.clip(-1, 1) / 2)
     slope = jnp.maximum(slope, 0.05)
-    return Crowd(offset, slope, offset_variance, slope_variance, typical_noise, crowd.strays, size)
+    return RaterPrior(
+        offset, slope, offset_variance, slope_variance, typical_noise, crowd.strays, size
+    )

@@ -13,7 +13,7 @@ from jaxcrowd.rating.hosting import RatedBatch, select
 from jaxcrowd.rating.linear import figures
 from jaxcrowd.rating.result import RaterFigures, RatingModel, RatingResult
 from jaxcrowd.rating.scores import Scores, level_probabilities, within
-from jaxcrowd.rating.teaching import Lesson, Taught, teach, visible_variance
+from jaxcrowd.rating.teaching import GoldLesson, TaughtScores, teach, visible_variance
 
 METHODS = ("auto", "mean", "median")
 
@@ -51,7 +51,9 @@ def run(
     if method == "auto":
         taught = teach(batch, view, gold)
     else:
-        taught = Taught(Lesson.before_gold(batch, view), consensus.plain(batch, method), [])
+        taught = TaughtScores(
+            GoldLesson.before_gold(batch, view), consensus.plain(batch, method), []
+        )
     lesson, belief = taught.lesson, taught.belief
     warnings = cautions.about_answers(batch, view, twins) + taught.warnings
 
@@ -156,7 +158,7 @@ def _step(batch: RatedBatch) -> float:
 
 
 def _annotators(
-    batch: RatedBatch, view: CrowdView, gold: np.ndarray, lesson: Lesson
+    batch: RatedBatch, view: CrowdView, gold: np.ndarray, lesson: GoldLesson
 ) -> RaterFigures:
     ratings, fit = batch.ratings, view.fit
     sign = -1 if lesson.calibration.slope < 0 else 1
@@ -175,7 +177,7 @@ def _annotators(
 
 
 def _model(
-    batch: RatedBatch, view: CrowdView, lesson: Lesson, annotators: RaterFigures
+    batch: RatedBatch, view: CrowdView, lesson: GoldLesson, annotators: RaterFigures
 ) -> RatingModel:
     if batch.model is not None and not batch.update:
         return batch.model
@@ -205,7 +207,7 @@ def _plain_warnings(
     return found
 
 
-def _description(method: str, batch: RatedBatch, view: CrowdView, lesson: Lesson) -> str:
+def _description(method: str, batch: RatedBatch, view: CrowdView, lesson: GoldLesson) -> str:
     if method != "auto":
         return f"Each score is the {method} of the item's answers."
     parts = ["Scores allow for each annotator's offset, slope and noise"]
@@ -217,4 +219,6 @@ def _description(method: str, batch: RatedBatch, view: CrowdView, lesson: Lesson
         parts.append(f"features predict {view.explained:.0%} of their variance")
     if count := int(lesson.gold[0]):
         parts.append(f"they are calibrated by {count:,} gold value{'s' * (count > 1)}")
+    else:
+        parts.append("without gold, the intervals leave out errors that the annotators share")
     return "; ".join(parts) + "."

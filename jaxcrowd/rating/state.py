@@ -5,12 +5,12 @@ from typing import NamedTuple
 import numpy as np
 
 from jaxcrowd.annotations import Array
-from jaxcrowd.rating.raters import Crowd, Line
+from jaxcrowd.rating.raters import Line, RaterPrior
 
 STRAYS = 0.01  # The share of stray answers that is expected before any is seen.
 
 
-class History(NamedTuple):
+class RaterHistory(NamedTuple):
     """What earlier batches showed. If they showed nothing, `crowd` is only where the fit starts.
 
     Attributes:
@@ -19,14 +19,14 @@ class History(NamedTuple):
         learns: `[M]` bool, whose record this batch adds to.
     """
 
-    crowd: Crowd
+    crowd: RaterPrior
     record: Array
     noise: Array
     noise_answers: Array
     learns: Array
 
 
-class Population(NamedTuple):
+class ItemPrior(NamedTuple):
     """The items' values are normal around `mean + trend * covariate`."""
 
     mean: Array
@@ -34,7 +34,7 @@ class Population(NamedTuple):
     variance: Array
 
 
-class Posterior(NamedTuple):
+class RatingPosterior(NamedTuple):
     """The fit, in standard units.
 
     Attributes:
@@ -49,16 +49,16 @@ class Posterior(NamedTuple):
     mean: Array
     variance: Array
     own_variance: Array
-    history: History
-    population: Population
+    history: RaterHistory
+    population: ItemPrior
     line: Line
     expected: Array
     kept: Array
     converged: Array
 
 
-def blank_history(num_annotators: int) -> History:
+def blank_history(num_annotators: int) -> RaterHistory:
     """No earlier batch: a third of the answers' variance is taken for noise."""
-    crowd = Crowd(*map(np.asarray, (0.0, 1.0, 0.3, 0.05, 0.5, STRAYS, 0.0)))
+    crowd = RaterPrior(*map(np.asarray, (0.0, 1.0, 0.3, 0.05, 0.5, STRAYS, 0.0)))
     none = np.zeros(num_annotators)
-    return History(crowd, np.zeros((num_annotators, 5)), none + crowd.noise, none, none == 0)
+    return RaterHistory(crowd, np.zeros((num_annotators, 5)), none + crowd.noise, none, none == 0)

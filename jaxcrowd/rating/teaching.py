@@ -5,7 +5,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from jaxcrowd.rating import likelihood
-from jaxcrowd.rating.calibration import Calibration, Predictors, calibrate
+from jaxcrowd.rating.calibration import GoldCalibration, Predictors, calibrate
 from jaxcrowd.rating.consensus import CrowdView
 from jaxcrowd.rating.hosting import RatedBatch
 from jaxcrowd.rating.scores import Scores, within
@@ -15,7 +15,7 @@ ENOUGH_GOLD = 10  # To show a scale, and to check the annotators against.
 _FEW = 5  # Up to this much gold, each value shapes the priors, so leaving one out takes a refit.
 
 
-class Lesson(NamedTuple):
+class GoldLesson(NamedTuple):
     """All that gold has taught.
 
     Attributes:
@@ -25,13 +25,13 @@ class Lesson(NamedTuple):
 
     basis: np.ndarray
     gold: np.ndarray
-    calibration: Calibration
+    calibration: GoldCalibration
 
     @classmethod
     def before_gold(cls, batch: RatedBatch, view: CrowdView) -> Self:
         """The saved one; or that the crowd is right, within its doubt about its average."""
         if batch.model is not None and (saved := batch.model.arrays)["gold"][0] > 0:
-            calibration = Calibration(*(saved[name] for name in Calibration._fields))
+            calibration = GoldCalibration(*(saved[name] for name in GoldCalibration._fields))
             return cls(saved["basis"], saved["gold"], calibration)
         score, (centre, unit) = view.score(batch.ratings.levels), batch.units
         if (scored := ~np.isnan(score)).any():
@@ -41,7 +41,7 @@ class Lesson(NamedTuple):
         offset, slope = crowd.doubts()
         doubt = np.diag([offset * (batch.units[1] / unit) ** 2, slope / crowd.slope**2, 0, 0, 0])
         none = np.zeros((batch.ratings.num_annotators, 2))
-        calibration = Calibration(np.eye(len(doubt))[1], doubt, none, np.array([1.0, 0]))
+        calibration = GoldCalibration(np.eye(len(doubt))[1], doubt, none, np.array([1.0, 0]))
         return cls(np.array([centre, unit, view.softness]), np.zeros(3), calibration)
 
     @property
@@ -54,19 +54,19 @@ class Lesson(NamedTuple):
         return not count or (levels[0] - margin <= low and high <= levels[-1] + margin)
 
 
-class Taught(NamedTuple):
+class TaughtScores(NamedTuple):
     """`belief` is `[I]` on the gold's scale; no item's has seen its own gold."""
 
-    lesson: Lesson
+    lesson: GoldLesson
     belief: Scores
     warnings: list[str]
 
 
-def teach(batch: RatedBatch, view: CrowdView, gold: np.ndarray) -> Taught:
-    lesson, warnings = Lesson.before_gold(batch, view), list[str]()
+def teach(batch: RatedBatch, view: CrowdView, gold: np.ndarray) -> TaughtScores:
+    lesson, warnings = GoldLesson.before_gold(batch, view), list[str]()
     known = np.flatnonzero(~np.isnan(gold + view.belief.score))
     if not len(known) and not lesson.gold[0]:
-        return Taught(lesson, view.belief, warnings)
+        return TaughtScores(lesson, view.belief, warnings)
     centre, unit, softness = lesson.basis
     crowd = _predictors(batch, view._replace(softness=softness), centre, unit)
     held_out = Scores(np.zeros(0), np.zeros(0))
@@ -93,7 +93,7 @@ def teach(batch: RatedBatch, view: CrowdView, gold: np.ndarray) -> Taught:
             )
         seen = np.append(gold[known], lesson.gold[1:] if lesson.gold[0] else [])
         tally = np.array([lesson.gold[0] + len(known), seen.min(), seen.max()])
-        lesson = Lesson(lesson.basis, tally, after)
+        lesson = GoldLesson(lesson.basis, tally, after)
         if tally[0] < ENOUGH_GOLD and is_off_scale(gold, batch):
             warnings.append(
                 "The gold lies on another scale than the answers, and is too little to show that "
@@ -101,7 +101,7 @@ def teach(batch: RatedBatch, view: CrowdView, gold: np.ndarray) -> Taught:
             )
     score, sd = map(np.array, lesson.calibration.predict(crowd))
     score[known], sd[known] = held_out
-    return Taught(lesson, Scores(centre + unit * score, unit * sd), warnings)
+    return TaughtScores(lesson, Scores(centre + unit * score, unit * sd), warnings)
 
 
 def is_off_scale(gold: np.ndarray, batch: RatedBatch) -> bool:
@@ -152,7 +152,9 @@ def _is_narrow(gold: np.ndarray, score: np.ndarray, all_scores: np.ndarray) -> b
     return bool(is_bunched or (len(gold) > 1 and not np.ptp(gold)))
 
 
-def _without(item: int, before: Calibration, crowd: Predictors, gold: np.ndarray) -> list[float]:
+def _without(
+    item: int, before: GoldCalibration, crowd: Predictors, gold: np.ndarray
+) -> list[float]:
     others = np.where(np.arange(len(gold)) == item, np.nan, gold)
     if (known := ~np.isnan(others)).any():
         is_narrow = _is_narrow(others[known], crowd.score[known], crowd.score)

@@ -82,7 +82,9 @@ def test_the_closed_form_leaves_one_out_as_a_refit_does():
     rng = np.random.default_rng(0)
     score, none = rng.normal(size=20), np.zeros(0, int)
     crowd = calibration.Predictors(score, np.full(20, 0.1), 0 * score, none, none, np.zeros((0, 2)))
-    before = calibration.Calibration(np.eye(5)[1], np.zeros((5, 5)), np.zeros((1, 2)), np.eye(2)[0])
+    before = calibration.GoldCalibration(
+        np.eye(5)[1], np.zeros((5, 5)), np.zeros((1, 2)), np.eye(2)[0]
+    )
     gold = 0.5 + 1.2 * score + rng.normal(0, 0.5, 20)
     held_out = calibration.calibrate(before, crowd, gold)[1]
     for item in range(4):
