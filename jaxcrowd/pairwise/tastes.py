@@ -6,6 +6,9 @@ import numpy as np
 
 from jaxcrowd.pairwise.counts import EXPERT, PairCounts
 
+# Standard errors. A false finding would cost the busiest annotators much of their say.
+_BEYOND_CHANCE = 3.0
+
 
 class Opinions(NamedTuple):
     """An opinion is all that one voice said of one item.
@@ -34,7 +37,7 @@ class Opinions(NamedTuple):
         return 1 / (1 + correlation * repeats * self.is_crowd)
 
     def correlation(self, weight: np.ndarray, pull: np.ndarray, learned: np.ndarray) -> float:
-        """How alike the answers in one opinion err, from 0 to 1; 0 within a standard error of it.
+        """How alike the answers in one opinion err, from 0 to 1; 0 unless that is beyond chance.
 
         Args:
             weight: `[N]`.
@@ -51,7 +54,7 @@ class Opinions(NamedTuple):
         seen = say @ (total**2 - squares + leverage * squares * (1 - 1 / size))
         error = np.sqrt(2 * np.sum((say * squares) ** 2 * (1 - 1 / size)))
         most = say @ (squares * (size - 1) * (1 - leverage))
-        return float(min((seen - error**2 / seen) / (most + 1e-9), 1)) if seen > error else 0.0
+        return float(min(seen / (most + 1e-9), 1)) if seen > _BEYOND_CHANCE * error else 0.0
 
     def _sums(self, of_left: np.ndarray, of_right: np.ndarray) -> np.ndarray:
         return np.bincount(self.of_row.ravel(), np.append(of_left, of_right))

@@ -60,7 +60,7 @@ def test_intervals_cover(method, seeds, job):
         ranks.append((best <= rank) & (rank <= worst))
         assert ((best <= result.rank) & (result.rank <= worst)).all()
     assert 0.92 <= np.mean(scores) <= 0.98 and np.mean(ranks) >= 0.95
-    assert (worst - best).mean() < 0.9 * len(rank)
+    assert (worst - best).mean() < 0.95 * len(rank)
 
 
 def test_errors_that_go_together_are_measured():
