@@ -59,7 +59,7 @@ class Kind(AnswerReader, abc.ABC):
     distance: Callable[..., np.ndarray]
     strategies: ClassVar[Mapping[str, Callable[..., Any]]] = {}
     table_flags: tuple[str, ...] = ("--probabilities", "--precision")
-    sections: Any  # `ReportSections` for classes, and `ScoreSections` for scores.
+    sections: Any = None  # `ReportSections` for classes, and `ScoreSections` for scores.
 
     @property
     def methods(self) -> tuple[str, ...]:

@@ -46,6 +46,15 @@ class Rating(RatingReader, ScoreKind):
                 columns[f"p_{name}"] = rounded(column, blank)
         return pl.DataFrame(columns)
 
+    def predictions(self, items: pl.Series, classes: pl.Series, *rest: Any, **options: Any) -> Any:
+        """Intervals end where the scale does, unless gold has put the scores on another."""
+        table = super().predictions(items, classes, *rest, **options)
+        if len(classes) < 2:
+            return table
+        ends = (classes[0], classes[-1]) if classes.dtype.is_numeric() else (1, len(classes))
+        is_on_scale = table["score"].is_between(*ends).all()
+        return table.with_columns(pl.col("low", "high").clip(*ends)) if is_on_scale else table
+
     def check_table_flag(self, flag: str, classes: pl.Series) -> None:
         super().check_table_flag(flag, classes)
         if not len(classes):

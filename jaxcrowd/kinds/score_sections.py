@@ -16,8 +16,8 @@ from jaxcrowd.quality.agreement_interval import Coefficient
 from jaxcrowd.quality.score_verdicts import Judged
 
 ORDER = "pairs of items are in the wrong order"
-# Real crowds have had from about once to three times the wrong pairs that the model expected.
-_UNVERIFIED_FACTORS = (0.75, 3.0)
+# Real crowds have had from about a third to four times the wrong pairs that the model expected.
+_UNVERIFIED_FACTORS = (0.3, 4.5)
 
 
 class WrongShare(NamedTuple):

@@ -178,6 +178,17 @@ class _Job:
         before = raters.prior(state.crowd, state.typical)
         return record, raters.solve(record[self.annotator] - state.to_line + before[self.annotator])
 
+    def near_scale(self, score: Array) -> Array | float:
+        """Falls from 1 past the ends of a scale of levels.
+
+        No answer bounds an item that all put at an end, so a heavy tail would leave it unsure.
+        """
+        if self.readings.cell is None:
+            return 1.0
+        lower, upper = self.readings.cell
+        beyond = jnp.maximum(score - lower.max(), upper.min() - score).clip(0)
+        return jnp.exp(-(beyond**2) / 2)
+
     def finish(self, state: _State, converged: Array) -> RatingPosterior:
         """Integrates each item's value exactly: messages make too much of answers that agree."""
         crowd, (record, line) = state.crowd, self.lines(state)
@@ -194,7 +205,8 @@ class _Job:
             value = centre + width * jnp.sinh(node)
             mass = (1 - crowd.strays) * likelihood(value) + crowd.strays * self.readings.stray
             gap = value - usual
-            before = normal_density(gap, population.variance) + far * wide_density(gap) + 1e-30
+            tail = far * wide_density(gap) * self.near_scale(crowd.offset + crowd.slope * value)
+            before = normal_density(gap, population.variance) + tail + 1e-30
             return self.by_item(self.counts * jnp.log(mass)) + jnp.log(before * jnp.cosh(node))
 
         # The nodes are dense at the centre, and reach a second mode 27 sds away.

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
+from jaxcrowd.errors import InputError
 from jaxcrowd.kinds.estimate import Estimate
 from jaxcrowd.reporting import label_page, score_page
 from jaxcrowd.reporting.audit import Audit, audit
@@ -45,4 +46,6 @@ _STYLES = {
 
 
 def style_of(estimate: Estimate) -> Style:
+    if estimate.kind.sections is None:
+        raise InputError(f"`report` does not take {estimate.kind.title} answers")
     return _STYLES[estimate.kind.sections.style]

@@ -46,6 +46,11 @@ def test_ratings_give_a_score_an_interval_and_a_level():
     assert (table["label"] == truth.round()).mean() > 0.75
 
 
+def test_an_item_that_all_put_at_an_end_of_the_scale_is_near_it():
+    table = rated(jaxcrowd.aggregate).table.sort("score")
+    assert table["high"][:5].max() < 2.3 and table["low"][-5:].min() > 3.7
+
+
 def test_a_worded_scale_gives_the_same_scores():
     worded = RATED.annotations.with_columns(
         rating=pl.Series(WORDS)[RATED.annotations["rating"] - 1]

@@ -139,6 +139,8 @@ def _doubt_triples(table: Table) -> None:
     if frame.width != 3 or frame.height < 4:
         return
     first, second, third = frame.columns
+    if any(names.tidy(frame[key]).dtype.is_float() for key in (first, second)):
+        return  # Ids have no fractions.
     # Two annotators would often give the same pair of answers, and share labels with a third.
     pairs_differ = frame.height >= 10 and frame.n_unique([first, second]) > 0.95 * frame.height
     if pairs_differ or not set(frame[first].unique()) & set(frame[third].unique()):
