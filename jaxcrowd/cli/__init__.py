@@ -8,6 +8,7 @@ import argparse
 import gc
 import importlib
 import os
+import re
 import signal
 import sys
 from collections.abc import Sequence
@@ -55,10 +56,20 @@ def _parsers() -> tuple[_Parser, dict[str, _Parser]]:
     return parser, verbs.choices
 
 
+def _with_negatives_attached(words: Sequence[str]) -> list[str]:
+    """argparse takes a value such as `-2,-1,0,1,2` for a flag, unless `=` comes before it."""
+    joined: list[str] = []
+    for word in words:
+        if joined[-1:] in (["--scale"], ["--missing"]) and re.match(r"-\d", word):
+            word = f"{joined.pop()}={word}"
+        joined.append(word)
+    return joined
+
+
 def _parse(words: Sequence[str]) -> argparse.Namespace:
     parser, verbs = _parsers()
     if words and words[0] in verbs:  # Parsed alone, a verb's files may stand between its flags.
-        return verbs[words[0]].parse_intermixed_args(words[1:])
+        return verbs[words[0]].parse_intermixed_args(_with_negatives_attached(words[1:]))
     if not words:
         parser.print_help(sys.stderr)
         parser.exit(2)

@@ -50,9 +50,7 @@ def _figure(found: Check, items: np.ndarray, posterior: Posterior | None, level:
     if posterior is None:
         estimate, bias = _unverified(found, items)
         # No narrower than a plain count's interval, or a model that is sure would have none.
-        size = len(items) * found.outcome.draws_an_item
-        share = (estimate * size + 2) / (size + 4)
-        noise = np.sqrt(share * (1 - share) / (size + 4))
+        noise = found.outcome.sampling_error(found.predicted[items].astype(float))
         margin = np.hypot(bias, design.normal_quantile(level) * noise)
         interval = Interval(*np.clip([estimate, estimate - margin, estimate + margin], 0, 1))
     else:

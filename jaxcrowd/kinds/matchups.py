@@ -77,7 +77,8 @@ def _matchups(job: Job) -> pl.DataFrame:
     return job.question.matchups
 
 
-def _sides(job: Job) -> list[np.ndarray]:
+def matchup_sides(job: Job) -> list[np.ndarray]:
+    """The codes of each matchup's left item, and of its right one."""
     return [names.lookup(job.items, _matchups(job)[side]) for side in _SIDES]
 
 
@@ -94,7 +95,7 @@ def _one_answer_each(a: Comparisons, left: np.ndarray) -> Ratings:
 
 def matchup_job(job: Job) -> Job:
     """Its items' own columns include those of both sides, such as `left_text`."""
-    matchups, sides, known = _matchups(job), _sides(job), None
+    matchups, sides, known = _matchups(job), matchup_sides(job), None
     own = {
         f"{side}_{column.name}": column.gather(code)
         for column in job.item_data
@@ -124,7 +125,7 @@ def matchup_estimate(estimate: Estimate) -> Estimate:
     if job.question.expert is not None:
         options = {**estimate.options, "expert": None}
         blind = job.kind.estimate(job, estimate.method, estimate.evidence, **options)
-    a, left = job.annotations, _sides(job)[0]
+    a, left = job.annotations, matchup_sides(job)[0]
     trust = a.weight * np.maximum(blind.result.trust, _LEAST_TRUST)
     won = np.bincount(a.matchup, trust * _left_shares(a, left), len(left))
     pooled = Pooled(won / np.bincount(a.matchup, trust, len(left)), estimate.groups)
@@ -138,7 +139,7 @@ class WinTally(Tally):
     axis, is_ranked, has_total, rows_an_item = "Win rate, %", True, False, 2
 
     def __init__(self, job: Job) -> None:
-        matchups, item = _matchups(job), np.concatenate(_sides(job))
+        matchups, item = _matchups(job), np.concatenate(matchup_sides(job))
         shared = matchups.drop("item", *_SIDES, *job.item_data.columns, strict=False)
         own = [job.items.rename("item"), *job.item_data.drop("item", strict=False)]
         rows = pl.DataFrame([*(column.gather(item) for column in own), *pl.concat([shared] * 2)])

@@ -9,16 +9,20 @@ from jaxcrowd.kinds.estimate import Estimate
 from jaxcrowd.quality.subtasks import top_classes
 
 
+def _count_error(mean: np.ndarray, size: float) -> np.ndarray:
+    share = (mean * size + 2) / (size + 4)
+    return np.sqrt(share * (1 - share) / (size + 4))
+
+
 class Outcome(abc.ABC):
     """An item has V values from 0 to 1, and its label is S decisions. The defaults suit shares.
 
     Attributes:
         origin, unit: Users see a value as `origin + unit * value`.
-        draws_an_item: How many independent observations an item's value is the mean of.
         adds_up: Whether an item's values add up to 1.
     """
 
-    origin, unit, draws_an_item = 0.0, 1.0, 1.0
+    origin, unit = 0.0, 1.0
     adds_up = False
 
     def predicted(self, estimate: Estimate) -> np.ndarray:
@@ -36,6 +40,10 @@ class Outcome(abc.ABC):
     def expected_variance(self, predicted: np.ndarray) -> np.ndarray:
         """`[I, V]`: the same, as a mean square."""
         return predicted * (1 - predicted)
+
+    def sampling_error(self, predicted: np.ndarray) -> np.ndarray:
+        """`[V]`: that of the mean of these rows, were they a plain count (Agresti and Coull)."""
+        return _count_error(predicted.mean(0), len(predicted))
 
     @abc.abstractmethod
     def known(self, gold: np.ndarray, num_values: int) -> tuple[np.ndarray, np.ndarray]:
@@ -117,6 +125,10 @@ class MeanScore(Outcome):
     def expected_variance(self, predicted: np.ndarray) -> np.ndarray:
         return np.full(predicted.shape, self._error**2)
 
+    def sampling_error(self, predicted: np.ndarray) -> np.ndarray:
+        # One more item could lie at an end of the scale.
+        return np.sqrt(len(predicted) * predicted.var(0) + 0.25) / len(predicted)
+
     def known(self, gold: np.ndarray, num_values: int) -> tuple[np.ndarray, np.ndarray]:
         return self._scaled(gold), ~np.isnan(gold)
 
@@ -128,11 +140,17 @@ class MeanScore(Outcome):
 
 
 class WinShare(MeanScore):
-    """What the left item won of a matchup. Without gold, the crowd's preference is the truth."""
+    """What the left item won of a matchup. Without gold, the crowd's preference is the truth.
+
+    `draws_an_item` is how many independent comparisons a matchup's value is the mean of.
+    """
 
     def __init__(self, draws_an_item: float) -> None:
         super().__init__(0.0, 1.0, 0.0)
-        self.draws_an_item = draws_an_item
+        self._draws_an_item = draws_an_item
+
+    def sampling_error(self, predicted: np.ndarray) -> np.ndarray:
+        return _count_error(predicted.mean(0), len(predicted) * self._draws_an_item)
 
     def expected_variance(self, predicted: np.ndarray) -> np.ndarray:
         # Until some checks are done, nothing says that the crowd will save any.

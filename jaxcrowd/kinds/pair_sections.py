@@ -1,6 +1,5 @@
 """The report on comparisons."""
 
-import dataclasses
 from collections.abc import Iterable
 
 import numpy as np
@@ -8,18 +7,21 @@ import polars as pl
 import scipy.special
 
 from jaxcrowd.annotations import Ratings
+from jaxcrowd.inference.design import limit_among
 from jaxcrowd.inference.ordering import binomial_interval
-from jaxcrowd.io.notices import Caution, count
-from jaxcrowd.kinds.checking import MIN_GOLD, check
+from jaxcrowd.io.jobs import Job
+from jaxcrowd.io.notices import Caution, count, listing
+from jaxcrowd.kinds.checking import MIN_GOLD, Check, check
 from jaxcrowd.kinds.estimate import Estimate
-from jaxcrowd.kinds.matchups import matchup_estimate
-from jaxcrowd.kinds.score_sections import AnswerList, ScoreSections, WrongShare
+from jaxcrowd.kinds.matchups import matchup_estimate, matchup_sides
+from jaxcrowd.kinds.score_sections import AnswerList, ScoreSections, WrongShare, unknown_share
 from jaxcrowd.quality.agreement_interval import Coefficient
 from jaxcrowd.quality.score_agreement import coin_p_value, interval_alpha
 from jaxcrowd.quality.score_verdicts import Judged, judge_comparers
 
 _CHOICES = pl.Series(["right", "tie", "left"])
-_SIGNIFICANCE = 0.02
+_SIGNIFICANCE, _MANY_MATCHUPS = 0.02, 10
+_BIASED = 2.5  # Standard errors, before allowing for the number of items.
 
 
 class PairSections(ScoreSections):
@@ -38,34 +40,35 @@ class PairSections(ScoreSections):
         return estimate.result.sd * np.sqrt(size / (size - 1))
 
     def wrong_share(self, estimate: Estimate, compared: Estimate, level: float) -> WrongShare:
-        """An expert's winners test the crowd's on single matchups; known scores test the order."""
         job, found = estimate.job, check(compared)
-        notices = tuple(found.notices)
-        decided = found.sampled & (found.known[:, 0] != 0.5)
-        if found.drawing and (size := int(decided.sum())):
-            wrong = found.mistakes[decided, 0] + (found.predicted[decided, 0] == 0.5) / 2
-            worth = len(np.unique(found.units[decided]))
-            detail = (
-                f"That is on the {count(size, 'matchup')} where the expert named a winner; a tie "
-                "of the crowd's counts as half wrong. Over many matchups, a ranking can be right "
-                "all the same: the verb “estimate” gives win rates that the gold has corrected."
+        wrong, notices = self._against_scores(estimate, level), tuple(found.notices)
+        if wrong is None and job.gold is not None:
+            notices += (Caution("the known scores are too few to check the order"),)
+        wrong = wrong or self._as_expected(estimate, compared)
+        if winners := _against_winners(found, level):
+            sides = np.concatenate(matchup_sides(job))
+            # A ranking outvotes wrong winners, and where items meet few others, they are the result.
+            is_ranking = np.median(np.bincount(sides)[sides]) >= _MANY_MATCHUPS
+            wrong = _beside(wrong, winners, found, job) if is_ranking else winners
+        return wrong._replace(notices=notices)
+
+    def _as_expected(self, estimate: Estimate, compared: Estimate) -> WrongShare:
+        if np.isnan(_coin_p_value(estimate)) and compared.job.num_answers.max() < 2:
+            return unknown_share(
+                "No comparison can be checked against another, as the items do not recur. A second "
+                "annotator on some of the pairs would show how good they are."
             )
-            share = binomial_interval(wrong.mean(), worth, level)
-            doubt = "the gold may be no random sample" * bool(found.drawing.flaw)
-            what = "matchups have the wrong winner"
-            return WrongShare(share, what, found.num_gold, (detail,), notices, doubt)
-        if job.gold is not None:
-            items = np.flatnonzero(~np.isnan(job.gold) & (job.num_answers > 0))
-            if len(items) >= min(MIN_GOLD, int(np.count_nonzero(job.num_answers))):
-                blind = job.kind.estimate(
-                    job.with_question(known=None), estimate.method, estimate.evidence
-                )
-                blind = dataclasses.replace(estimate, result=blind.result)
-                if checked := self.against_gold(blind, blind.result.score, items, level):
-                    return checked._replace(notices=notices)
-            few = f"the known scores of {count(len(items), 'item')} are too few to check the order"
-            notices += (Caution(few),)
-        return self.expected_wrong(estimate)._replace(notices=notices)
+        return self.expected_wrong(estimate)
+
+    def _against_scores(self, estimate: Estimate, level: float) -> WrongShare | None:
+        job, answered = estimate.job, estimate.job.num_answers > 0
+        if job.gold is None:
+            return None
+        items = np.flatnonzero(~np.isnan(job.gold) & answered)
+        if len(items) < min(MIN_GOLD, answered.sum()):
+            return None
+        blind = estimate.without_gold_of(np.flatnonzero(~np.isnan(job.gold)))
+        return self.against_gold(blind, blind.result.score, items, level)
 
     def alphas(self, estimate: Estimate, answers: Ratings, level: float) -> dict[str, Coefficient]:
         item, value = np.asarray(answers.item), np.asarray(answers.value)
@@ -74,9 +77,7 @@ class PairSections(ScoreSections):
 
     def may_be_chance(self, estimate: Estimate, alphas: Iterable[Coefficient]) -> bool:
         """Equal items can have clear winners prompt by prompt, so agreement counts too."""
-        a = estimate.job.annotations
-        p_value = coin_p_value(a.left, a.right, a.weight * (a.outcome - 0.5))
-        return p_value > _SIGNIFICANCE and not any(each.low > 0 for each in alphas)
+        return _coin_p_value(estimate) > _SIGNIFICANCE and not any(each.low > 0 for each in alphas)
 
     def judged(self, estimate: Estimate, *, withhold: bool) -> Judged:
         return judge_comparers(estimate.result.annotators, estimate.groups.group, withhold=withhold)
@@ -100,6 +101,49 @@ class PairSections(ScoreSections):
             return []
         side, share = "left" if bias > 0 else "right", scipy.special.expit(abs(bias))
         return [
-            f"On average they prefer the {side} one of two equal items {share:.0%} of the time. "
-            "Show each pair in both orders."
+            f"The crowd as a whole prefers the {side} one of two equal items {share:.0%} of the "
+            "time. Show each pair in both orders."
         ]
+
+
+def _coin_p_value(estimate: Estimate) -> float:
+    a = estimate.job.annotations
+    return coin_p_value(a.left, a.right, a.weight * (a.outcome - 0.5))
+
+
+def _against_winners(found: Check, level: float) -> WrongShare | None:
+    """The crowd's winners of single matchups, against an expert's."""
+    decided = found.sampled & (found.known[:, 0] != 0.5)
+    if found.drawing is None or not decided.any():
+        return None
+    wrong = found.mistakes[decided, 0] + (found.predicted[decided, 0] == 0.5) / 2
+    share = binomial_interval(wrong.mean(), len(np.unique(found.units[decided])), level)
+    detail = (
+        f"The crowd has another winner on {share.estimate:.0%} of the "
+        f"{count(decided.sum(), 'matchup')} that the expert decided, with its ties as a half."
+    )
+    doubt = "the gold may be no random sample" * bool(found.drawing.flaw)
+    return WrongShare(share, "matchups have the wrong winner", found.num_gold, (detail,), (), doubt)
+
+
+def _beside(order: WrongShare, winners: WrongShare, found: Check, job: Job) -> WrongShare:
+    """What the expert's winners say of the order: whether the crowd favours some items."""
+    crowd, expert = (each[found.sampled, 0] - 0.5 for each in (found.predicted, found.known))
+    residual = expert - crowd * np.clip(crowd @ expert / max(crowd @ crowd, 1e-9), 0, None)
+    item = np.concatenate([side[found.sampled] for side in matchup_sides(job)])
+    total, squares = (
+        np.bincount(item, each, len(job.items))
+        for each in (np.append(residual, -residual), np.tile(residual**2, 2))
+    )
+    is_biased = np.abs(total) > limit_among(len(total), _BIASED) * np.sqrt(squares + 0.25)
+    doubt, checks = order.doubt, count(found.num_gold, "check")
+    basis = f"{checks} by an expert show no bias for or against any item"
+    if winners.share.high >= 0.5:
+        doubt = "the crowd's winners may match the expert's no better than a coin's"
+        basis = f"{checks} by an expert do not confirm the crowd"
+    if is_biased.any():
+        biased = listing(job.items.filter(is_biased), limit=3)
+        doubt = f"the expert judges {biased} otherwise than the crowd does"
+        basis = f"{checks} by an expert show a bias of the crowd"
+    basis += ". The range is still the model's own." if not order.num_gold else "."
+    return order._replace(details=(*order.details, *winners.details), doubt=doubt, basis=basis)

@@ -111,8 +111,9 @@ class Rating(RatingReader, ScoreKind):
         if shares:
             return LevelShares(job.annotations.levels)
         gold = () if job.gold is None else job.gold
-        values = np.concatenate([job.annotations.value, job.annotations.levels, gold])
-        error = np.sqrt(np.mean(estimate.result.sd[job.num_answers > 0] ** 2))
+        # The scores, and not the answers, or one typo would stretch the scale.
+        values = np.concatenate([estimate.result.held_out, job.annotations.levels, gold])
+        error = np.median(estimate.result.sd[job.num_answers > 0])
         return MeanScore(float(np.nanmin(values)), float(np.nanmax(values)), float(error))
 
     def task_type(self) -> Any:

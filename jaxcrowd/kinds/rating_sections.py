@@ -10,7 +10,7 @@ from jaxcrowd.annotations import Ratings
 from jaxcrowd.io import names
 from jaxcrowd.kinds.checking import check
 from jaxcrowd.kinds.estimate import Estimate
-from jaxcrowd.kinds.score_sections import AnswerList, ScoreSections, WrongShare
+from jaxcrowd.kinds.score_sections import AnswerList, ScoreSections, WrongShare, unknown_share
 from jaxcrowd.quality.agreement_interval import Coefficient
 from jaxcrowd.quality.score_agreement import interval_alpha, ordinal_alpha
 from jaxcrowd.quality.score_verdicts import Judged, judge_raters
@@ -36,6 +36,9 @@ class RatingSections(ScoreSections):
             )
             doubt = "the gold may be no random sample" * bool(found.drawing.flaw)
             return wrong._replace(details=(*wrong.details, error), notices=notices, doubt=doubt)
+        if not estimate.result.annotators.checked.any():
+            why = "No rating can be compared with an independent one, so nobody can tell how good they are."
+            return unknown_share(why)._replace(notices=notices)
         alone = np.mean(estimate.job.num_answers[found.answered] < 2)
         doubt = "most items have no second rating to confirm their score" * bool(alone > 0.5)
         return self.expected_wrong(estimate)._replace(notices=notices, doubt=doubt)

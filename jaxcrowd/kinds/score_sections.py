@@ -28,6 +28,8 @@ class WrongShare(NamedTuple):
         num_gold: The gold behind it; 0 if it is only what the model expects.
         details: Sentences on what else the gold shows.
         doubt: What speaks against a good figure, if anything.
+        basis: What gold that there is says, if it does not check the figure itself. If the share
+            is NaN, why nothing can be said.
     """
 
     share: Interval
@@ -36,6 +38,11 @@ class WrongShare(NamedTuple):
     details: tuple[str, ...] = ()
     notices: tuple[str, ...] = ()
     doubt: str = ""
+    basis: str = ""
+
+
+def unknown_share(why: str) -> WrongShare:
+    return WrongShare(Interval(np.nan, np.nan, np.nan), basis=why)
 
 
 class AnswerList(NamedTuple):
@@ -77,6 +84,8 @@ class ScoreSections(abc.ABC):
         """What the model expects of the order of the answered items."""
         parts = estimate.result.score, self.errors(estimate), self.groups(estimate)
         share = ordering.expected_discordance(*(p[estimate.job.num_answers > 0] for p in parts))
+        if np.isnan(share):
+            return unknown_share("There is only one item, and so no order to judge.")
         low, high = np.minimum(np.multiply(_UNVERIFIED_FACTORS, share), 0.5).tolist()
         return WrongShare(Interval(share, low, high))
 

@@ -53,3 +53,11 @@ class MeanTally(Tally):
     def __init__(self, job: Job) -> None:
         super().__init__(job)
         self.labels = pl.Series(["mean"])
+
+    def notices(self, found: Check) -> list[str]:
+        allowance = found.outcome.unit * found.outcome.expected_error(found.predicted[:1]).item()
+        remark = (
+            f"besides the luck of the sample, each mean's interval allows ± {allowance:.2g} for a "
+            "bias of the annotators for or against that group. Gold measures the bias instead"
+        )
+        return super().notices(found) + [remark] * (not found.verified)

@@ -97,7 +97,10 @@ def agreement(found: AgreementTables, ruling: Ruling, goal: Goal, noun: str = "i
         band = "At chance" if ruling.withheld else "Very low"
         reading = "Two annotators who guessed would agree nearly as often."
     elif near_chance(found) or low is None or high is None or high - low > 0.5:
-        band, reading = "Too few answers to tell", f"More {noun}s with two answers would settle it."
+        band, reading = (
+            "Too few answers to tell",
+            f"More {noun}s with several answers would settle it.",
+        )
     elif found.alpha >= 0.8:
         band, reading = "High", "Annotators nearly always give the same answer."
     elif found.alpha >= 0.667:

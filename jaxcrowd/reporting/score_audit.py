@@ -76,7 +76,13 @@ def score_audit(
         estimate,
         goal,
         ruling,
-        _next_steps(ruling, compared, typed, int(annotators["flagged"].sum())),
+        _next_steps(
+            ruling,
+            compared,
+            typed,
+            int(annotators["flagged"].sum()),
+            is_sampled=bool(wrong.basis and wrong.details),
+        ),
         found,
         list(map(as_sentence, agreement.tables.notices)),
         about_judges,
@@ -96,7 +102,8 @@ def _rule(estimate: Estimate, wrong: WrongShare, agreement: ScoreAgreement, goal
         checks = count(wrong.num_gold, "check")
         basis = f"This rests on {checks}, and holds if they were picked at random."
     if np.isnan(best):
-        return Ruling(AFTER_REVIEW, False, ["There is only one item, and so no order to judge."])
+        return Ruling(AFTER_REVIEW, False, [wrong.basis])
+    basis = wrong.basis or basis
     found = (
         f"{'An estimated' if checked else 'Perhaps'} {percent_range(low, high)} of the {wrong.what}"
     )
@@ -117,6 +124,7 @@ def _rule(estimate: Estimate, wrong: WrongShare, agreement: ScoreAgreement, goal
     elif high > allowed:
         verdict = AFTER_REVIEW
         reason = f"{found}, which {'is' if low > allowed else 'may be'} over {limit}."
+        reason += f" Also, {wrong.doubt}." * bool(wrong.doubt)
     else:
         verdict = AFTER_REVIEW if doubt else USABLE
         reason = f"{found}, which is within {limit}." + f" But {doubt}." * bool(doubt)
@@ -124,17 +132,22 @@ def _rule(estimate: Estimate, wrong: WrongShare, agreement: ScoreAgreement, goal
 
 
 def _next_steps(
-    ruling: Ruling, compared: Estimate, typed: Invocation, num_flagged: int
+    ruling: Ruling, compared: Estimate, typed: Invocation, num_flagged: int, *, is_sampled: bool
 ) -> list[NextStep]:
+    """`is_sampled` says that there is a random sample of gold, which did not check the verdict."""
     size = min(_SHEET_SIZE, int(np.count_nonzero(compared.job.num_answers)))
     sheet = "new_sheet.csv" if typed.gold == "sheet.csv" else "sheet.csv"
-    gold = f"--gold {typed.gold}" * ruling.checked
+    has_gold = ruling.checked or compared.job.gold is not None
+    gold = f"--gold {typed.gold}" * has_gold
     flags = " ".join(filter(None, [typed.reading, typed.modelling, gold]))
     steps = []
     if ruling.verdict == NOT_USABLE:
         advice = "Check that the right columns were read, and that all used the scale one way."
         steps.append(NextStep(advice, f"jaxcrowd inspect {typed.reading}"))
-    if not ruling.checked:
+    if is_sampled:
+        advice = "Get figures that the gold has corrected, with intervals."
+        steps.append(NextStep(advice, f"jaxcrowd estimate {flags}"))
+    elif not ruling.checked:
         advice = (
             f"To be sure, have an expert do {count(size, 'random check')}, and make this report "
             f"again with `--gold {sheet}`."

@@ -14,6 +14,7 @@ from jaxcrowd.reporting.score_tables import ScoreAgreement
 from jaxcrowd.reporting.wording import (
     Sentence,
     all_in_quotes,
+    as_sentence,
     exact_percent,
     listed,
     mentions,
@@ -34,6 +35,8 @@ _CHARGES = {
 }
 # Alpha without the offsets is worth a remark from this much above the plain one.
 _EXPLAINED = 0.05
+# With the ordinal alpha this much higher, a few answers decide the interval one.
+_WILD = 0.2
 
 
 def first_group(items: pl.DataFrame) -> pl.DataFrame:
@@ -76,7 +79,7 @@ def ranking(items: pl.DataFrame, ruling: Ruling, goal: Goal) -> Finding:
 def wrong_share(wrong: WrongShare, ruling: Ruling, goal: Goal) -> Finding:
     title = "How much is wrong"
     if ruling.wrong_items is None:
-        why = "The answers may be guesses." if ruling.withheld else "An order takes two items."
+        why = "The answers may be guesses." if ruling.withheld else wrong.basis
         return Finding("items", title, "Unknown", [why])
     best, low, high = wrong.share
     basis = "what the model expects, in a rough range that no gold has checked"
@@ -84,7 +87,7 @@ def wrong_share(wrong: WrongShare, ruling: Ruling, goal: Goal) -> Finding:
         basis = (
             f"the best estimate, and the range holds with {exact_percent(goal.level)} confidence"
         )
-    text = f"About {percent(best)} of the {wrong.what}. That is {basis}."
+    text = as_sentence(f"{percent(best)} of the {wrong.what}. That is {basis}")
     return Finding("items", title, percent_range(low, high), [text, *wrong.details])
 
 
@@ -95,6 +98,16 @@ def agreement(
     finding = findings.agreement(tables, ruling, goal, noun=sections.compared_noun)
     if tables.alpha is None:
         return finding
+    second = tables.overall.filter(pl.col("measure").str.contains("ordinal"))
+    if len(second) and second["value"][0] - tables.alpha > _WILD:
+        _, value, low, high = second.row(0)
+        ordinal = tables._replace(alpha=value, alpha_low=low, alpha_high=high)
+        finding = findings.agreement(ordinal, ruling, goal)
+        wild = (
+            f"That is the ordinal alpha. The interval one is {tables.alpha:z.2f}, as a few answers "
+            "lie far from the rest; look for typos."
+        )
+        return finding._replace(sentences=[*finding.sentences, wild])
     others = [
         f"{name}: {value:z.2f}."
         for name, value, *_ in tables.overall.rows()[1:]
@@ -123,7 +136,9 @@ def whom_to_look_at(
         judged and not flagged and not ruling.withheld
     )
     sentences += [*charges, *estimate.kind.sections.about_crowd(estimate)]
-    if too_few:
+    if estimate.job.question.is_anonymous:
+        sentences.insert(0, "The input does not say who answered, so all count as one annotator.")
+    elif too_few:
         sentences.append(findings.about_too_few(too_few))
     headline = f"{flagged:,} of {len(annotators):,} flagged" if flagged else "Nobody flagged"
     if not flagged and (ruling.withheld or not judged):

@@ -213,7 +213,11 @@ def test_the_report_names_each_annotator_s_habit(call_fn, job, tmp_path):
     for name, verdict, flagged in report.annotators["annotator", "verdict", "flagged"].rows():
         assert verdict == {"leftward": "side-biased"}.get(name, "ok" if "_" in name else name)
         assert flagged == (name == "spammer")
-    assert report.checked and report.confusion is None and report.expected_wrong is None
+    assert (
+        report.checked == (job is RATED)
+        and report.confusion is None
+        and report.expected_wrong is None
+    )
     assert report.alpha == pytest.approx(report.agreement["value"][0], abs=1e-5)
     assert sorted(path.stem for path in Path(tmp_path).iterdir())[-1] == "items"
 
@@ -244,3 +248,48 @@ def test_guessers_are_not_usable_and_nobody_is_accused(call_fn, job):
 def test_a_judge_can_replace_humans_who_are_no_better(call_fn, humans, poor):
     passes = dict(call_fn(jaxcrowd.report, humans=humans).judges["annotator", "can_replace"].rows())
     assert passes["steady_1"] and not passes[poor]
+
+
+def test_an_expert_s_noise_is_no_bias_and_a_dislike_is():
+    noisy = COMPARED.annotations.filter(judge="steady_3").drop("judge").sample(200, seed=0)
+    others = COMPARED.annotations.filter(pl.col("judge") != "steady_3")
+    report = compared(jaxcrowd.report, others, gold=noisy)
+    assert report.verdict != "not usable" and "show no bias" in report.summary
+    loses = pl.when(left="birch").then(pl.lit("right")).when(right="birch").then(pl.lit("left"))
+    report = compared(
+        jaxcrowd.report, others, gold=noisy.with_columns(winner=loses.otherwise("winner"))
+    )
+    assert report.verdict != "usable" and "'birch'" in report.summary.split("What to do")[0]
+
+
+def test_where_items_do_not_recur_only_an_expert_can_tell():
+    answers = pl.DataFrame(
+        {side: [f"{side}{n}" for n in range(200)] for side in ("chosen", "rejected")}
+    )
+    report = compared(jaxcrowd.report, answers)
+    assert report.wrong_share is None and "No comparison can be checked" in report.summary
+    sheet = compared(jaxcrowd.sample, answers, size=100)
+    pick = pl.when(pl.int_range(100) < 20).then(pl.max_horizontal("left", "right"))
+    gold = sheet.with_columns(label=pick.otherwise(pl.min_horizontal("left", "right")))
+    low, high = compared(jaxcrowd.report, answers, gold=gold).wrong_share
+    assert (low, high) == pytest.approx((0.13, 0.285), abs=0.01)
+
+
+def test_typos_do_not_widen_the_mean_s_interval_or_hide_the_agreement():
+    rng = np.random.default_rng(0)
+    clean = (rng.uniform(20, 80, (200, 1)) + rng.normal(0, 5, (200, 3))).round(1)
+    typed = clean.copy()
+    typed[:3, 0] = 5500, 770, -400
+    tables = [rated(jaxcrowd.estimate, each).select("low", "high") for each in (clean, typed)]
+    np.testing.assert_allclose(*tables, atol=1)
+    assert "Agreement: High" in rated(jaxcrowd.report, typed).summary
+
+
+def test_a_negative_scale_and_a_wide_table_of_responses_need_no_more_flags(tmp_path, capsys):
+    rows = [f"r{n},{n // 2},{n % 5 - 2},{n % 3},{n % 2}" for n in range(20)]
+    (tmp_path / "wide.csv").write_text("\n".join(["id,prompt_id,gpt,claude,llama", *rows]))
+    assert (
+        main(["inspect", str(tmp_path / "wide.csv"), "--kind=rating", "--scale", "-2,-1,0,1,2"])
+        == 0
+    )
+    assert "--item id --annotator gpt,claude,llama" in capsys.readouterr().out

@@ -123,6 +123,10 @@ def _looks_wide(table: Table, given: Schema, item: list[str], annotators: list[s
 def _item_column(table: Table, rest: list[str], given: Schema) -> list[str]:
     """A column named like an item, or else a first column that does not hold answers."""
     found = columns.candidates(table, "item", set(table.frame.columns) - set(rest))
+    if found and not given.annotator and not any(_mostly_distinct(table.frame[c]) for c in found):
+        # Such as a `prompt_id` beside the `id` of each response.
+        ids = [c for c in rest if roles.rank(c, "item") == 1 and table.frame[c].is_unique().all()]
+        found = ids[:1] or found
     if found or not rest:
         return [max(found, key=lambda column: table.frame[column].n_unique())] if found else []
     first = next((c for c in rest if table.frame[c].null_count() < table.frame.height), rest[0])
