@@ -103,7 +103,7 @@ def estimates(
     exact_labels, tally = options.get("exact_labels", False), job.kind.tally(job, share_of)
     notices: list[str] = []
     groups = tally_groups(tally, by, exact_labels, notices)
-    _check_groups(groups, differences)
+    _check_groups(groups, by, differences)
     prompts = _prompts(tally.job, groups, pair_by) if groups and differences else None
     shown = _shown_classes(tally, share_of, exact_labels)
     if plot is not None:
@@ -139,10 +139,16 @@ def estimates(
     return VerbResult(notices, table, origin)
 
 
-def _check_groups(groups: Grouping | None, differences: bool) -> None:
+def _check_groups(groups: Grouping | None, by: ColumnNames, differences: bool) -> None:
     if differences and not groups:
         raise InputError("--differences compares groups; name their column with --by")
     limit = _MAX_COMPARED if differences else _MAX_GROUPS
+    if groups and len(groups.names) > limit and not by:
+        raise InputError(
+            f"there are {len(groups.names):,} items, and the limit is {limit:,}"
+            f"{' with --differences' * differences}; pool them with --by COLUMN, or score them all "
+            "with `jaxcrowd aggregate`"
+        )
     if groups and len(groups.names) > limit:
         raise InputError(
             f"--by {listing(groups.titles)} makes {len(groups.names):,} groups, and the limit is "

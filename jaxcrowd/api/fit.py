@@ -63,6 +63,8 @@ def fit(
     job = read_job(annotations, **options)
     job.kind.task_type().check_method(method)
     task, schema, notices = read_task(job, features, image_size=image_size)
+    task, cautions = task.settled()
+    notices += map(Caution, cautions)
     warn(notices)
     ensemble, validation = fit_ensemble(
         task,

@@ -40,7 +40,7 @@ def suggest(
         strategy: "auto", or for a multi-label job also "cria".
         method: The label model that says which items are in doubt.
         features: As for `aggregate`. Items that have only features can be suggested.
-        **options: As for `aggregate`. Items with gold are never suggested.
+        **options: As for `aggregate`. Except in pairs, items with gold are never suggested.
 
     Returns:
         A frame of `item` (for pairs `left` and `right`), `annotator`, `label` if multi-label, and

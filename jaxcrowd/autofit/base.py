@@ -84,6 +84,10 @@ class Task(abc.ABC):
         order = rng.permutation(self.examples)
         return order, np.split(order, fold_ends(len(order), thorough=thorough))[:-1]
 
+    def settled(self) -> tuple[Self, list[str]]:
+        """The task with its answers the way round that gold shows, and warnings about them."""
+        return self, []
+
     def check(self) -> None:
         """Refuses answers from which nothing can be learned."""
         if len(self.examples) < self.min_items:

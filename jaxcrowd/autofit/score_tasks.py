@@ -38,6 +38,9 @@ class RatingTask(ScoreTask):
         if np.ptp(self.answers().value) == 0:
             raise InputError("all ratings are the same, so there is nothing to learn")
 
+    def settled(self) -> tuple[Self, list[str]]:
+        return self, self._result.warnings
+
     @functools.cached_property
     def _result(self) -> rating.RatingResult:
         return rating.run(self.annotations, gold=self.gold)
@@ -132,6 +135,14 @@ class PairTask(ScoreTask):
                 "checked; collect comparisons of more items"
             )
         return order, folds
+
+    def settled(self) -> tuple[Self, list[str]]:
+        a = self.annotations
+        result = pairwise.run(a, gold=self.gold, expert=self._expert())
+        if result.annotators.skill @ np.bincount(a.annotator, a.weight, a.num_annotators) >= 0:
+            return self, result.warnings
+        turned = dataclasses.replace(a, outcome=1 - a.outcome)
+        return dataclasses.replace(self, annotations=turned), result.warnings
 
     @functools.cached_property
     def _consensus(self) -> NoisyScores:

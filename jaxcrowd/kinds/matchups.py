@@ -15,6 +15,7 @@ from jaxcrowd.dependence.groups import Groups
 from jaxcrowd.errors import InputError
 from jaxcrowd.io import names
 from jaxcrowd.io.answers.gold import Gold
+from jaxcrowd.io.answers.pairs import WINNERS
 from jaxcrowd.io.jobs import Job, Question
 from jaxcrowd.io.notices import Caution, count, listing
 from jaxcrowd.kinds.checking import Check, check
@@ -25,7 +26,6 @@ from jaxcrowd.kinds.tally import Tally
 from jaxcrowd.quality.subtasks import Subtask, rating_subtasks
 
 _SIDES, _LEVELS = ("left", "right"), (0.0, 0.5, 1.0)
-_WINNERS = pl.Series(["right", "tie", "left"])
 # Answers that count for nothing still decide a matchup that has no others.
 _LEAST_TRUST = 1e-3
 
@@ -114,7 +114,7 @@ def matchup_job(job: Job) -> Job:
     return dataclasses.replace(
         job,
         items=matchups["item"],
-        questions=(Question(job.question.name, Matchups(), answers, _WINNERS, known),),
+        questions=(Question(job.question.name, Matchups(), answers, WINNERS, known),),
         item_data=matchups.drop("item").with_columns(**own),
     )
 
@@ -127,7 +127,10 @@ def matchup_estimate(estimate: Estimate) -> Estimate:
         blind = job.kind.estimate(job, estimate.method, estimate.evidence, **options)
     a, left = job.annotations, matchup_sides(job)[0]
     trust = a.weight * np.maximum(blind.result.trust, _LEAST_TRUST)
-    won = np.bincount(a.matchup, trust * _left_shares(a, left), len(left))
+    share = _left_shares(a, left)
+    if estimate.method == "auto":  # It has learned who answers the wrong way round.
+        share = np.where(estimate.result.annotators.skill[a.annotator] < 0, 1 - share, share)
+    won = np.bincount(a.matchup, trust * share, len(left))
     pooled = Pooled(won / np.bincount(a.matchup, trust, len(left)), estimate.groups)
     matchups = matchup_job(job)
     return matchups.kind.estimate(matchups, estimate.method, Evidence(), pooled=pooled)

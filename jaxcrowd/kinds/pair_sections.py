@@ -3,12 +3,12 @@
 from collections.abc import Iterable
 
 import numpy as np
-import polars as pl
 import scipy.special
 
 from jaxcrowd.annotations import Ratings
 from jaxcrowd.inference.design import limit_among
 from jaxcrowd.inference.ordering import binomial_interval
+from jaxcrowd.io.answers.pairs import WINNERS
 from jaxcrowd.io.jobs import Job
 from jaxcrowd.io.notices import Caution, count, listing
 from jaxcrowd.kinds.checking import MIN_GOLD, Check, check
@@ -19,7 +19,6 @@ from jaxcrowd.quality.agreement_interval import Coefficient
 from jaxcrowd.quality.score_agreement import coin_p_value, interval_alpha
 from jaxcrowd.quality.score_verdicts import Judged, judge_comparers
 
-_CHOICES = pl.Series(["right", "tie", "left"])
 _SIGNIFICANCE, _MANY_MATCHUPS = 0.02, 10
 _BIASED = 2.5  # Standard errors, before allowing for the number of items.
 
@@ -47,7 +46,7 @@ class PairSections(ScoreSections):
         wrong = wrong or self._as_expected(estimate, compared)
         if winners := _against_winners(found, level):
             sides = np.concatenate(matchup_sides(job))
-            # A ranking outvotes wrong winners, and where items meet few others, they are the result.
+            # A ranking outvotes wrong winners. Where items meet few others, those are the result.
             is_ranking = np.median(np.bincount(sides)[sides]) >= _MANY_MATCHUPS
             wrong = _beside(wrong, winners, found, job) if is_ranking else winners
         return wrong._replace(notices=notices)
@@ -89,9 +88,7 @@ class PairSections(ScoreSections):
 
     def answers(self, estimate: Estimate) -> AnswerList:
         a = estimate.job.annotations
-        return AnswerList(
-            a.left, a.right, a.annotator, _CHOICES.gather((2 * a.outcome).astype(int))
-        )
+        return AnswerList(a.left, a.right, a.annotator, WINNERS.gather((2 * a.outcome).astype(int)))
 
     def about_crowd(self, estimate: Estimate) -> list[str]:
         if not estimate.job.annotations.has_sides.any():

@@ -9,15 +9,18 @@ import polars as pl
 from jaxcrowd import rating
 from jaxcrowd.errors import InputError
 from jaxcrowd.io import names
+from jaxcrowd.io.answers.classes import Spelling
 from jaxcrowd.io.answers.ratings import RatingReader
 from jaxcrowd.io.jobs import Job
-from jaxcrowd.io.notices import listing
+from jaxcrowd.io.notices import Caution, listing
 from jaxcrowd.kinds.base import Request
 from jaxcrowd.kinds.estimate import NOTHING, SOURCES, Estimate, Evidence, rounded
 from jaxcrowd.kinds.outcomes import LevelShares, MeanScore, Outcome
 from jaxcrowd.kinds.scores import ScoreKind, score_columns
 from jaxcrowd.quality.subtasks import Subtask, rating_subtasks, top_classes
 from jaxcrowd.store.label_models import LabelModel, with_names_of
+
+_FAR = 3.5  # In spreads of the answers.
 
 
 class Rating(RatingReader, ScoreKind):
@@ -72,6 +75,7 @@ class Rating(RatingReader, ScoreKind):
     ) -> Estimate:
         job, annotator = with_names_of(job, "annotators", model.annotators)
         state: Any = model.state
+        job = job.with_notices(*_about_scale(job, model.classes, *state.arrays["units"]))
         return self.with_history(job, evidence, state.reindex(annotator), update=update)
 
     def subtasks(self, estimate: Estimate) -> Iterator[Subtask]:
@@ -120,3 +124,25 @@ class Rating(RatingReader, ScoreKind):
         from jaxcrowd.autofit.score_tasks import RatingTask
 
         return RatingTask
+
+
+def _about_scale(job: Job, levels: pl.Series, centre: float, spread: float) -> list[str]:
+    """Whether a batch is on the scale of a model, with these `levels` and typical answers."""
+    is_worded = [len(each) > 0 and each.dtype == pl.String for each in (job.classes, levels)]
+    if all(is_worded) and not Spelling().key(job.classes).equals(Spelling().key(levels)):
+        raise InputError(
+            f"the model's scale is {listing(levels, limit=12)}, and --scale gives "
+            f"{listing(job.classes, limit=12)}; leave out --scale, or --model"
+        )
+    value = job.annotations.value
+    is_outside = np.abs(value - centre) > _FAR * spread
+    is_narrow = len(value) >= 30 and np.ptp(value) < spread / 2 < np.abs(value - centre).min()
+    if is_outside.mean() < 0.2 and not is_narrow:
+        return []
+    return [
+        Caution(
+            f"these answers run from {value.min():g} to {value.max():g}, and the model's were "
+            f"about {centre:g} ± {spread:g}. If the scale has changed, the scores and their "
+            "intervals are wrong; then leave out --model"
+        )
+    ]

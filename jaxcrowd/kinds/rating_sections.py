@@ -37,7 +37,9 @@ class RatingSections(ScoreSections):
             doubt = "the gold may be no random sample" * bool(found.drawing.flaw)
             return wrong._replace(details=(*wrong.details, error), notices=notices, doubt=doubt)
         if not estimate.result.annotators.checked.any():
-            why = "No rating can be compared with an independent one, so nobody can tell how good they are."
+            why = (
+                "No rating has an independent one beside it, so nobody can tell how good they are."
+            )
             return unknown_share(why)._replace(notices=notices)
         alone = np.mean(estimate.job.num_answers[found.answered] < 2)
         doubt = "most items have no second rating to confirm their score" * bool(alone > 0.5)

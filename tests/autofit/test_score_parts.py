@@ -143,3 +143,15 @@ def test_comparisons_that_teach_nothing_are_refused():
     )
     with pytest.raises(InputError, match="at least 8 items"):
         unpaired.check()
+
+
+@pytest.mark.parametrize("is_reversed", [False, True])
+def test_gold_turns_a_reversed_crowd_round_before_anything_learns_from_it(rng, is_reversed):
+    left = rng.integers(30, size=300)
+    right = (left + rng.integers(1, 30, 300)) % 30
+    outcome = 1.0 * (left - right + 5 * rng.logistic(size=300) > 0)
+    given = Comparisons.from_outcomes(left, right, np.abs(is_reversed - outcome))
+    gold = np.where(np.arange(30) % 2, np.arange(30.0), np.nan)
+    task, warnings = PairTask(given, np.eye(30), np.ones(30, bool), gold).settled()
+    np.testing.assert_array_equal(task.annotations.outcome, outcome)
+    assert any("turned round" in warning for warning in warnings) == is_reversed

@@ -293,3 +293,26 @@ def test_a_negative_scale_and_a_wide_table_of_responses_need_no_more_flags(tmp_p
         == 0
     )
     assert "--item id --annotator gpt,claude,llama" in capsys.readouterr().out
+
+
+def test_a_reversed_judge_does_not_pull_win_rates_to_a_half():
+    answers = COMPARED.annotations
+    turned = pl.when(judge="steady_1").then(
+        pl.col("winner").replace({"left": "right", "right": "left"})
+    )
+    tables = (answers, answers.with_columns(winner=turned.otherwise("winner")))
+    rates = [compared(jaxcrowd.estimate, each).sort("group")["estimate"] for each in tables]
+    np.testing.assert_allclose(*rates, atol=0.02)
+
+
+def test_a_saved_model_notices_another_scale():
+    answers = RATED.annotations
+    with pytest.warns(jaxcrowd.CrowdWarning, match="If the scale has changed"):
+        jaxcrowd.aggregate(
+            answers.with_columns(pl.col("rating") * 20), model=rated(jaxcrowd.aggregate).model
+        )
+    worded = answers.with_columns(rating=pl.Series(WORDS)[answers["rating"] - 1])
+    model = rated(jaxcrowd.aggregate, worded, scale=WORDS).model
+    assert not [n for n in jaxcrowd.aggregate(worded, model=model).notices if "changed" in n]
+    with pytest.raises(jaxcrowd.InputError, match="the model's scale is 'awful'"):
+        jaxcrowd.aggregate(worded, model=model, scale=WORDS[::-1])

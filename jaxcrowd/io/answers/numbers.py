@@ -201,6 +201,10 @@ def _unit(parts: pl.DataFrame, error_fn: ErrorFn, notices: list[str]) -> str:
             (pl.col("value").n_unique().over("caption") > 1)
             | (caption.n_unique().over("value") > 1)
         )
+        # "2 hours" beside "30 minutes" is no level with its name, as "4 agree" is.
+        values = parts["value"].to_numpy()
+        if np.ptp(values) > 10 or (values % 1).any():
+            is_odd |= pl.col("text").str.contains(r"\d\s*\pL")
         if (odd := parts.filter(is_odd)).height:
             odd = parts if parts["unit"].n_unique() == 2 else odd
             first = odd.sort(pl.len().over("unit"), pl.col("unit") == "", "place").row(

@@ -43,7 +43,9 @@ def _long(table: Table, given: Schema) -> Schema:
         schema = dataclasses.replace(schema, prompt=tuple(about[:1]) or None)
     if schema.label or sides.is_decided(schema.item):
         return schema
-    label = sides.winner_columns(table, schema) or _outcome_columns(table, schema)
+    label = sides.winner_columns(table, schema)
+    if not label and len(label := _outcome_columns(table, schema)) == 1:
+        table.notices.append(f"took {listing(label)} for the outcome (--label names another)")
     if not label or (len(label) > 1 and not sides.one_hot(label)):
         first = schema.item[0]
         advice = f". If {first!r} always holds the winner, pass --label {first}"

@@ -9,7 +9,7 @@ import polars as pl
 from jaxcrowd.annotations import Comparisons
 from jaxcrowd.errors import InputError
 from jaxcrowd.io import names, roles
-from jaxcrowd.io.answers import experts, matchups, pair_rows, pair_schemas, ratings
+from jaxcrowd.io.answers import experts, matchups, pair_rows, pair_schemas, ratings, sides
 from jaxcrowd.io.answers.classes import Spelling
 from jaxcrowd.io.answers.keys import doubt_case
 from jaxcrowd.io.answers.rating_columns import is_numeric
@@ -30,6 +30,9 @@ if TYPE_CHECKING:
     from jaxcrowd.io.jobs import Job
 
 ANONYMOUS = "anonymous"
+
+# An outcome's name, at twice its value.
+WINNERS = pl.Series(["right", "tie", "left"])
 
 
 class PairReader(AnswerReader):
@@ -61,7 +64,12 @@ class PairReader(AnswerReader):
         return AnswerRows(keys.with_columns(label=True))  # `parsed` reads the columns.
 
     def parsed(self, answers: AnswerRows, table: Table, schema: Schema) -> AnswerRows:
-        return pair_rows.compared(answers, table, schema)
+        found = pair_rows.compared(answers, table, schema)
+        label = schema.label[0] if len(schema.label) == 1 and schema.item else ""
+        if sides.is_loser_name(label) and label not in schema.item and not schema.scale:
+            table.notices.append(f"took {label!r} to name the loser")
+            found.frame = found.frame.with_columns(outcome=1 - pl.col("outcome"))
+        return found
 
     def encode(
         self, answers: AnswerRows, schema: Schema, name: str, notices: list[str]
@@ -105,7 +113,8 @@ class PairReader(AnswerReader):
     ) -> tuple[pl.Series, np.ndarray]:
         cells = table.frame[column]
         values = ratings.gold_values(cells, None, schema.spelling, table.error, table.notices)
-        if {"rank", "ranking", "place", "position"} & set(roles.words_of(column)):
+        last = "".join(roles.words_of(column)[-1:]).removesuffix("s")
+        if last in ("rank", "ranking", "place", "position", "order"):
             table.notices.append(f"took a lower {column!r} to be better, and turned its sign")
             values = -values
         return values, np.zeros(len(values), bool)
@@ -137,7 +146,7 @@ class PairReader(AnswerReader):
 
     def first_answers(self, job: "Job", size: int) -> pl.DataFrame:
         a = job.annotations
-        outcome = pl.Series(["right", "tie", "left"]).gather((2 * a.outcome[:size]).astype(int))
+        outcome = WINNERS.gather((2 * a.outcome[:size]).astype(int))
         shown = {"left": job.items.gather(a.left[:size]), "right": job.items.gather(a.right[:size])}
         who = job.annotators.gather(a.annotator[:size])
         return pl.DataFrame({**shown, "annotator": who, "label": outcome})

@@ -28,10 +28,12 @@ def ranked_pairs(
     text = names.tidy(names.as_text(distinct))
     is_gap = spelling.is_missing(text) | text.is_null().to_numpy()
     separator = next((mark for mark in ">|;," if text.str.contains(mark, literal=True).any()), ">")
+    alone = text.str.extract_all(rf"[^{separator}]+").explode().str.strip_chars().drop_nulls()
+    named = frozenset(alone.str.split(" = ").explode().str.strip_chars().unique())
     entries: list[tuple[int, int, str]] = []
     for code in np.flatnonzero(~is_gap).tolist():
         try:
-            entries += [(code, *entry) for entry in _places(text[code], separator)]
+            entries += [(code, *entry) for entry in _places(text[code], separator, named)]
         except ValueError as error:
             raise error_fn(
                 f"the ranking {quoted(text[code])} {error}. {_FORMS}; if it means no answer, pass "
@@ -54,8 +56,10 @@ def ranked_pairs(
     return pairs.select("position", "left", "right", "weight", outcome=outcome.cast(pl.Float32))
 
 
-def _places(text: str, separator: str) -> list[tuple[int, str]]:
-    """Each item with its place, which tied items share.
+def _places(
+    text: str, separator: str, named: frozenset[str] = frozenset()
+) -> list[tuple[int, str]]:
+    """Each item with its place, which tied items share. The `named` stand alone in some ranking.
 
     >>> _places("a > b = c", ">"), _places('[["a", "b"], "c"]', ",")
     ([(0, 'a'), (1, 'b'), (1, 'c')], [(0, 'a'), (0, 'b'), (1, 'c')])
@@ -65,7 +69,14 @@ def _places(text: str, separator: str) -> list[tuple[int, str]]:
         if "<" in text or ">=" in text or "->" in text:
             raise ValueError("has a sign other than > and =")
         parts = re.split(rf"[{separator}]+", text.strip("[]").rstrip(";,|"))
-        groups = [part.split("=") for part in parts]
+        # Among spaced signs, the = of `k=5` is part of a name, unless both sides are items.
+        is_spaced = f" {separator} " in text
+        groups = [
+            part.split("=")
+            if not is_spaced or named >= set(map(str.strip, part.split("=")))
+            else part.split(" = ")
+            for part in parts
+        ]
     places = [(place, name.strip()) for place, group in enumerate(groups) for name in group]
     found = [name for _, name in places]
     if len(found) < 2 or not all(found):

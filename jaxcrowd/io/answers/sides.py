@@ -72,6 +72,11 @@ def is_winner_name(title: str) -> bool:
     return bool(words) and any(word in _WINNER.split() for word in (words[0], words[-1]))
 
 
+def is_loser_name(title: str) -> bool:
+    losing = {"worst", "lost", *(marks[1] for marks in DECIDED)}
+    return bool(losing & set(words_of(title))) and not is_winner_name(title)
+
+
 def is_ranking_name(title: str) -> bool:
     return "".join(words_of(title)).removesuffix("s") in _RANKINGS or title.startswith("ranking.")
 
