@@ -4,8 +4,9 @@ An item is out of order with about as many others as lie within its standard err
 gains what it takes off that number for its two items, so close, uncertain items come first.
 """
 
+import functools
 import heapq
-from collections import defaultdict
+from collections import Counter, defaultdict
 from typing import NamedTuple
 
 import numpy as np
@@ -38,6 +39,7 @@ def next_pairs(
     available: tuple[np.ndarray, np.ndarray] | None = None,
     max_per_annotator: int | None = None,
     offers: tuple[np.ndarray, np.ndarray, np.ndarray] | None = None,
+    prompt: np.ndarray | None = None,
 ) -> NextPairs:
     """Chooses up to `budget` comparisons, one by one, each as if the earlier ones were answered.
 
@@ -53,6 +55,8 @@ def next_pairs(
         max_per_annotator: The most that one annotator gets.
         offers: `(item, item, annotator)` codes in place of `available`: the only comparisons that
             can be had, as in a replay.
+        prompt: `[num_matchups]` codes, -1 for none. If each item belongs to one prompt, as a
+            response does, it meets only the items of that prompt.
     """
     partners: dict[tuple[int, int], list[int]] = defaultdict(list)
     if offers is not None:
@@ -60,7 +64,7 @@ def next_pairs(
         for item, who, rival in np.stack([*available, np.append(*offers[1::-1])], 1).tolist():
             partners[item, who].append(rival)
     rng = np.random.default_rng(np.count_nonzero(comparisons.weight))
-    order = _Order(result, kept_apart(comparisons, result.component))
+    order = _Order(result, _pools(comparisons, result.component, prompt))
     crew = _Crew(result, budget, annotators, available, max_per_annotator)
     record = _Record(comparisons, result)
     # Among equals, such as items without comparisons, chance decides.
@@ -103,20 +107,32 @@ def kept_apart(comparisons: Comparisons, component: np.ndarray) -> bool:
     return bool(is_dense and 2 * sizes.max() < sizes.sum())
 
 
+def _pools(c: Comparisons, component: np.ndarray, prompt: np.ndarray | None) -> np.ndarray:
+    """`[I]`: codes from 0 for the items that may meet each other."""
+    if prompt is not None and (prompt >= 0).all() and np.ptp(prompt):
+        rows = np.asarray(c.weight) > 0
+        sides, of_row = np.stack([c.left, c.right])[:, rows], prompt[np.asarray(c.matchup)[rows]]
+        own = -1 - np.arange(len(component))
+        own[sides] = of_row
+        if (own[sides] == of_row).all():
+            return np.unique(own, return_inverse=True)[1]
+    return np.maximum(component, 0) * kept_apart(c, component)
+
+
 class _Order:
     """The scores, and their variances as they will be once the chosen pairs are answered."""
 
-    def __init__(self, result: PairwiseResult, is_apart: bool) -> None:
+    def __init__(self, result: PairwiseResult, pool: np.ndarray) -> None:
         score, sd, scored = result.score, result.sd, result.component >= 0
         if not result.is_log_odds:
             share = np.clip(score, sd, 1 - sd)
             score, sd = np.log(share / (1 - share)), sd / (share * (1 - share))
         spread = max(np.mean(score[scored] ** 2 + sd[scored] ** 2), 0.01)
         self.group = np.where(scored, result.component, len(score) + np.arange(len(score)))
-        self.pool = np.maximum(result.component, 0) * is_apart
+        self.pool = pool
         # Nothing says how a smaller group stands to the largest.
         level = np.where(self.group > 0, spread / np.bincount(self.group)[self.group], 0)
-        known = np.minimum(sd**2 + level * (not is_apart), spread)
+        known = np.minimum(sd**2 + level * (not pool.any()), spread)
         self.score, self.variance = np.nan_to_num(score), np.where(scored, known, spread) + 1e-12
         self.ranking = np.lexsort((self.variance, self.score, self.pool))
         self._sizes = np.bincount(self.pool)
@@ -225,28 +241,34 @@ class _Record:
         order = np.argsort(item)
         self._starts = np.append(0, np.cumsum(np.bincount(item, minlength=len(result.score))))
         self._rival, self._who = np.append(right, left)[order], self._voice[np.tile(who, 2)][order]
-        self._chosen: dict[int, list[tuple[int, int]]] = defaultdict(list)
         is_arena = len(result.score) <= ARENA_ITEMS
         self._again, self._correlation = _AGAIN * is_arena, result.correlation * (not is_arena)
+        self._repeats: dict[int, Counter[int]] = defaultdict(Counter)
+        # An item's rows are read when it first comes up, as most items of a large job never do.
+        self._met, self._had = functools.cache(self._rivals_met), functools.cache(self._rivals_had)
 
     def novelty(self, item: int, rivals: np.ndarray, who: int) -> np.ndarray:
         """`[rivals]`: the part of its gain that a pair keeps, given who has had it before."""
-        rows = slice(self._starts[item], self._starts[item + 1])
-        old, (new, voices) = self._rival[rows], np.array(self._chosen[item], int).reshape(-1, 2).T
-        own = np.append(old[self._who[rows] == self._voice[who]], new[voices == self._voice[who]])
-        repeats = _occurrences(new, rivals) / 2
-        if self._correlation:
-            repeats += self._correlation * _occurrences(old, rivals)
-        return np.where(_occurrences(own, rivals), self._again, 1) / (1 + repeats)
+        met, had, new = self._met(item), self._had(item, self._voice[who]), self._repeats[item]
+        return np.array(
+            [
+                (self._again if rival in had else 1)
+                / (1 + new.get(rival, 0) / 2 + self._correlation * met.get(rival, 0))
+                for rival in rivals.tolist()
+            ]
+        )
 
     def add(self, item: int, rival: int, who: int) -> None:
-        self._chosen[item].append((rival, self._voice[who]))
-        self._chosen[rival].append((item, self._voice[who]))
+        for one, other in ((item, rival), (rival, item)):
+            self._repeats[one][other] += 1
+            self._had(one, self._voice[who]).add(other)
 
+    def _rivals_met(self, item: int) -> Counter[int]:
+        return Counter(self._rival[self._starts[item] : self._starts[item + 1]].tolist())
 
-def _occurrences(values: np.ndarray, wanted: np.ndarray) -> np.ndarray:
-    values = np.sort(values)
-    return np.searchsorted(values, wanted, "right") - np.searchsorted(values, wanted)
+    def _rivals_had(self, item: int, voice: int) -> set[int]:
+        rows = slice(self._starts[item], self._starts[item + 1])
+        return set(self._rival[rows][self._who[rows] == voice].tolist())
 
 
 def _row(table: scipy.sparse.csr_array | scipy.sparse.csc_array, index: int) -> np.ndarray:

@@ -300,7 +300,7 @@ def _check_gold_items(job: Job, gold: Gold) -> None:
             f"no gold label is about an annotated item: gold has {shown}, and the annotations "
             f"have {listing(job.items, limit=3)}. Use the same ids in both"
         )
-    job.notices.append(f"gold fixes {count(len(gold.items) - len(absent), 'item')}")
+    job.notices.append(f"{job.kind.gold_notice} {count(len(gold.items) - len(absent), 'item')}")
     if len(absent):
         job.notices.append(
             f"{count(len(absent), 'gold item')} ({listing(absent, limit=3)}) not in the "

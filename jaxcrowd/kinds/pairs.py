@@ -7,6 +7,7 @@ import polars as pl
 
 from jaxcrowd import pairwise
 from jaxcrowd.errors import InputError
+from jaxcrowd.io import names
 from jaxcrowd.io.answers.pairs import PairReader
 from jaxcrowd.io.jobs import Job
 from jaxcrowd.io.notices import Caution, count, listing
@@ -105,7 +106,9 @@ class Pairs(PairReader, ScoreKind):
         from jaxcrowd.active.pairs import next_pairs
 
         job = estimate.job
-        found = next_pairs(job.annotations, estimate.result, **request._asdict())
+        prompts = job.question.prompts
+        prompt = None if prompts is None else names.encode(prompts)[0]
+        found = next_pairs(job.annotations, estimate.result, prompt=prompt, **request._asdict())
         nameless = np.flatnonzero(job.question.is_anonymous & (found.annotator == 0))
         return pl.DataFrame(
             {

@@ -77,17 +77,25 @@ def connected(left: np.ndarray, right: np.ndarray, size: int) -> np.ndarray:
     return connected_components(graph, directed=False)[1]
 
 
-def has_maximum(counts: PairCounts, component: np.ndarray) -> np.ndarray:
-    """`[I]` bool: whether wins or ties lead from every item of the component to every other.
+def circles(source: np.ndarray, target: np.ndarray, size: int) -> np.ndarray:
+    """`[size]`: a code for each group in which arrows lead from every item to every other."""
+    graph = scipy.sparse.coo_array((np.ones(len(source), bool), (source, target)), (size, size))
+    return connected_components(graph, connection="strong")[1]
 
-    Just then has the Bradley-Terry likelihood a finite maximum (Ford, 1957).
+
+def added_ties(c: PairCounts, size: int) -> np.ndarray:
+    """`[N]`: the weight of a tie to add to each row, so that Bradley-Terry has a finite maximum.
+
+    It has one if wins or ties lead from every item to every other (Ford, 1957). Where they lead
+    only one way between groups, each group gets half a tie. For two items, that is Haldane's
+    correction: a sweep counts as half a loss, and so stays ahead of a record with a whole one.
     """
-    won, lost, size = counts.outcome > 0, counts.outcome < 1, len(component)
-    winner = np.append(counts.left[won], counts.right[lost])
-    loser = np.append(counts.right[won], counts.left[lost])
-    graph = scipy.sparse.coo_array((np.ones(len(winner), bool), (winner, loser)), (size, size))
-    circle = connected_components(graph, connection="strong")[1]
-    return np.bincount(circle)[circle] == np.bincount(component)[component]
+    won, lost = c.outcome > 0, c.outcome < 1
+    winner, loser = np.append(c.left[won], c.right[lost]), np.append(c.right[won], c.left[lost])
+    ends = circles(winner, loser, size)[np.stack([c.left, c.right])]
+    one_way = c.weight * (ends[0] != ends[1])
+    total = np.bincount(ends.ravel(), np.tile(one_way, 2))
+    return (one_way / (total[ends] + 1e-300)).mean(0)
 
 
 def centred(values: np.ndarray, group: np.ndarray, weight: np.ndarray | float = 1.0) -> np.ndarray:

@@ -55,6 +55,8 @@ def crowd_bradley_terry(
     share: Array | None = None,
     component: Array | None = None,
     is_expert: Array | None = None,
+    is_measured: Array | None = None,
+    is_confounded: ArrayLike = False,
     prior_mean: Array | None = None,
     prior_sd: Array | None = None,
     start: CrowdScores | None = None,
@@ -74,6 +76,9 @@ def crowd_bradley_terry(
             together. It tells of its annotator in full.
         component: `[I]`, codes below I for the connected groups; by default one.
         is_expert: `[M]` bool, who is known to be very skilled and to favour no side.
+        is_measured: `[I]` bool, as in `Design`; all by default. The other items teach nothing of
+            the scores' spread, nor of skills unless they have a `prior_mean`.
+        is_confounded: As in `Design`. If so, the average answer's bias is held at 0.
         prior_mean: `[I]`, 0 by default.
         prior_sd: `[I]`; where it is NaN, as by default, one value is learned.
         start: An earlier solution. If its skills are negative on average, they stay so.
@@ -98,8 +103,13 @@ def crowd_bradley_terry(
     compared = (by_item(c, weight, weight) > 0).astype(weight.dtype)
     # Comparisons leave a group's level open, so n items have n - 1 degrees of freedom.
     free = 1 - 1 / jnp.maximum(jax.ops.segment_sum(compared, group, c.num_items)[group], 2)
-    load = jnp.where(expert, 0, jax.ops.segment_sum(counted, c.annotator, c.num_annotators))
-    load /= load.sum() + 1e-30
+    measured = jnp.ones(c.num_items, bool) if is_measured is None else jnp.asarray(is_measured)
+    placed = measured | (centre != 0)
+    tests_skill = placed[c.left] & placed[c.right]
+    loads = jax.ops.segment_sum(
+        jnp.stack([counted, counted * sided], 1), c.annotator, c.num_annotators
+    ).T * ~jnp.asarray(expert)
+    load, side_load = loads / (loads.sum(1, keepdims=True) + 1e-30)
     first = initial_scores(c) if start is None else start
     direction = jnp.where(jnp.sum(load * first.skill.value) < 0, -1.0, 1.0)
 
@@ -117,14 +127,14 @@ def crowd_bradley_terry(
         precision = jnp.where(jnp.isnan(given), fit.spread, given) ** -2
         gradient = sums[:, 0] - precision * (fit.score - centre)
         # If some items keep to one side, their scores and the shared bias must move together.
-        side_sd = jax.lax.rsqrt(side.sum() + SHARED_BIAS_SD**-2)
+        side_sd = jnp.where(is_confounded, 0, jax.lax.rsqrt(side.sum() + SHARED_BIAS_SD**-2))
         profiled, diagonal = sums[:, 2] * side_sd, sums[:, 1] * (1 + 1e-5) + precision
         step = newton_step(c, gradient, link, diagonal, profiled)
         step /= jnp.maximum(1, jnp.abs(step).max() / 2)
         shift = -jnp.sum(profiled * step) * side_sd
         score = centre + levelled(fit.score + step - centre, precision, group, compared)
         variance = 1 / (sums[:, 3] / free + precision)
-        learned = compared * jnp.isnan(given)
+        learned = compared * measured * jnp.isnan(given)
         squares = jnp.sum(learned * (score - centre) ** 2) + _SCORE_COUNT * _SCORE_SPREAD**2
         spread = jnp.sqrt(
             squares / (jnp.sum(learned * free * (1 - precision * variance)) + _SCORE_COUNT)
@@ -135,11 +145,11 @@ def crowd_bradley_terry(
         return fit._replace(score=score, variance=variance, spread=spread, bias=bias)
 
     def update_annotators(fit: CrowdScores) -> tuple[CrowdScores, jax.Array]:
-        e = expectations(c, fit, sided)
+        e, own_skill = expectations(c, fit, sided), fit.skill.value[c.annotator]
         terms = (
-            e.residual * e.gap - e.curvature * fit.skill.value[c.annotator] * e.doubt,
-            e.curvature * (e.gap**2 + e.doubt),
-            e.on_skill * e.gap_without**2,
+            tests_skill * (e.residual * e.gap - e.curvature * own_skill * e.doubt),
+            tests_skill * e.curvature * (e.gap**2 + e.doubt),
+            tests_skill * e.on_skill * e.gap_without**2,
             e.residual * sided,
             e.curvature * sided,
             e.on_bias * sided,
@@ -159,7 +169,8 @@ def crowd_bradley_terry(
             variance=jnp.where(expert, 0, skill.variance),
             spread=jnp.minimum(skill.spread, _MAX_SKILL_SPREAD),
         )
-        bias = _pooled(fit.bias, sums[3:6], 0.0, SHARED_BIAS_SD)
+        bias = _pooled(fit.bias, sums[3:6], 0.0, jnp.where(is_confounded, 1e-3, SHARED_BIAS_SD))
+        bias = _averaging(bias, jnp.where(is_confounded, side_load, 0), 0.0)
         ties = _pooled(fit.tie, sums[jnp.array([6, 7, 7])], 0.0, _SHARED_TIE_SD)
         return fit._replace(skill=skill, bias=bias, tie=ties), -jnp.sum(weight * e.residual**2)
 
@@ -241,7 +252,7 @@ def expectations(c: Comparisons, fit: CrowdScores, sided: Array) -> AnswerTerms:
     )
 
 
-def _pooled(trait: Trait, sums: jax.Array, centre: ArrayLike, centre_sd: float) -> Trait:
+def _pooled(trait: Trait, sums: jax.Array, centre: ArrayLike, centre_sd: ArrayLike) -> Trait:
     """A Newton step for the annotators and their mean together, then MacKay's for their spread.
 
     `sums [3, M]` are the gradient; the curvature, which sets the step; and the information, which
@@ -261,9 +272,9 @@ def _pooled(trait: Trait, sums: jax.Array, centre: ArrayLike, centre_sd: float) 
     return Trait(value, variance, mean, jnp.sqrt(squares / freedom))
 
 
-def _averaging(skill: Trait, load: jax.Array, target: jax.Array) -> Trait:
-    """`skill`, given that its average by `load [M]` is `target`. This sets the scores' scale."""
-    covariance = load * skill.variance
+def _averaging(trait: Trait, load: jax.Array, target: ArrayLike) -> Trait:
+    """`trait`, given that its average by `load [M]` is `target`. The skills' sets the scale."""
+    covariance = load * trait.variance
     gain = covariance / (jnp.sum(load * covariance) + 1e-30)
-    value = skill.value + gain * (target - jnp.sum(load * skill.value))
-    return skill._replace(value=value, variance=jnp.maximum(skill.variance - gain * covariance, 0))
+    value = trait.value + gain * (target - jnp.sum(load * trait.value))
+    return trait._replace(value=value, variance=jnp.maximum(trait.variance - gain * covariance, 0))

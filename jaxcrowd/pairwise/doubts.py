@@ -8,17 +8,31 @@ from jaxcrowd.pairwise.counts import EXPERT, centred
 from jaxcrowd.pairwise.fitting import CrowdFit
 from jaxcrowd.pairwise.result import PairwiseResult
 
+FEW = 10  # Fewer comparisons may keep to one side, or look like another batch, by chance.
 _RIVAL_CAMP = 0.35  # The share of all skill that those who reverse may have without a warning.
 
 
 def doubts(result: PairwiseResult, fit: CrowdFit, *, has_gold: bool) -> Iterator[str]:
     c = fit.counts
+    compared = c.by_item(c.weight, len(result.score)) > 0
     if (c.outcome == 0.5).all():
         yield "every comparison is a tie, so nothing orders the items; ask for a winner"
-    elif _is_noise(result):
+    elif c.weight.sum() >= FEW and fit.design.is_measured[compared].mean() < 0.5:
+        yield (
+            "most items were compared only once or twice, which settles little and can hardly "
+            "measure how reliable the answers are; a second annotator on some of the same pairs "
+            "would measure it"
+        )
+    elif _is_noise(result, compared):
         yield (
             "the scores differ little more than their errors, so much of the order is chance; "
             "more comparisons, or better annotators, would settle it"
+        )
+    if fit.design.is_confounded and c.weight @ c.has_sides >= FEW:
+        yield (
+            "which item is on the left nearly always follows from the two items, so any bias for a "
+            "side that the annotators share is inside the scores; showing pairs in both orders "
+            "would settle it"
         )
     if fit.is_reversed:
         done = "was turned round" if result.model.method == "auto" else "is probably upside down"
@@ -36,10 +50,10 @@ def doubts(result: PairwiseResult, fit: CrowdFit, *, has_gold: bool) -> Iterator
         )
 
 
-def _is_noise(result: PairwiseResult) -> bool:
+def _is_noise(result: PairwiseResult, scored: np.ndarray) -> bool:
     """Whether a chi-squared test would let all the items of each component be equal."""
-    scored = result.component >= 0
     group = result.component[scored]
     freedom = len(group) - len(np.unique(group))
     squares = np.square(centred(result.score[scored], group) / (result.sd[scored] + 1e-12))
-    return bool(squares.mean() * freedom < freedom + 2.5 * np.sqrt(2 * freedom))
+    reach = 2.0 if freedom == 1 else 2.5  # Two items differ just if their 95% intervals say so.
+    return bool(squares.mean() * freedom < freedom + reach * np.sqrt(2 * freedom))

@@ -9,6 +9,7 @@ from jaxcrowd.numerics.padding import pad_rows
 from jaxcrowd.pairwise import priors
 from jaxcrowd.pairwise.counts import EXPERT, PairCounts, connected
 from jaxcrowd.pairwise.crowd import crowd_bradley_terry, expectations, initial_scores
+from jaxcrowd.pairwise.design import Design
 from jaxcrowd.pairwise.matchups import SharedMatchups
 from jaxcrowd.pairwise.tastes import Opinions
 
@@ -55,6 +56,7 @@ class CrowdFit(NamedTuple):
     prior_sd: np.ndarray
     converged: bool
     correlation: ErrorCorrelations
+    design: Design
     is_reversed: bool = False
 
     @property
@@ -93,6 +95,8 @@ def fit_crowd(
         twice = once * opinions.share(once, correlation.taste)
         return counts._replace(counted=twice), counts._replace(counted=once)
 
+    design = Design.of(discounted(ErrorCorrelations())[0], component)
+
     def solve(
         start: Any,
         correlation: ErrorCorrelations,
@@ -106,6 +110,8 @@ def fit_crowd(
         options = {
             "share": pad_rows(share.astype(np.float32), len(padded.weight)),
             "component": pad_rows(component, padded.num_items),
+            "is_measured": pad_rows(design.is_measured, padded.num_items),
+            "is_confounded": np.bool_(design.is_confounded),
             "prior_mean": pad_rows(mean.astype(np.float32), padded.num_items),
             "prior_sd": pad_rows(sd.astype(np.float32), padded.num_items, np.nan),
         }
@@ -114,7 +120,7 @@ def fit_crowd(
         residual, curvature = (each[: len(share)].astype(float) for each in terms)
         prior = mean, np.where(np.isnan(sd), solution.value.spread, sd)
         fitted = solution.value, residual, curvature, component, *prior, bool(solution.converged)
-        return CrowdFit._make((*rows, *fitted, correlation, False))
+        return CrowdFit._make((*rows, *fitted, correlation, design, False))
 
     mean, sd = np.zeros(size), np.full(size, np.nan)
     fit = solve(jax.device_get(_initial(padded)), ErrorCorrelations(), mean, sd, expert=False)
@@ -154,17 +160,23 @@ def _correlations(
     c, state, matchup = fit.counts, fit.state, 0.0
     skill = state.skill.value[c.annotator].astype(float)
     pull, information = skill * fit.residual, skill**2 * fit.curvature
+    # The prior holds the scores back, which leaves residuals of one sign that are no shared error.
+    # They are taken off by a step towards the scores that the answers alone would give.
+    size, counted = len(fit.component), c.counted * (c.annotator != EXPERT)
+    free = 1 - 1 / np.bincount(fit.component)[fit.component]
+    variance = free / (c.by_item(counted * information, size) + 1e-12)
+    step = variance * c.by_item(counted * pull, size, sign=-1)
     if shared.others.any():
-        facing = np.where(c.left < c.right, pull, -pull)
-        doubt = (state.variance[c.left] + state.variance[c.right]) * c.counted / fit.to_save.counted
+        own = pull - information * (step[c.left] - step[c.right])
+        facing = np.where(c.left < c.right, own, -own)
+        doubt = (variance[c.left] + variance[c.right]) * c.counted / fit.to_save.counted
         terms = facing[row], information[row], doubt[row]
         matchup = shared.correlation(*terms, fit.correlation.matchup)
     weight = fit.to_save.counted.copy()
     weight += np.bincount(
         row, shared.counted(matchup) - shared.counted(fit.correlation.matchup), len(weight)
     )
-    learned = np.clip(1 - state.variance / state.spread**2, 0, 1)
-    return ErrorCorrelations(matchup, opinions.correlation(weight, pull, learned))
+    return ErrorCorrelations(matchup, opinions.correlation(weight, pull, information))
 
 
 def _support(fit: CrowdFit, ranked: np.ndarray) -> float:

@@ -19,11 +19,13 @@ class Covariance(NamedTuple):
     row_sum: np.ndarray
     product: np.ndarray
 
-    def centred(self, group: np.ndarray) -> np.ndarray:
-        """`[I]`: the variance of each score less the mean of its `group` of whole components."""
-        size = np.bincount(group)[group]
-        total = np.bincount(group, self.row_sum)[group]
-        return np.maximum(self.diagonal - 2 * self.row_sum / size + total / size**2, 0)
+    def centred(self, group: np.ndarray, members: np.ndarray | bool = True) -> np.ndarray:
+        """`[I]`: the variance of each score less the mean of its `group`'s `members [I]`, which
+        are whole components."""
+        size, own = np.bincount(group, np.ones(len(group)) * members)[group], self.row_sum * members
+        return np.maximum(
+            self.diagonal - 2 * own / size + np.bincount(group, own)[group] / size**2, 0
+        )
 
 
 def covariance(

@@ -79,7 +79,7 @@ class SharedMatchups(NamedTuple):
         Args:
             pull: `[N]`, each answer's gradient in its matchup's gap of scores, all facing one way.
             information: `[N]`, the variance of that gradient under the model.
-            doubt: `[N]`, the variance of the gap.
+            doubt: `[N]`, the variance of the gap, without a prior.
             current: The correlation that the scores were fitted with.
         """
 
@@ -94,9 +94,10 @@ class SharedMatchups(NamedTuple):
         leverage = np.minimum(
             np.bincount(self.matchup, self.counted(current) * information * doubt), 1
         )
-        absorbed = leverage * possible / (possible + total + 1e-300)
-        # Or the largest matchups alone would decide.
-        say = 1 / np.maximum(np.bincount(self.matchup, self.weight), 1)
-        seen = say @ (crossed(pull) + absorbed * total)
-        most = say @ (possible * (1 - absorbed)) + _DOUBT * information.mean()
+        error = np.bincount(self.matchup, self.weight * pull)
+        absorbed = leverage * error**2 * possible / (possible + total + 1e-300)
+        # Or the largest matchups alone would decide. One that sets its own gap shows no error.
+        say = (1 - leverage) / np.maximum(np.bincount(self.matchup, self.weight), 1)
+        seen = say @ ((1 - leverage) * crossed(pull) + absorbed)
+        most = say @ ((1 - leverage) * possible) + _DOUBT * information.mean()
         return float(np.clip(seen / (most + 1e-300), 0, 1))

@@ -70,21 +70,24 @@ def predicted(features: np.ndarray, has_features: np.ndarray, evidence: ItemEvid
     return guess * regression(guess, evidence)[0] * (1 - (2 / z) ** 2)
 
 
-def in_gold_order(score: np.ndarray, sd: np.ndarray, gold: np.ndarray) -> np.ndarray:
-    """The nearest scores in which the gold items keep the gold's order, and its ties."""
-    known = ~np.isnan(gold)
-    if known.sum() < 2:
+def in_gold_order(
+    score: np.ndarray, sd: np.ndarray, gold: np.ndarray, group: np.ndarray
+) -> np.ndarray:
+    """The nearest scores in which each `group`'s gold items keep the gold's order, and its ties."""
+    known = np.flatnonzero(~np.isnan(gold))
+    if len(known) < 2:
         return score
     from scipy.optimize import isotonic_regression  # Slow to import, and only gold needs it.
 
-    level = np.unique(gold[known], return_inverse=True)[1]
-    weight = 1 / (sd[known] ** 2 + 1e-12)
-    total = np.bincount(level, weight)
-    # Levels that the crowd has the wrong way round end up this far apart.
-    steps = np.arange(len(total)) * 0.1 * np.median(sd[known] + 1e-6) / len(total)
-    means = np.bincount(level, weight * score[known]) / total
-    ordered = score.copy()
-    ordered[known] = (isotonic_regression(means - steps, weights=total).x + steps)[level]
+    ordered, known = score.copy(), known[np.argsort(group[known])]
+    for items in np.split(known, np.flatnonzero(np.diff(group[known])) + 1):
+        level = np.unique(gold[items], return_inverse=True)[1]
+        weight = 1 / (sd[items] ** 2 + 1e-12)
+        total = np.bincount(level, weight)
+        # Levels that the crowd has the wrong way round end up this far apart.
+        steps = np.arange(len(total)) * 0.1 * np.median(sd[items] + 1e-6) / len(total)
+        means = np.bincount(level, weight * score[items]) / total
+        ordered[items] = (isotonic_regression(means - steps, weights=total).x + steps)[level]
     return ordered
 
 

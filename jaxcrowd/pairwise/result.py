@@ -1,12 +1,12 @@
 """What `run` returns."""
 
-from statistics import NormalDist
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from jaxcrowd.dependence.groups import Groups
+from jaxcrowd.inference.design import normal_quantile
 from jaxcrowd.pairwise.model import PairwiseModel
 
 
@@ -37,7 +37,8 @@ class PairwiseResult(NamedTuple):
         sd: `[I]`, the standard error of `score`.
         component: `[I]`, the groups within which scores can be compared: 0 is the largest, and -1
             an item with nothing to go on.
-        side_bias: The average answer's log-odds for the left, and their sd; NaN without sides.
+        side_bias: The average answer's log-odds for the left, and their sd; NaN without sides,
+            or if the sides follow from the items. Each annotator's is then relative to it.
         trust: `[N]`, what each answer counted for, from 0 to 1.
         groups: The near-copies that counted once.
         description: What was done, in a sentence.
@@ -111,4 +112,4 @@ def elo(scores: ArrayLike) -> np.ndarray:
 def _quantile(level: float) -> float:
     if not 0 < level < 1:
         raise ValueError(f"level must lie between 0 and 1, got {level}")
-    return NormalDist().inv_cdf((1 + level) / 2)
+    return normal_quantile(level)

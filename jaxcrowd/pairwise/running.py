@@ -1,20 +1,22 @@
 """From the comparisons of any job to a ranking: pooling, the method, and what to tell the user."""
 
+import functools
+
 import numpy as np
 
 from jaxcrowd.annotations import Comparisons
 from jaxcrowd.dependence.groups import Groups
 from jaxcrowd.pairwise import scoring
 from jaxcrowd.pairwise.counts import EXPERT, PairCounts, centred, scrambled, signatures
-from jaxcrowd.pairwise.doubts import doubts
+from jaxcrowd.pairwise.doubts import FEW, doubts
 from jaxcrowd.pairwise.fitting import CrowdFit, fit_crowd
 from jaxcrowd.pairwise.matchups import SharedMatchups, find_copies
 from jaxcrowd.pairwise.model import METHODS, PairwiseModel
 from jaxcrowd.pairwise.priors import in_gold_order
 from jaxcrowd.pairwise.result import PairwiseResult
 
-_FEW = 10  # Fewer comparisons may all go left, or look like another batch, by chance.
 _DECIMALS = 5  # Beyond them, rounding errors would part equal scores.
+_OVERRULED = 3.0  # In standard errors.
 _TITLES = {
     "auto": "Bradley-Terry scores with ties, and each annotator's skill and bias for a side",
     "bradley_terry": "Bradley-Terry scores, with a tie as half a win",
@@ -55,17 +57,19 @@ def run(
     answers, warnings = _without_false_sides(answers)
     gold = np.full(size, np.nan) if gold is None else np.asarray(gold, float)
     groups = find_copies(answers, matchup, size, num_annotators)
-    batches = _fingerprint(answers, size)
+    others = [] if expert is None else [_as_expert(expert)]
+    batches = np.concatenate([_fingerprint(each, size) for each in (answers, *others)])
     if model is not None:
-        if np.isin(batches, model.arrays["batches"]).any() and _is_within(answers, model.counts):
+        if _is_repeat(answers, model):
             warnings.append(
                 "this batch seems to be in the saved model already, and now counts twice; run it "
                 "without the model, or with the model from before it"
             )
         gold = np.where(np.isnan(gold), model.arrays["gold"], gold)
         groups = groups.joined(Groups.of(model.arrays["group"]))
-        batches = np.append(model.arrays["batches"], batches)
-    counts, row = _pool(answers, expert, model)
+        batches = np.union1d(model.arrays["batches"], batches)
+        others = [model.counts, *(_unsaved(sheet, model) for sheet in others)]
+    counts, row = _pool(answers, *others)
     if not len(counts.left):
         raise ValueError("there are no comparisons")
 
@@ -112,9 +116,15 @@ def run(
             "more comparisons of each item and by each annotator would steady it"
         )
 
-    score = in_gold_order(scores.score, scores.sd, np.where(component >= 0, gold, np.nan))
-    is_log_odds = method != "win_rate"
-    score = centred(score, component + 1) if is_log_odds else score.clip(0, 1)
+    score, is_log_odds = scores.score, method != "win_rate"
+    if is_log_odds:  # A win rate is a count, which no gold changes.
+        score = in_gold_order(score, scores.sd, np.where(component >= 0, gold, np.nan), component)
+        if overruled := np.count_nonzero(np.abs(score - scores.score) > _OVERRULED * scores.sd):
+            warnings.append(
+                f"the comparisons clearly contradict the gold's order of {overruled:,} of the "
+                "items, and the gold was kept; check it, and that its higher scores are the better"
+            )
+        score = centred(score, component + 1, scoring.levelling(fit, component + 1))
     score, sd = (np.where(component >= 0, v, np.nan) for v in (_rounded(score, gold), scores.sd))
     description = _description(method, fit, gold)
     figures = annotators, side_bias, trust, groups, description, (), saved, *fit.correlation
@@ -153,32 +163,44 @@ def _without_false_sides(answers: PairCounts) -> tuple[PairCounts, list[str]]:
         "annotators just pick the left, the ranking means nothing: show some pairs both ways round"
     )
     sideless = answers._replace(has_sides=np.zeros_like(answers.has_sides))
-    return sideless, [warning] * (len(outcome) >= _FEW)
+    return sideless, [warning] * (len(outcome) >= FEW)
 
 
-def _pool(
-    answers: PairCounts, expert: Comparisons | None, model: PairwiseModel | None
-) -> tuple[PairCounts, np.ndarray]:
+def _as_expert(expert: Comparisons) -> PairCounts:
+    rows = PairCounts.of(expert).take(np.asarray(expert.weight) > 0)
+    who, sides = np.full_like(rows.annotator, EXPERT), np.zeros_like(rows.has_sides)
+    return rows._replace(annotator=who, has_sides=sides)
+
+
+def _unsaved(sheet: PairCounts, model: PairwiseModel) -> PairCounts:
+    """The expert's answers that the model lacks.
+
+    One file may well be given with every batch, as it was or with more rows.
+    """
+    saved = model.counts.take(model.counts.annotator == EXPERT)
+    if _is_repeat(sheet, model):
+        return sheet.take(np.zeros(0, int))
+    if not _is_within(saved, sheet):
+        return sheet
+    rest = sheet.joined(saved._replace(weight=-saved.weight, counted=-saved.counted)).pooled()[0]
+    return rest.take(rest.weight > 1e-6)
+
+
+def _pool(answers: PairCounts, *others: PairCounts) -> tuple[PairCounts, np.ndarray]:
     """Everything as counts, in which `answers` are not yet `counted`; and their rows `[N]`."""
     rows = answers._replace(counted=np.zeros(len(answers.left)))
-    if model is not None:
-        rows = rows.joined(model.counts)
-    earlier = len(rows.left)
-    if expert is not None:
-        new = PairCounts.of(expert).take(np.asarray(expert.weight) > 0)
-        who, sides = np.full_like(new.annotator, EXPERT), np.zeros_like(new.has_sides)
-        rows = rows.joined(new._replace(annotator=who, has_sides=sides))
-    counts, row = rows.pooled()
-    # The same expert's file may well be given with every batch.
-    given = np.bincount(row[earlier:], rows.weight[earlier:], len(counts.left))
-    weight = np.maximum(counts.weight - given, given)
-    counted = np.where(counts.annotator == EXPERT, weight, counts.counted)
-    return counts._replace(weight=weight, counted=counted), row[: len(answers.left)]
+    counts, row = functools.reduce(PairCounts.joined, others, rows).pooled()
+    return counts, row[: len(answers.left)]
+
+
+def _is_repeat(answers: PairCounts, model: PairwiseModel) -> bool:
+    known = np.isin(_fingerprint(answers, len(model.arrays["gold"])), model.arrays["batches"])
+    return bool(known.any()) and _is_within(answers, model.counts)
 
 
 def _fingerprint(answers: PairCounts, size: int) -> np.ndarray:
     """`[1]`, the same whatever the codes and the order; empty for too few answers to tell."""
-    if len(answers.left) < _FEW:
+    if len(answers.left) < FEW:
         return np.zeros(0, np.int64)
     return scrambled(signatures(answers, size)).sum(keepdims=True).view(np.int64)
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from jaxcrowd.dependence.groups import Groups
 from jaxcrowd.numerics.padding import pad_rows
-from jaxcrowd.pairwise.counts import EXPERT, PairCounts, centred, has_maximum
+from jaxcrowd.pairwise.counts import EXPERT, PairCounts, added_ties, centred
 from jaxcrowd.pairwise.crowd import SHARED_BIAS_SD
 from jaxcrowd.pairwise.fitting import CrowdFit
 from jaxcrowd.pairwise.laplace import covariance
@@ -39,21 +39,30 @@ def crowd_scores(fit: CrowdFit, group: np.ndarray, num_annotators: int) -> tuple
     inverse = covariance(c, curvature * skill**2, fit.prior_sd**-2, fit.component, side)
     # An item that keeps to one side is no better known than the bias for that side.
     explained = max(curvature @ c.has_sides - side @ inverse.product, 0)
-    bias_variance = 1 / (explained + SHARED_BIAS_SD**-2)
-    variance = inverse.centred(group) + centred(inverse.product, group) ** 2 * bias_variance
+    bias_variance = 0.0 if fit.design.is_confounded else 1 / (explained + SHARED_BIAS_SD**-2)
+    members = levelling(fit, group)
+    variance = inverse.centred(group, members)
+    variance += centred(inverse.product, group, members) ** 2 * bias_variance
     return ItemScores(score, np.sqrt(variance), fit.converged), float(np.sqrt(bias_variance))
 
 
+def levelling(fit: CrowdFit, group: np.ndarray) -> np.ndarray:
+    """`[I]` bool: the items whose mean is their group's 0. Guesses would blur the compared ones."""
+    compared = fit.counts.by_item(fit.counts.weight, len(group)) > 0
+    return compared | (np.bincount(group, compared) == 0)[group]
+
+
 def bradley_terry_scores(fit: CrowdFit, group: np.ndarray, num_annotators: int) -> ItemScores:
-    """Maximum likelihood where it exists. Only the errors allow for ties and for matchups."""
+    """Maximum likelihood, with `added_ties`. Only the errors allow for ties and for matchups."""
     c, size = fit.counts, len(group)
-    padded = c.padded(size, num_annotators)
+    ties = added_ties(c, size)
+    weight = c.weight + ties
+    outcome = ((c.weight * c.outcome + ties / 2) / weight).astype(np.float32)
+    padded = c._replace(weight=weight, outcome=outcome).padded(size, num_annotators)
     component = pad_rows(fit.component, padded.num_items)
-    prior_sd = np.where(has_maximum(c, fit.component), _NO_PRIOR, WIDE_PRIOR).astype(np.float32)
-    prior_sd = pad_rows(prior_sd, padded.num_items, WIDE_PRIOR)
-    solution = jax.device_get(_bradley_terry(padded, component=component, prior_sd=prior_sd))
+    solution = jax.device_get(_bradley_terry(padded, component=component, prior_sd=_NO_PRIOR))
     score = solution.value[:size].astype(float)
-    curvature = c.weight * (0.5 / np.cosh((score[c.left] - score[c.right]) / 2)) ** 2
+    curvature = weight * (0.5 / np.cosh((score[c.left] - score[c.right]) / 2)) ** 2
     inverse = covariance(c, curvature, np.full(size, WIDE_PRIOR**-2), fit.component, score)
     # A tie is nearer its expectation than a win or a loss.
     decided = max(1 - c.weight @ (c.outcome == 0.5) / (4 * curvature.sum() + 4), 0.05)
@@ -84,10 +93,19 @@ def annotator_figures(
     )
     total, ties, sided, checked = (
         np.bincount(c.annotator, c.weight * each, size)
-        for each in (1, c.outcome == 0.5, c.has_sides, _checked(fit.counts, groups, gold)[is_crowd])
+        for each in (1, c.outcome == 0.5, c.has_sides, _checked(fit, groups, gold)[is_crowd])
     )
+    # If the better item keeps to one side, skill and a bias for that side look alike.
+    gap, told = fit.score[c.left] - fit.score[c.right], c.weight * fit.curvature[is_crowd]
+    on_skill, joint, on_bias = (
+        np.bincount(c.annotator, told * each, size)
+        for each in (gap**2, gap * c.has_sides, c.has_sides)
+    )
+    alike = joint**2 / (on_skill + state.skill.spread**-2) / (on_bias + state.bias.spread**-2)
+    skill_variance, bias_variance = skill_variance / (1 - alike), bias_variance / (1 - alike)
     load = np.bincount(c.annotator, c.counted * c.has_sides, size)
-    shared = (float(load @ bias / load.sum()), bias_sd) if load.any() else (np.nan, np.nan)
+    is_known = load.any() and not fit.design.is_confounded
+    shared = (float(load @ bias / load.sum()), bias_sd) if is_known else (np.nan, np.nan)
     # The shared bias is less certain than its parts say where it is confounded with the scores.
     common = max(bias_sd**2 - load**2 @ bias_variance / max(load.sum() ** 2, 1e-300), 0)
     bias, bias_variance = (np.where(sided > 0, each, np.nan) for each in (bias, bias_variance))
@@ -98,14 +116,16 @@ def annotator_figures(
     ), shared
 
 
-def _checked(c: PairCounts, groups: Groups, gold: np.ndarray) -> np.ndarray:
-    """`[N]` bool: whether each of the two items has gold, or was compared by another voice."""
+def _checked(fit: CrowdFit, groups: Groups, gold: np.ndarray) -> np.ndarray:
+    """`[N]` bool: whether each of the two items has gold, or is measured by another voice."""
+    c = fit.counts
     voice = np.append(groups.voice, EXPERT)[c.annotator]
     heard = np.zeros(len(gold), int)
     heard[c.left], heard[c.right] = voice, voice
-    placed = ~np.isnan(gold)
+    placed = np.zeros(len(gold), bool)
     for item in (c.left, c.right):
         placed[item[heard[item] != voice]] = True
+    placed = placed & fit.design.is_measured | ~np.isnan(gold)
     return placed[c.left] & placed[c.right]
 
 

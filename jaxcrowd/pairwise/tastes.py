@@ -36,25 +36,39 @@ class Opinions(NamedTuple):
         repeats = np.maximum(self._sums(weight, weight) - 1, 0)[self.of_row].mean(0)
         return 1 / (1 + correlation * repeats * self.is_crowd)
 
-    def correlation(self, weight: np.ndarray, pull: np.ndarray, learned: np.ndarray) -> float:
+    def correlation(self, weight: np.ndarray, pull: np.ndarray, information: np.ndarray) -> float:
         """How alike the answers in one opinion err, from 0 to 1; 0 unless that is beyond chance.
+
+        Only differences between the opinions on an item show a taste: what they have in common
+        belongs to its score, and so does all of a lone opinion.
 
         Args:
             weight: `[N]`.
             pull: `[N]`, each answer's gradient in the score of its left item.
-            learned: `[I]`, how far each score follows its comparisons, and not its prior.
+            information: `[N]`, the variance of that gradient under the model.
         """
+
+        def on_item(values: np.ndarray) -> np.ndarray:
+            return np.bincount(self.item, values)[self.item]
+
         weight = weight * self.is_crowd
         size, total = self._sums(weight, weight), self._sums(weight * pull, -weight * pull)
-        squares = self._sums(weight * pull**2, weight * pull**2)
-        part = size / (np.bincount(self.item, size)[self.item] + 1e-300)
-        size, leverage = np.maximum(size, 1), part * learned[self.item]
-        # The only opinion on an item is its score, and shows no error.
+        noise = self._sums(weight * information, weight * information)
+        part = noise / (on_item(noise) + 1e-300)
+        apart = total - part * on_item(total)
+
+        def left_of(variance: np.ndarray) -> np.ndarray:
+            """The variance of `apart`, if `total` has this one."""
+            return (1 - 2 * part) * variance + part**2 * on_item(variance)
+
+        size = np.maximum(size, 1)
         say = (size > 1) * (1 - part) / size
-        seen = say @ (total**2 - squares + leverage * squares * (1 - 1 / size))
-        error = np.sqrt(2 * np.sum((say * squares) ** 2 * (1 - 1 / size)))
-        most = say @ (squares * (size - 1) * (1 - leverage))
-        return float(min(seen / (most + 1e-9), 1)) if seen > _BEYOND_CHANCE * error else 0.0
+        seen = say @ (apart**2 - left_of(noise))
+        # Each answer is in two opinions, which are one and the same if there are two items.
+        overlap = 1 + 1 / max(len(np.unique(self.item)) - 1, 1)
+        error = np.sqrt(2 * overlap * np.sum((say * noise) ** 2 * (1 - part)))
+        most = say @ left_of(noise * (size - 1))
+        return float(min(seen / (most + 1e-9), 1)) if seen > _BEYOND_CHANCE * error + 1e-9 else 0.0
 
     def _sums(self, of_left: np.ndarray, of_right: np.ndarray) -> np.ndarray:
         return np.bincount(self.of_row.ravel(), np.append(of_left, of_right))

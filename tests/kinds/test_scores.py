@@ -207,6 +207,18 @@ def test_suggestions_are_new_and_spare_the_spammer():
     assert nameless["annotator"].to_list() == [None] * 3
 
 
+def test_responses_are_paired_only_within_their_prompt():
+    rows = [
+        (f"q{q}", f"q{q} {a}", f"q{q} {b}", f"w{q % 3}", ("left", "right")[q // 2 % 2])
+        for q in range(20)
+        for a, b in ("ab", "cd")
+    ]
+    answers = pl.DataFrame(rows, ["prompt", "left", "right", "judge", "winner"], orient="row")
+    found = compared(jaxcrowd.suggest, answers, budget=60)
+    left, right = (found[side].str.split(" ").list.first() for side in ("left", "right"))
+    assert len(found) == 60 and left.equals(right, check_names=False)
+
+
 @pytest.mark.parametrize(("call_fn", "job"), [(rated, RATED), (compared, COMPARED)])
 def test_the_report_names_each_annotator_s_habit(call_fn, job, tmp_path):
     report = call_fn(jaxcrowd.report, gold=job.gold, tables=tmp_path)

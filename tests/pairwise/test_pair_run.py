@@ -10,6 +10,7 @@ from benchmarks.pair_crowds import crowd
 from jaxcrowd import pairwise
 from jaxcrowd.annotations import Comparisons
 from jaxcrowd.pairwise import fitting, run
+from jaxcrowd.pairwise.counts import EXPERT
 
 UNEQUAL = {"skills": 0.5, "biases": 0.3, "side": 0.3, "tie": 0.8}
 
@@ -92,13 +93,54 @@ def test_planted_side_biases_and_skills_are_recovered():
     assert np.isnan([*sideless.side_bias, *sideless.annotators.side_bias]).all()
 
 
-def test_an_item_that_is_always_on_the_left_cannot_be_told_from_a_side_bias():
-    truth, rng = simulate(side=1.0)[0], np.random.default_rng(0)
+def test_a_baseline_that_is_always_on_the_left_keeps_its_lead_with_a_warning():
+    truth, rng = simulate()[0], np.random.default_rng(0)
+    truth = truth._replace(score=np.sort(truth.score)[::-1])
     left, right, who = np.zeros(900, int), rng.integers(1, 12, 900), rng.integers(6, size=900)
     outcome = truth.answer(rng, left, right, who)
     result = run(Comparisons.from_outcomes(left, right, outcome, annotator=who))
-    assert result.sd[0] > result.sd[1:].max() and covered(result, truth.score)[0]
-    assert not warns(result, "converge")
+    assert covered(result, truth.score)[0] and np.isnan(result.side_bias).all()
+    assert len(result.warnings) == 1 and warns(result, "both orders")
+
+
+def test_a_round_robin_in_one_order_still_shows_a_side_bias():
+    (truth, c), rng = simulate(side=1.0), np.random.default_rng(0)
+    left, right = np.sort([c.left, c.right], axis=0)
+    outcome = truth.answer(rng, left, right, c.annotator)
+    result = run(Comparisons.from_outcomes(left, right, outcome, annotator=c.annotator))
+    assert abs(result.side_bias[0] - 1) < 2.5 * result.side_bias[1] < 0.5 and not result.warnings
+
+
+def duel(won, annotators, *, each=1):
+    """Two items, in both orders; `each` annotators in a row answer one prompt."""
+    rows = np.arange(len(won))
+    swap = rows // annotators % 2
+    return Comparisons.from_outcomes(
+        swap, 1 - swap, won ^ swap, annotator=rows % annotators, matchup=rows // each
+    )
+
+
+@pytest.mark.parametrize("method", pairwise.METHODS)
+def test_more_wins_give_a_larger_lead_up_to_a_clean_sweep(method):
+    jobs = [duel(np.arange(400) < wins, 2, each=2) for wins in (260, 340, 390, 398, 400)]
+    results = [run(job, method=method) for job in jobs]
+    assert (np.diff([result.score[0] for result in results]) > 0).all()
+    assert all(r.rank_interval()[1][0] == 1 and not r.warnings for r in results)
+
+
+@pytest.mark.parametrize("annotators", [1, 2, 10])
+def test_two_items_differ_about_when_a_binomial_test_says_so(annotators):
+    rng = np.random.default_rng(0)
+    for wins, differs in ((100, False), (110, False), (118, True), (130, True)):
+        result = run(duel(rng.permutation(200) < wins, annotators))
+        assert (result.interval(0.95)[0][0] > 0) == differs != warns(result, "is chance")
+
+
+def test_items_that_were_compared_once_stay_near_each_other():
+    rows, won = np.arange(200), np.random.default_rng(0).random(200) < 0.5
+    result = run(Comparisons.from_outcomes(2 * rows, 2 * rows + 1, won, annotator=rows % 4))
+    assert (abs(result.score) < result.sd).all() and warns(result, "once or twice")
+    assert not result.annotators.checked.any()
 
 
 @pytest.mark.parametrize("method", pairwise.METHODS)
@@ -217,7 +259,7 @@ def test_two_camps_are_reported():
     assert warns(run(truth.compare(np.random.default_rng(0), 900)), "two camps")
 
 
-@pytest.mark.parametrize("method", pairwise.METHODS)
+@pytest.mark.parametrize("method", ["auto", "bradley_terry"])
 def test_gold_items_keep_the_gold_s_order_and_unrelated_gold_does_no_harm(method):
     truth, c = simulate(items=40)
     gold = np.append([3, 1, 4, 1, 5, 9, 2, 6, 5, 3], np.full(30, np.nan))
@@ -291,3 +333,42 @@ def test_a_damaged_model_and_bad_arguments_are_refused():
     for options in ({"method": "elo"}, {"gold": np.zeros(3)}, {"features": np.zeros(12)}):
         with pytest.raises(ValueError, match=next(iter(options))):
             run(c, **options)
+
+
+def expert_weight(result):
+    counts = result.model.counts
+    return counts.weight[counts.annotator == EXPERT].sum()
+
+
+def test_an_expert_s_sheets_add_up_and_a_repeated_one_counts_once():
+    (truth, c), rng = simulate(items=3), np.random.default_rng(1)
+    both = truth.compare(rng, 80)
+    first, second = (
+        dataclasses.replace(both, weight=both.weight * rows)
+        for rows in (np.arange(80) < 50, np.arange(80) >= 50)
+    )
+    model = run(c, expert=first).model
+    found = [run(c, expert=sheet, model=model) for sheet in (first, second, both)]
+    assert list(map(expert_weight, found)) == [50, 80, 80]
+    assert expert_weight(run(c, expert=second, model=found[1].model)) == 80
+
+
+def test_gold_orders_no_items_across_groups_and_changes_no_win_rate():
+    outcome = np.tile([1, 1, 1, 1, 1, 1, 0, 0], 10)
+    c = Comparisons.from_outcomes([0, 2] * 40, [1, 3] * 40, outcome, has_sides=False)
+    for method, gold in (("bradley_terry", [2.0, 1, 4, 3]), ("win_rate", [1.0, 2, 3, 4])):
+        taught = run(c, method=method, gold=np.array(gold))
+        np.testing.assert_allclose(taught.score, run(c, method=method).score, atol=1e-4)
+    truth, c = simulate()
+    gold = truth.score.copy()
+    assert not warns(run(c, gold=gold), "contradict")
+    gold[gold.argmin()] = 9
+    assert warns(run(c, gold=gold), "contradict")
+
+
+def test_items_with_only_features_leave_the_compared_ones_as_they_were():
+    c, features = simulate()[1], np.random.default_rng(0).standard_normal((60, 3))
+    plain, more = run(c), run(dataclasses.replace(c, num_items=60), features=features)
+    np.testing.assert_allclose(more.score[:12], plain.score, atol=0.02)
+    np.testing.assert_allclose(more.sd[:12], plain.sd, atol=0.02)
+    assert not more.warnings

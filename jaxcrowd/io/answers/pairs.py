@@ -39,6 +39,7 @@ class PairReader(AnswerReader):
     name = "pairs"
     unknown = np.nan
     own_flags = ("scale", "prompt")
+    gold_notice = "gold gives the order of"
 
     def check_flags(self, given: Schema) -> None:
         super().check_flags(given)

@@ -105,6 +105,7 @@ class AnswerReader:
     blank_is_answer = False
     optional_roles: tuple[Role, ...] = ("gold",)
     own_flags: Names = ()
+    gold_notice = "gold fixes"
 
     def check_flags(self, given: Schema) -> None:
         """Refuses flags that mean nothing for this kind."""
