@@ -1,6 +1,7 @@
 """The models of ratings on six real crowds, beside the mean and crowd-kit; and in simulation.
 
-    python -m benchmarks.ratings [--parts order,gold,coverage,suggest] [--draws 5] [--no-peers]
+    python -m benchmarks.ratings [--parts order,gold,coverage,designs,suggest] [--draws 5]
+        [--no-peers]
 
 Spearman's correlation is over all of a set's items. Gold that a model is given is never scored.
 """
@@ -8,13 +9,14 @@ Spearman's correlation is over all of a set's items. Gold that a model is given 
 import argparse
 import dataclasses
 import warnings
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from functools import partial
 
 import numpy as np
 import polars as pl
 from scipy.stats import spearmanr
 
-from benchmarks.rated_crowds import RatedCrowd, simulate
+from benchmarks.rated_crowds import RatedCrowd, chain, escalation, simulate, survey, teams
 from jaxcrowd import rating
 from jaxcrowd.active.candidates import Candidates
 from jaxcrowd.active.ratings import next_ratings
@@ -143,6 +145,29 @@ def simulated_coverage(draws: int) -> str:
     return markdown_table([*header, "Crowds with false copies", "RMSE over the mean's"], rows)
 
 
+def designs(draws: int) -> str:
+    jobs: dict[str, Callable[..., RatedCrowd]] = {
+        "Two teams, one with better items, none shared": partial(teams, shared=0),
+        "The same, 10 items shared": partial(teams, shared=10),
+        "Like items and one harsh team, 10 shared": partial(teams, shared=10, gap=0, harshness=1),
+        "The harsh team has the better items": partial(teams, shared=10, gap=1, harshness=-1),
+        "One team's items hardly differ": partial(teams, shared=10, spreads=(0.9, 0.25)),
+        "Items improve while annotators come and go": chain,
+        "The worst items go to two experts": escalation,
+        "A survey: 5 items, 1,000 people, one answer each": partial(
+            survey, items=5, annotators=1000, each=1
+        ),
+    }
+    rows = []
+    for title, make in jobs.items():
+        found = []
+        for crowd in (make(seed, rounded=True) for seed in range(8 * draws)):
+            ours, mean = (rating.run(crowd.ratings, method=method) for method in ("auto", "mean"))
+            found.append([crowd.rmse(ours), crowd.rmse(mean), 100 * crowd.coverage(ours)])
+        rows.append([title, *map(format, np.mean(found, axis=0), (".2f", ".2f", ".1f"))])
+    return markdown_table(["Job", "RMSE: auto", "RMSE: mean", "Covered, %"], rows)
+
+
 def replay(crowd: RatedCrowd, rounds: int) -> list[float]:
     """The RMSE at the start, and after each round of half an answer an item."""
     crowd, known, errors = crowd._replace(asked=crowd.asked.copy()), np.isnan(crowd.truth), []
@@ -172,7 +197,7 @@ def suggest(draws: int) -> str:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--parts", default="order,gold,coverage,suggest")
+    parser.add_argument("--parts", default="order,gold,coverage,designs,suggest")
     parser.add_argument("--draws", type=int, default=5)
     parser.add_argument("--no-peers", action="store_true")
     args = parser.parse_args()
@@ -181,6 +206,7 @@ def main() -> None:
         "order": lambda: order([load(folder) for folder in FOLDERS], not args.no_peers),
         "gold": lambda: gold([load(folder) for folder in FOLDERS], args.draws),
         "coverage": lambda: simulated_coverage(args.draws),
+        "designs": lambda: designs(args.draws),
         "suggest": lambda: suggest(args.draws),
     }
     for part in args.parts.split(","):

@@ -140,9 +140,9 @@ class PairTask(ScoreTask):
         a = self.annotations
         result = pairwise.run(a, gold=self.gold, expert=self._expert())
         if result.annotators.skill @ np.bincount(a.annotator, a.weight, a.num_annotators) >= 0:
-            return self, result.warnings
+            return self, list(result.warnings)
         turned = dataclasses.replace(a, outcome=1 - a.outcome)
-        return dataclasses.replace(self, annotations=turned), result.warnings
+        return dataclasses.replace(self, annotations=turned), list(result.warnings)
 
     @functools.cached_property
     def _consensus(self) -> NoisyScores:

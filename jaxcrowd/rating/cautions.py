@@ -7,9 +7,10 @@ from jaxcrowd.dependence.groups import link
 from jaxcrowd.rating.consensus import CrowdView
 from jaxcrowd.rating.hosting import RatedBatch
 
-_FEW_ITEMS = 5
+_FEW_ITEMS, _FEW_REPEATS = 5, 30
 _MOSTLY_NOISE = 0.6  # The share of the values' variance that the answers leave in doubt.
 _APART = 0.1  # The share of the answers that lies outside the largest connected group.
+_SHARED_DOUBT = 0.05  # The share of the scores' variance that no mean over items removes.
 
 
 def about_answers(batch: RatedBatch, view: CrowdView, twins: np.ndarray) -> list[str]:
@@ -35,7 +36,7 @@ def about_answers(batch: RatedBatch, view: CrowdView, twins: np.ndarray) -> list
             "told from real differences, and the intervals are a guess; have some items rated "
             "twice, or add gold"
         )
-    elif np.sum(count > 1) < _FEW_ITEMS:
+    elif np.sum(count > 1) < _FEW_ITEMS and np.sum(np.maximum(count - 1, 0)) < _FEW_REPEATS:
         found.append(
             f"Fewer than {_FEW_ITEMS} items have two answers, which shows little of the "
             "annotators' habits or noise; have more items rated twice"
@@ -47,12 +48,16 @@ def about_answers(batch: RatedBatch, view: CrowdView, twins: np.ndarray) -> list
                 "The annotators hardly agree, so the scores are mostly their overall mean; more "
                 "answers an item, clearer instructions or gold would help"
             )
-        found += _apart(ratings, count)
+        found += _apart(ratings, count) or _loosely_linked(batch, view)
     return found
 
 
 def _apart(ratings: Ratings, count: np.ndarray) -> list[str]:
+    # The many respondents of a survey, who answer once or twice, are as good as random.
+    load = np.bincount(ratings.annotator, minlength=ratings.num_annotators)
     rows = count[ratings.item] > 1
+    if np.mean(load[ratings.annotator[rows]] < _FEW_ITEMS) > 1 - _APART:
+        return []
     item, annotator, size = ratings.item[rows], ratings.annotator[rows], ratings.num_annotators
     somebody = np.zeros(len(count), np.int64)
     somebody[item] = annotator
@@ -61,7 +66,19 @@ def _apart(ratings: Ratings, count: np.ndarray) -> list[str]:
     if answers.max() >= (1 - _APART) * answers.sum():
         return []
     return [
-        f"The annotators form {np.count_nonzero(answers):,} groups that share no item, so their "
-        "scores are comparable only if the groups were given similar items; have a few items rated "
-        "across the groups"
+        f"The annotators form {np.count_nonzero(answers):,} groups that share no item, so a "
+        "difference between their scores may be the items' or the annotators' own; have a few "
+        "items rated across the groups"
+    ]
+
+
+def _loosely_linked(batch: RatedBatch, view: CrowdView) -> list[str]:
+    if batch.assignment is None:
+        return []
+    item = batch.ratings.item
+    if batch.assignment.doubt[item].sum() < _SHARED_DOUBT * view.fit.own_variance[item].sum():
+        return []
+    return [
+        "Groups of annotators were given unlike items and share few, so part of a difference "
+        "between their scores may be the annotators' own; have more items rated across the groups"
     ]

@@ -19,7 +19,7 @@ class CrowdView(NamedTuple):
     Attributes:
         belief: `[I]` each, not held to the scale's ends; NaN for an item with nothing to go on.
         own_variance: `[I]`, without the doubt about who the average annotator is.
-        softness: For `within`.
+        softness: The sd of a random annotator's answer, for `within`.
         is_hedged: Whether it matters if the twins are copies.
         explained: The share of the values' variance that features predict.
     """
@@ -37,11 +37,16 @@ class CrowdView(NamedTuple):
 
 
 def view(
-    batch: RatedBatch, twins: np.ndarray, features: np.ndarray | None, has_features: np.ndarray
+    batch: RatedBatch,
+    fit: RatingPosterior,
+    twins: np.ndarray,
+    features: np.ndarray | None,
+    has_features: np.ndarray,
 ) -> CrowdView:
+    """`fit` is the batch's without features."""
     ratings, (centre, spread) = batch.ratings, batch.units
     answered = np.bincount(ratings.item, minlength=ratings.num_items) > 0
-    fit, covariate, is_scored = batch.fit(), None, answered
+    covariate, is_scored = None, answered
     if features is not None and np.sum(answered & has_features) >= _LEAST_FOR_FEATURES:
         covariate = _covariate(fit, features, has_features, answered)
         fit, is_scored = batch.fit(covariate=covariate), answered | has_features
@@ -61,7 +66,7 @@ def view(
         Scores(centre + spread * mean + blank, spread * variance**0.5 + blank),
         spread**2 * own,
     )
-    softness = float(np.median(belief.sd[answered])) if answered.any() else 0.0
+    softness = float(spread * np.sqrt(fit.history.crowd.scatter))
     is_flat = batch.model is None and len(np.unique(ratings.value)) == 1
     if covariate is None and (is_flat or fit.history.crowd.size == 0):
         # Nothing tells noise from real differences, so the answers are left as they are.

@@ -1,15 +1,17 @@
 """The compiled fits, for NumPy arrays of any size and scale."""
 
 import dataclasses
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import jax
 import numpy as np
+import scipy.sparse
 
 from jaxcrowd.annotations import Ratings
 from jaxcrowd.dependence.groups import Groups
 from jaxcrowd.numerics.padding import bucket, pad_rows
 from jaxcrowd.rating import likelihood, summaries
+from jaxcrowd.rating.assignment import Assignment
 from jaxcrowd.rating.propagation import propagate
 from jaxcrowd.rating.raters import Line, RaterPrior
 from jaxcrowd.rating.result import RatingModel
@@ -25,6 +27,7 @@ class RatedBatch(NamedTuple):
 
     Attributes:
         units: The centre and the spread that make them standard.
+        assignment: None if the items look dealt to the annotators at random.
     """
 
     ratings: Ratings
@@ -32,6 +35,7 @@ class RatedBatch(NamedTuple):
     groups: Groups
     model: RatingModel | None
     update: bool
+    assignment: Assignment | None = None
 
     def counted(self) -> np.ndarray:
         """`[N]`: the row that is counted in place of each."""
@@ -42,6 +46,16 @@ class RatedBatch(NamedTuple):
         """The answers that count: one an item from each group."""
         return select(self.ratings, self.counted() == np.arange(len(self.ratings.value)))
 
+    def assigned(self) -> tuple[Self, RatingPosterior]:
+        """The batch with its `assignment`, and its fit."""
+        batch, fit = self, self.fit()
+        for _ in range(2):  # The first fit may have blamed the annotators, which tilts the second.
+            if fit.history.crowd.size == 0 or (found := self._assignment(fit)) is None:
+                break
+            batch = self._replace(assignment=found)
+            fit = batch.fit()
+        return batch, fit
+
     def fit(
         self, *, covariate: np.ndarray | None = None, anchor: np.ndarray | None = None
     ) -> RatingPosterior:
@@ -49,15 +63,16 @@ class RatedBatch(NamedTuple):
         ratings, job = self.ratings, _padded(self.ratings)
         counted, none = pad_rows(self.counted(), len(job.value)), np.zeros(0)
         readings = likelihood.read(job, self.units[0], self.units[1], counted)
-        history = blank_history(job.num_annotators)
-        if self.model is not None and self.model.arrays["crowd"][-1] > 0:
-            history = _history(self.model, job.num_annotators, self.update)
+        history = self._history(job.num_annotators)
+        if history.crowd.size > 0:
             # The few values of a small batch say little about how exact the answers are.
             readings = readings._replace(floor=np.minimum(readings.floor, history.noise.min()))
-        covariate = pad_rows(none if covariate is None else covariate, job.num_items)
+        covariate = np.zeros(ratings.num_items) if covariate is None else covariate
+        shift = none if self.assignment is None else self.assignment.prior_mean(covariate)
+        covariate, shift = (pad_rows(each, job.num_items) for each in (covariate, shift))
         anchor = pad_rows(none if anchor is None else anchor, job.num_items, np.nan)
         found = _propagate(
-            readings._replace(floor=np.asarray(readings.floor)), history, covariate, anchor
+            readings._replace(floor=np.asarray(readings.floor)), history, covariate, shift, anchor
         )
         found = jax.tree.map(lambda array: np.asarray(array, float), found)
 
@@ -65,12 +80,49 @@ class RatedBatch(NamedTuple):
             return {name: getattr(of, name)[:size] for name in names}
 
         own = first(ratings.num_annotators, "record", "noise", "noise_answers", of=found.history)
-        return found._replace(
+        found = found._replace(
             **first(ratings.num_items, "mean", "variance", "own_variance"),
-            **first(len(ratings.value), "expected", "kept"),
+            **first(len(ratings.value), "expected", "unrounded", "kept"),
             history=found.history._replace(**own),
             line=Line(*(column[: ratings.num_annotators] for column in found.line)),
         )
+        if self.assignment is None:
+            return found
+        # Messages leave out that the offsets of a team err together.
+        doubt, line = self.assignment.doubt, found.line
+        offset_variance = np.maximum(line.offset_variance, self.assignment.offset_variance)
+        return found._replace(
+            variance=found.variance + doubt,
+            own_variance=found.own_variance + doubt,
+            line=line._replace(offset_variance=offset_variance),
+        )
+
+    def _assignment(self, fit: RatingPosterior) -> Assignment | None:
+        ratings, crowd, known = self.ratings, fit.history.crowd, None
+        if not len(ratings.value):
+            return None
+        rows = self.counted() == np.arange(len(ratings.value))
+        codes = np.asarray(ratings.item)[rows], np.asarray(ratings.annotator)[rows]
+        shape = ratings.num_items, ratings.num_annotators
+        answers = scipy.sparse.coo_array((fit.unrounded[rows], codes), shape=shape)
+        if (history := self._history(shape[1])).crowd.size > 0:
+            count, values, _, total, _ = history.record.T
+            variance = 1 / (count + 1 / crowd.offset_variance)
+            known = variance * (total - count * crowd.offset - values * fit.line.slope), variance
+        # To a model of offsets alone, a slope of one's own is noise.
+        noise = np.asarray(fit.history.noise + (fit.line.slope - crowd.slope) ** 2)
+        return Assignment.find(answers, noise, known)
+
+    def _history(self, size: int) -> RaterHistory:
+        if self.model is None or self.model.arrays["crowd"][-1] <= 0:
+            return blank_history(size)
+        saved = self.model.arrays
+        crowd = RaterPrior(*map(np.asarray, saved["crowd"]))
+        record, noise, answers = (
+            pad_rows(saved[name], size) for name in ("record", "noise", "noise_answers")
+        )
+        noise = np.where(answers > 0, noise, crowd.noise)
+        return RaterHistory(crowd, record, noise, answers, self.update | (answers == 0))
 
 
 def select(ratings: Ratings, rows: np.ndarray) -> Ratings:
@@ -93,12 +145,3 @@ def _padded(ratings: Ratings) -> Ratings:
     item, annotator = (pad_rows(codes, size) for codes in (ratings.item, ratings.annotator))
     sizes = bucket(max(ratings.num_items, 256)), bucket(max(ratings.num_annotators, 64))
     return Ratings(item, annotator, pad_rows(ratings.value, size, np.nan), *sizes, ratings.levels)
-
-
-def _history(model: RatingModel, size: int, update: bool) -> RaterHistory:
-    crowd = RaterPrior(*map(np.asarray, model.arrays["crowd"]))
-    record, noise, answers = (
-        pad_rows(model.arrays[name], size) for name in ("record", "noise", "noise_answers")
-    )
-    noise = np.where(answers > 0, noise, crowd.noise)
-    return RaterHistory(crowd, record, noise, answers, update | (answers == 0))

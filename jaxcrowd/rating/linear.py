@@ -37,8 +37,9 @@ def linear_raters(ratings: Ratings, *, max_iterations: int = 150) -> LinearRater
 
     An answer is `offset[m] + slope[m] * value[i] + noise[m] * normal`, rounded to the nearest of
     `ratings.levels` if there are any; a few answers are strays, which ignore the item. An item's
-    score is what the average annotator would say without noise. `run` adds gold, features, saved
-    records, the search for copies, and the precision that values such as `1e6 + x` need.
+    score is the mean answer that very many such annotators would give. `run` adds gold, features,
+    saved records, the search for copies and for annotators who were given unlike items, and the
+    precision that values such as `1e6 + x` need.
 
     >>> answers = [[1, 2, 1], [2, 3, 2], [3, 4, 3], [4, 5, 44], [2, 3, 2], [5, 6, 5]]
     >>> fit = linear_raters(Ratings.from_matrix(answers))
@@ -48,10 +49,8 @@ def linear_raters(ratings: Ratings, *, max_iterations: int = 150) -> LinearRater
     value, sizes = ratings.value, (ratings.num_items, ratings.num_annotators)
     centre, spread = likelihood.units(value)
     readings = likelihood.read(ratings, centre, spread, jnp.arange(len(value)))
-    history, covariate = blank_history(sizes[1]), jnp.zeros(sizes[0])
-    fit = propagate(
-        readings, history, covariate, covariate + jnp.nan, max_iterations=max_iterations
-    )
+    history, none = blank_history(sizes[1]), jnp.zeros(sizes[0])
+    fit = propagate(readings, history, none, none, none + jnp.nan, max_iterations=max_iterations)
     count = jnp.bincount(ratings.item, 1 * readings.valid, length=sizes[0])
     is_checked = readings.valid & (count[ratings.item] > 1)
     checked = jnp.bincount(ratings.annotator, 1 * is_checked, length=sizes[1])
@@ -59,7 +58,8 @@ def linear_raters(ratings: Ratings, *, max_iterations: int = 150) -> LinearRater
     belief = Scores(centre + spread * fit.mean + blank, spread * jnp.sqrt(fit.variance) + blank)
     score, probabilities = belief.score, None
     if ratings.levels:
-        score = within(score, ratings.levels[0], ratings.levels[-1], jnp.nanmedian(belief.sd))
+        softness = spread * jnp.sqrt(fit.history.crowd.scatter)
+        score = within(score, ratings.levels[0], ratings.levels[-1], softness)
         probabilities = level_probabilities(belief, ratings.levels)
     return LinearRaters(score, belief, probabilities, figures(fit, spread, checked), fit.converged)
 

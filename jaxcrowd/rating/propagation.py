@@ -42,6 +42,7 @@ def propagate(
     readings: Readings,
     history: RaterHistory,
     covariate: Array,
+    shift: Array,
     anchor: Array,
     *,
     max_iterations: int = 150,
@@ -50,24 +51,36 @@ def propagate(
 
     Args:
         covariate: `[I]`, a prediction of the items' values on a unit scale, or 0.
+        shift: `[I]`, what is known to add to that prediction, in the answers' units.
         anchor: `[I]`, scores that the annotators are checked against, or NaN.
     """
-    job = _Job(*jax.tree.map(jnp.asarray, (readings, history, covariate, anchor)))
+    job = _Job(*jax.tree.map(jnp.asarray, (readings, history, covariate, shift, anchor)))
     solution = iterate(job.step, job.start(), max_iterations=max_iterations, tolerance=1e-3)
     return job.finish(solution.value, solution.converged)
 
 
 class _Job:
-    def __init__(self, readings: Readings, history: RaterHistory, covariate: Array, anchor: Array):
+    def __init__(
+        self,
+        readings: Readings,
+        history: RaterHistory,
+        covariate: Array,
+        shift: Array,
+        anchor: Array,
+    ):
         self.readings, self.history, self.covariate = readings, history, covariate
         self.item, self.annotator = readings.item, readings.annotator
         self.anchor, self.is_anchored = jnp.nan_to_num(anchor), ~jnp.isnan(anchor)
         self.is_first = history.crowd.size == 0
         self.counts = 1.0 * (readings.valid & (readings.counted == jnp.arange(len(self.item))))
         self.voices = self.by_item(self.counts)
+        self.shift, self.shift_variance = shift, jnp.var(shift, where=self.voices > 0)
         # A lone answer teaches nothing: a high one may be a good item's or a lenient annotator's.
         is_checked = readings.valid & ((self.voices + self.is_anchored)[self.item] > 1)
         self.teaches = 1.0 * (is_checked & history.learns[self.annotator])
+        # Two answers cannot mark a guesser, and leaving out the flattest would stretch the scale.
+        checked = self.by_annotator(self.teaches) + history.noise_answers
+        self.is_judged = jnp.where(checked > 0, ((checked - 2) / 3).clip(0, 1), 1)
         totals = self.by_annotator(jnp.stack([self.counts, 1.0 * readings.valid], axis=1))
         self.share = totals[:, 0] / jnp.maximum(totals[:, 1], 1)
         value = jnp.where(self.counts > 0, readings.value, jnp.nan)
@@ -119,7 +132,8 @@ class _Job:
         noise = (state.noise * (1 + ratio.clip(-0.6, 2) / 2)).clip(self.readings.floor)
 
         share = self.share * (answers > 0)
-        typical = (state.typical + raters.typicality(crowd, record, noise, share)) / 2
+        odd = self.is_judged * (1 - raters.typicality(crowd, record, noise, share))
+        typical = (state.typical + 1 - odd) / 2
         weight = share * typical
         refit = raters.refit_crowd(crowd, record, noise, answers, weight, population.variance)
         strays = jnp.sum(self.teaches * (1 - kept)) + STRAYS * _STRAY_ANSWERS
@@ -139,7 +153,8 @@ class _Job:
         """The same fit on values of mean 0 and variance 1, unless earlier records fix them."""
         crowd, (mean, trend, variance) = state.crowd, state.population
         centre = jnp.where(self.is_first, mean, 0)
-        unit = jnp.where(self.is_first, jnp.sqrt(variance + trend**2), 1)
+        whole = variance + trend**2 + jnp.nan_to_num(self.shift_variance) / crowd.slope**2
+        unit = jnp.where(self.is_first, jnp.sqrt(whole), 1)
         precision, pull = state.to_item.T
         return state._replace(
             to_item=jnp.stack([precision * unit**2, (pull - precision * centre) * unit], axis=1),
@@ -158,7 +173,7 @@ class _Job:
         precision, pull = self.by_item(state.to_item).T
         precision += _ANCHOR_PRECISION * self.is_anchored
         pull += _ANCHOR_PRECISION * self.is_anchored * (self.anchor - crowd.offset) / crowd.slope
-        expected = mean + trend * x
+        expected = mean + trend * x + self.shift / crowd.slope
         gap, spread = pull / (precision + 1e-9) - expected, variance + 1 / (precision + 1e-9)
         near = _kept(normal_density(gap, spread), wide_density(gap), _FAR_ITEMS)
         weight = near * (self.voices > 0) / spread
@@ -194,7 +209,7 @@ class _Job:
         crowd, (record, line) = state.crowd, self.lines(state)
         population, total = self.items(state)
         centre, width = total[:, 1] / total[:, 0], total[:, 0] ** -0.5
-        usual = population.mean + population.trend * self.covariate
+        usual = population.mean + population.trend * self.covariate + self.shift / crowd.slope
         far = _FAR_ITEMS * (jnp.abs(centre - usual) > 2)
 
         def likelihood(value: jax.Array) -> jax.Array:
@@ -223,6 +238,7 @@ class _Job:
         expected = line.at(mean[self.item])[0]
         squares = self.by_item(self.counts * (1 - kept) * (self.readings.value - expected) ** 2)
         own = crowd.slope**2 * variance + (lost > 0.45 * voices) * squares / voices**2
+        move = evidence(self.readings, expected, state.noise[self.annotator])[1]
         offset_doubt, slope_doubt = crowd.doubts()
         answers = self.history.noise_answers + state.noise_answers
         return RatingPosterior(
@@ -233,6 +249,7 @@ class _Job:
             population=population,
             line=raters.solve(record + raters.prior(crowd, state.typical)),
             expected=expected,
+            unrounded=expected + kept * move,
             kept=kept,
             converged=converged,
         )

@@ -11,7 +11,7 @@ from jaxcrowd.annotations import Array
 NOISE_ANSWERS = 5.0
 # Before any answer, the variances of offsets and of slopes are these shares of the noise's, on
 # the strength of this many annotators.
-_OFFSET_SHARE, _SLOPE_SHARE, _SPREAD_ANNOTATORS = 0.4, 0.1, 2.0
+OFFSET_SHARE, _SLOPE_SHARE, SPREAD_ANNOTATORS = 0.4, 0.1, 2.0
 # Guessers, constant and reversed raters: their share, and the variances of their offsets and of
 # their slopes, which centre on 0. They do not count towards the average annotator.
 _ODD_SHARE, _ODD_OFFSET, _ODD_SLOPE = 0.03, 2.0, 0.3
@@ -34,6 +34,11 @@ class RaterPrior(NamedTuple):
     noise: Array
     strays: Array
     size: Array
+
+    @property
+    def scatter(self) -> Array:
+        """The variance of a random annotator's answer."""
+        return self.noise + self.offset_variance
 
     def doubts(self) -> tuple[Array, Array]:
         """The variances of `offset` and `slope`: a few annotators' average is not everybody's."""
@@ -145,8 +150,8 @@ def refit_crowd(
         # MacKay's update, by the share of each parameter that its answers determine.
         known = jnp.sum(weight * (1 - doubt / variance).clip(0))
         move = jnp.sum(weight * (own - mean)) / (known + 0.1)
-        squares = jnp.sum(weight * (own - mean) ** 2) + _SPREAD_ANNOTATORS * expected
-        target = squares / (jnp.maximum(known - 1, 0) + _SPREAD_ANNOTATORS)
+        squares = jnp.sum(weight * (own - mean) ** 2) + SPREAD_ANNOTATORS * expected
+        target = squares / (jnp.maximum(known - 1, 0) + SPREAD_ANNOTATORS)
         return mean + move / 2, (variance + target) / 2, known
 
     offset, offset_variance, size = pooled(
@@ -154,7 +159,7 @@ def refit_crowd(
         line.offset_variance,
         crowd.offset,
         crowd.offset_variance,
-        _OFFSET_SHARE * crowd.noise,
+        OFFSET_SHARE * crowd.noise,
     )
     expected = _SLOPE_SHARE * jnp.minimum(crowd.noise / spread, crowd.slope**2)
     slope, slope_variance, _ = pooled(

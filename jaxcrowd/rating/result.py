@@ -7,7 +7,7 @@ import numpy as np
 
 from jaxcrowd.annotations import Array
 from jaxcrowd.dependence.groups import Groups
-from jaxcrowd.rating.scores import Scores
+from jaxcrowd.rating.scores import Scores, within
 
 # A saved model's arrays. Those of the first table have a row for each annotator, of this shape and
 # with this value for a newcomer.
@@ -101,6 +101,7 @@ class RatingResult:
         model: None for the mean and the median.
         belief: The normal belief behind the intervals, which may reach past `ends`.
         ends: Of the scale; infinite for a continuous one.
+        softness: With which `within` takes `belief` to `score`.
         reducible: `[I]`, the variance that more answers would remove.
         precision: `[M]`, what one answer adds to the inverse of that variance.
     """
@@ -117,6 +118,7 @@ class RatingResult:
     model: RatingModel | None
     belief: Scores
     ends: tuple[float, float]
+    softness: float
     reducible: np.ndarray
     precision: np.ndarray
 
@@ -124,5 +126,9 @@ class RatingResult:
         """`[I]` each: the bounds that hold the true score with probability `level`."""
         if not 0 < level < 1:
             raise ValueError(f"level must lie between 0 and 1, got {level}")
-        low, high = (np.clip(bound, *self.ends) for bound in self.belief.interval(level))
+        bounds = self.belief.interval(level)
+        low, high = (np.clip(bound, *self.ends) for bound in bounds)
+        if self.softness:  # The mean answer lies further from an end than the item itself may.
+            cut = [within(bound, *self.ends, self.softness * (self.sd > 0)) for bound in bounds]
+            low, high = np.minimum(low, cut[0]), np.maximum(high, cut[1])
         return np.minimum(low, self.score), np.maximum(high, self.score)

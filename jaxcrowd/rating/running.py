@@ -46,7 +46,8 @@ def run(
     _check(ratings, method, gold, features, model)
     batch, twins = _batch(ratings, model, update)
     has_features = np.ones(len(gold), bool) if has_features is None else np.asarray(has_features)
-    view = consensus.view(batch, twins, features if method == "auto" else None, has_features)
+    batch, fit = batch.assigned()
+    view = consensus.view(batch, fit, twins, features if method == "auto" else None, has_features)
     levels, known = batch.ratings.levels, ~np.isnan(gold)
     if method == "auto":
         taught = teach(batch, view, gold)
@@ -57,13 +58,14 @@ def run(
     lesson, belief = taught.lesson, taught.belief
     warnings = cautions.about_answers(batch, view, twins) + taught.warnings
 
-    ends, held_out = (-np.inf, np.inf), np.asarray(belief.score)
+    ends, softness, held_out = (-np.inf, np.inf), 0.0, np.asarray(belief.score)
     if len(levels) > 1 and lesson.stays_within(levels):
         ends = levels[0], levels[-1]
         # Calibrated scores already allow for the ends, and plain ones lie within them.
-        softness = lesson.basis[2] * (method == "auto") * (0.2 if lesson.gold[0] else 1)
-        held_out = (
-            np.asarray(within(held_out, *ends, softness)) if softness else held_out.clip(*ends)
+        softness = 0.2 * np.nanmedian(belief.sd) if lesson.gold[0] else lesson.basis[2]
+        softness = float(softness) * (method == "auto")
+        held_out = np.asarray(
+            within(held_out, *ends, softness) if softness else held_out.clip(*ends)
         )
     final = Scores(np.where(known, gold, belief.score), np.where(known, 0, belief.sd))
     probabilities = held_out_probabilities = None
@@ -105,6 +107,7 @@ def run(
         model=_model(batch, view, lesson, annotators) if method == "auto" else None,
         belief=final,
         ends=ends,
+        softness=softness,
         reducible=gain * reducible,
         precision=np.asarray(annotators.slope**2 / noise / gain),
     )
@@ -215,6 +218,8 @@ def _description(method: str, batch: RatedBatch, view: CrowdView, lesson: GoldLe
         parts = ["Scores follow the answers, as nothing shows the annotators' habits"]
     elif batch.ratings.levels:
         parts[0] += f" on a scale of {len(batch.ratings.levels)} levels"
+    if batch.assignment is not None:
+        parts.append("annotators were given unlike items, so only those they share compare them")
     if view.explained > 0.01:
         parts.append(f"features predict {view.explained:.0%} of their variance")
     if count := int(lesson.gold[0]):

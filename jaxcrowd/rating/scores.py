@@ -44,10 +44,16 @@ def level_probabilities(scores: Scores, levels: Sequence[float]) -> Array:
 
 
 def within(value: Array, low: float, high: float, softness: Array | float) -> Array:
-    """`value` held between the ends of a scale, smoothly, so that those past an end keep an order.
+    """The mean of a normal around `value` with the sd `softness`, cut off at the ends of a scale.
 
-    With a `softness` of a belief's sd, this is close to the mean of the clipped belief.
+    Items past an end so keep their order.
     """
-    xp = backend(value)[0]
-    below, above = (xp.hypot(value - end, 0.8 * softness) for end in (low, high))
-    return xp.clip((low + high) / 2 + (below - above) / 2, low, high)
+    (xp, special), sd = backend(value), softness + 1e-9 * (high - low)
+
+    def past(distance: Array) -> Array:
+        z = distance / sd
+        return distance * special.ndtr(z) + sd * xp.exp(-(z**2) / 2) / np.sqrt(2 * np.pi)
+
+    # Each end's cut is the clip and a remainder, which stays exact far from the scale.
+    rest = past(-xp.abs(value - low)) - past(-xp.abs(value - high))
+    return xp.clip(xp.clip(value, low, high) + rest, low, high)

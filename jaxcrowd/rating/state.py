@@ -43,6 +43,7 @@ class RatingPosterior(NamedTuple):
         history: The earlier batches and this one.
         line: `[M]` each, on the same values as `history.crowd`.
         expected: `[N]`, each answer as its annotator's line predicts it, unrounded.
+        unrounded: `[N]`, each answer as it probably was before rounding; `expected` for a stray.
         kept: `[N]`, the probability that an answer is no stray.
     """
 
@@ -53,6 +54,7 @@ class RatingPosterior(NamedTuple):
     population: ItemPrior
     line: Line
     expected: Array
+    unrounded: Array
     kept: Array
     converged: Array
 

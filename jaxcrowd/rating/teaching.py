@@ -137,8 +137,9 @@ def visible_variance(view: CrowdView, levels: tuple[float, ...]) -> np.ndarray:
     if len(levels) < 2:
         return view.own_variance
     score, reach = view.score(levels), 2 * np.sqrt(view.own_variance)
-    low, high = (np.clip(view.belief.score + s * reach, levels[0], levels[-1]) for s in (-1, 1))
-    return np.maximum(np.maximum(score - low, high - score) / 2, view.softness / 4) ** 2
+    ends = levels[0], levels[-1], view.softness
+    low, high = (within(view.belief.score + s * reach, *ends) for s in (-1, 1))
+    return np.maximum(np.maximum(score - low, high - score) / 2, np.median(reach) / 8) ** 2
 
 
 def _typos(gold: np.ndarray, score: np.ndarray) -> np.ndarray:

@@ -78,7 +78,12 @@ def test_levels_see_past_the_ceiling():
     answers = (crowd.answers + 1.5).round().clip(1, 5)
     crowd = crowd._replace(answers=answers, truth=(crowd.truth + 1.5).clip(1, 5), levels=LEVELS)
     result = rating.run(crowd.ratings)
-    assert crowd.rmse(result) < 0.9 * crowd.rmse(rating.run(crowd._replace(levels=()).ratings))
+    flat = rating.run(crowd._replace(levels=()).ratings)
+    assert np.sqrt(np.mean((result.belief.score.clip(1, 5) - crowd.truth) ** 2)) < 0.9 * crowd.rmse(
+        flat
+    )
+    everybody = crowd._replace(truth=answers.mean(1))
+    assert everybody.rmse(result) < everybody.rmse(flat)
     low, high = result.interval(0.95)
     assert ((low >= 1) & (low <= result.score) & (result.score <= high) & (high <= 5)).all()
     np.testing.assert_allclose(result.probabilities.sum(1), 1)
