@@ -83,6 +83,8 @@ def differs(
         mean = share @ values
         return mean, share @ (values - mean) ** 2, share @ share
 
+    # A long sum in float32 errs by enough to set a trait that all items share apart from itself.
+    values = values - moments(among)[0]
     (mean, variance, _), (own, own_variance, inverse_size) = moments(among), moments(weights)
     # The larger variance, or one gold item of a rare class would be an outlier.
     deviation = jnp.sqrt(jnp.maximum(variance, own_variance))

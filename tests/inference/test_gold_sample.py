@@ -134,3 +134,10 @@ def test_unrelated_gold_is_judged_as_written_out():
         found = gold_sample.are_unrelated(votes[:size], gold, doubt[:size], says[None])
         assert found == verdicts[-1]
     assert 5 < sum(verdicts) < 40
+
+
+@pytest.mark.parametrize("size", [6400, 300_000])
+def test_a_trait_that_all_items_share_never_differs(size):
+    values = np.tile(np.log1p(np.arange(1, 12, dtype=np.float32)), (size, 1))
+    among, sample = np.ones(size, np.float32), np.arange(size) < 200
+    assert not jax.jit(gold_sample.differs)(values, among, sample * among, 3.0).any()
