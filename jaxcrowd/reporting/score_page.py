@@ -157,6 +157,7 @@ class Plot(NamedTuple):
     ticks: list[tuple[float, str]]
     axis: str
     is_partial: bool
+    has_gold: bool
 
 
 def plot(audit: Audit) -> Plot:
@@ -182,4 +183,6 @@ def plot(audit: Audit) -> Plot:
     ]
     rows[_TOP:_TOP] = [gap] * (gap > 0)
     marks = [((tick - start) / span, f"{round(tick, digits):z.12g}") for tick in ticks]
-    return Plot(rows, marks, audit.estimate.kind.sections.axis(audit.estimate), is_partial)
+    has_gold = bool(((shown["source"] == "gold") & (shown["low"] == shown["high"])).any())
+    axis = audit.estimate.kind.sections.axis(audit.estimate)
+    return Plot(rows, marks, axis, is_partial, has_gold)
