@@ -55,8 +55,8 @@ def next_pairs(
         max_per_annotator: The most that one annotator gets.
         offers: `(item, item, annotator)` codes in place of `available`: the only comparisons that
             can be had, as in a replay.
-        prompt: `[num_matchups]` codes, -1 for none. If each item belongs to one prompt, as a
-            response does, it meets only the items of that prompt.
+        prompt: `[num_matchups]` codes, -1 for none. If most items belong to one prompt, as
+            responses do, an item meets only those of its prompt, or with none, of its group.
     """
     partners: dict[tuple[int, int], list[int]] = defaultdict(list)
     if offers is not None:
@@ -109,13 +109,16 @@ def kept_apart(comparisons: Comparisons, component: np.ndarray) -> bool:
 
 def _pools(c: Comparisons, component: np.ndarray, prompt: np.ndarray | None) -> np.ndarray:
     """`[I]`: codes from 0 for the items that may meet each other."""
-    if prompt is not None and (prompt >= 0).all() and np.ptp(prompt):
-        rows = np.asarray(c.weight) > 0
-        sides, of_row = np.stack([c.left, c.right])[:, rows], prompt[np.asarray(c.matchup)[rows]]
-        own = -1 - np.arange(len(component))
-        own[sides] = of_row
-        if (own[sides] == of_row).all():
-            return np.unique(own, return_inverse=True)[1]
+    if prompt is not None and prompt.max(initial=0) > 0:
+        of_row = np.where(np.asarray(c.weight) > 0, prompt[np.asarray(c.matchup)], -1)
+        sides, of_side = np.append(c.left, c.right), np.tile(of_row, 2)
+        own = np.full(len(component), -1)
+        np.maximum.at(own, sides, of_side)
+        is_shared = np.bincount(sides, (of_side >= 0) & (of_side != own[sides]), len(own)) > 0
+        is_compared = np.bincount(sides, minlength=len(own)) > 0
+        if 2 * np.sum((own >= 0) & ~is_shared) > is_compared.sum():
+            alone = np.where(is_compared, component, len(own) + np.arange(len(own)))
+            return np.unique(np.where(own >= 0, own, -1 - alone), return_inverse=True)[1]
     return np.maximum(component, 0) * kept_apart(c, component)
 
 

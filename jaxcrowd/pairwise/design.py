@@ -30,10 +30,11 @@ class Design(NamedTuple):
     @classmethod
     def of(cls, counts: PairCounts, component: np.ndarray) -> Self:
         """`counts.counted` has near-copies once; `component [I]` are the connected groups."""
-        answers = counts.by_item(counts.counted, len(component))
-        needed = _SURPLUS * (np.bincount(component) - 1)
-        has_surplus = np.bincount(component, answers) / 2 >= needed
-        is_measured = has_surplus[component] & (answers > _SURPLUS)
+        is_repeated = counts.by_item(counts.counted, len(component)) > _SURPLUS
+        inner = counts.counted * is_repeated[counts.left] * is_repeated[counts.right]
+        needed = _SURPLUS * (np.bincount(component, is_repeated) - 1)
+        answers = np.bincount(component[counts.left], inner, len(needed))
+        is_measured = is_repeated & (answers >= np.maximum(needed, _SURPLUS))[component]
         sided = counts.take(counts.has_sides), len(component)
         return cls(_sides_follow_items(*sided) and _unexplained(*sided) < _UNEXPLAINED, is_measured)
 

@@ -175,15 +175,15 @@ def _as_expert(expert: Comparisons) -> PairCounts:
 def _unsaved(sheet: PairCounts, model: PairwiseModel) -> PairCounts:
     """The expert's answers that the model lacks.
 
-    One file may well be given with every batch, as it was or with more rows.
+    One file may well be given with every batch: as it was, corrected or extended. But among a few
+    systems, any two files have much in common.
     """
     saved = model.counts.take(model.counts.annotator == EXPERT)
-    if _is_repeat(sheet, model):
-        return sheet.take(np.zeros(0, int))
-    if not _is_within(saved, sheet):
-        return sheet
     rest = sheet.joined(saved._replace(weight=-saved.weight, counted=-saved.counted)).pooled()[0]
-    return rest.take(rest.weight > 1e-6)
+    rest = rest.take(rest.weight > 1e-6)
+    is_telling = saved.weight.sum() < 2 * len(saved.weight)
+    is_copy = is_telling and rest.weight.sum() < sheet.weight.sum() / 2
+    return rest if is_copy or _is_within(saved, sheet) or _is_repeat(sheet, model) else sheet
 
 
 def _pool(answers: PairCounts, *others: PairCounts) -> tuple[PairCounts, np.ndarray]:

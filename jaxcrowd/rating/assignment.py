@@ -40,17 +40,17 @@ class Assignment(NamedTuple):
     def find(
         cls,
         answers: scipy.sparse.coo_array,
-        noise: np.ndarray,
+        noise: np.ndarray | None = None,
         known: tuple[np.ndarray, np.ndarray] | None = None,
     ) -> Self | None:
         """None if the items look dealt at random.
 
         Args:
             answers: `[I, M]`, the independent ones.
-            noise: `[M]`, each annotator's variance.
+            noise: `[M]`, each annotator's variance; by default that within items.
             known: `[M]` each, the mean and the variance of the offsets by earlier batches.
         """
-        offsets = _Offsets(answers, noise, known)
+        offsets = _Offsets(answers, _within_items(answers) if noise is None else noise, known)
         if not _unlike(answers, offsets.values()):
             return None
         for _ in range(4 if known is None else 0):
@@ -63,15 +63,32 @@ class Assignment(NamedTuple):
 
     def prior_mean(self, covariate: np.ndarray) -> np.ndarray:
         """`[I]`: what other items of the same annotators add to the prediction `covariate [I]`."""
-        share, answered = self.share, np.diff(self.share.indptr) > 0
-        design = np.stack([np.ones(len(answered)), covariate], axis=1) * answered[:, None]
-        target = self.value - design @ np.linalg.lstsq(design, self.value)[0]
-        diagonal = (share**2).sum(axis=0) + self.ridge
+        answered = np.diff(self.share.indptr) > 0
+        value, x = ((each - each[answered].mean()) * answered for each in (self.value, covariate))
+        of_value, of_x = self._smoothed(value), self._smoothed(x)
+        # The prediction's weight is what it earns within teams, where the prior is narrow.
+        shift = of_value - of_x * max(_slope(x - of_x, value - of_value), 0)
+        return np.where(answered, shift, _slope(x, shift) * covariate)
+
+    def _smoothed(self, target: np.ndarray) -> np.ndarray:
+        """A ridge regression on who answered, with each item about left out of its own."""
+        share, squares = self.share, self.share**2
+        diagonal = squares.sum(axis=0) + self.ridge
         effect = _solve(
             lambda x: share.T @ (share @ x) + self.ridge * x, diagonal, share.T @ target
         )
-        leverage = np.minimum(share**2 @ (1 / diagonal), 0.5)
+        leverage = np.minimum(squares @ (1 / diagonal), 0.5)
         return (share @ effect - leverage * target) / (1 - leverage)
+
+
+def _slope(x: np.ndarray, y: np.ndarray) -> float:
+    return float(x @ y / (x @ x + 1))
+
+
+def _within_items(answers: scipy.sparse.coo_array) -> np.ndarray:
+    count = np.bincount(answers.row)[answers.row]
+    residual = answers.data - np.bincount(answers.row, answers.data)[answers.row] / count
+    return np.full(answers.shape[1], (residual @ residual + 0.1) / (np.sum(1 - 1 / count) + 1))
 
 
 def _unlike(answers: scipy.sparse.coo_array, value: np.ndarray) -> float:

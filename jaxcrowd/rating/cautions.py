@@ -7,7 +7,7 @@ from jaxcrowd.dependence.groups import link
 from jaxcrowd.rating.consensus import CrowdView
 from jaxcrowd.rating.hosting import RatedBatch
 
-_FEW_ITEMS, _FEW_REPEATS = 5, 30
+_FEW_ITEMS, _FEW_REPEATS, _RESPONDENTS = 5, 30, 10
 _MOSTLY_NOISE = 0.6  # The share of the values' variance that the answers leave in doubt.
 _APART = 0.1  # The share of the answers that lies outside the largest connected group.
 _SHARED_DOUBT = 0.05  # The share of the scores' variance that no mean over items removes.
@@ -24,7 +24,8 @@ def about_answers(batch: RatedBatch, view: CrowdView, twins: np.ndarray) -> list
             "allow for both; gold, or two more independent annotators, would settle it"
         )
     if batch.model is not None and crowd.size > 0:
-        return found
+        is_known = batch.model.arrays["noise_answers"] > 0
+        return found + (_apart(ratings, count, is_known) or _loosely_linked(batch, view))
     if len(np.unique(ratings.value)) == 1 and len(ratings.value) > 1:
         found.append(
             f"Every answer is {ratings.value[0]:g}, so nothing tells the items or the annotators "
@@ -48,22 +49,24 @@ def about_answers(batch: RatedBatch, view: CrowdView, twins: np.ndarray) -> list
                 "The annotators hardly agree, so the scores are mostly their overall mean; more "
                 "answers an item, clearer instructions or gold would help"
             )
-        found += _apart(ratings, count) or _loosely_linked(batch, view)
+        nobody = np.zeros(ratings.num_annotators, bool)
+        found += _apart(ratings, count, nobody) or _loosely_linked(batch, view)
     return found
 
 
-def _apart(ratings: Ratings, count: np.ndarray) -> list[str]:
-    # The many respondents of a survey, who answer once or twice, are as good as random.
-    load = np.bincount(ratings.annotator, minlength=ratings.num_annotators)
+def _apart(ratings: Ratings, count: np.ndarray, is_known: np.ndarray) -> list[str]:
+    """Those whom a saved model knows, `is_known [M]`, are linked by it."""
     rows = count[ratings.item] > 1
-    if np.mean(load[ratings.annotator[rows]] < _FEW_ITEMS) > 1 - _APART:
-        return []
     item, annotator, size = ratings.item[rows], ratings.annotator[rows], ratings.num_annotators
     somebody = np.zeros(len(count), np.int64)
     somebody[item] = annotator
     edges = np.divmod(np.unique(somebody[item] * size + annotator), size)
-    answers = np.bincount(link(np.arange(size), *edges)[annotator])
-    if answers.max() >= (1 - _APART) * answers.sum():
+    start = np.where(is_known, is_known.argmax(), np.arange(size))
+    group = link(start, *edges)
+    answers, load = np.bincount(group[annotator], minlength=size), np.bincount(annotator)[annotator]
+    # The many respondents of a survey, who answer once or twice, are as good as random.
+    is_survey = (load < _FEW_ITEMS) & (np.bincount(group)[group[annotator]] >= _RESPONDENTS)
+    if max(answers.max(), is_survey.sum()) >= (1 - _APART) * answers.sum():
         return []
     return [
         f"The annotators form {np.count_nonzero(answers):,} groups that share no item, so a "

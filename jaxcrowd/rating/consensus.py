@@ -72,8 +72,10 @@ def view(
         # Nothing tells noise from real differences, so the answers are left as they are.
         belief = plain(batch, "mean")
         own, softness = np.asarray(belief.sd**2), 0.0
-    trend = fit.population.trend**2
-    explained = float(trend / (trend + fit.population.variance))
+    explained = float(fit.population.trend**2)
+    # The prior's variance leaves out what lies between annotators who were given unlike items.
+    whole = np.var(fit.mean[answered]) / fit.history.crowd.slope**2 if answered.any() else 0
+    explained /= float(max(whole, explained + fit.population.variance))
     return CrowdView(fit, belief, own, softness, is_hedged, explained)
 
 

@@ -48,12 +48,21 @@ class RatedBatch(NamedTuple):
 
     def assigned(self) -> tuple[Self, RatingPosterior]:
         """The batch with its `assignment`, and its fit."""
-        batch, fit = self, self.fit()
-        for _ in range(2):  # The first fit may have blamed the annotators, which tilts the second.
-            if fit.history.crowd.size == 0 or (found := self._assignment(fit)) is None:
+        batch, fit, ratings = self, self.fit(), self.ratings
+        if fit.history.crowd.size == 0 or not len(ratings.value):
+            return batch, fit
+        # That fit may have blamed the annotators, so the search starts from the bare answers.
+        answers = (np.asarray(ratings.value) - self.units[0]) / self.units[1]
+        low, high = np.quantile(answers, [0.05, 0.95], method="nearest")
+        answers, noise = answers.clip(2 * low - high - 1, 2 * high - low + 1), None
+        for _ in range(2):
+            if (found := self._assignment(fit, answers, noise)) is None:
                 break
             batch = self._replace(assignment=found)
             fit = batch.fit()
+            # To a model of offsets alone, a slope of one's own is noise.
+            noise = np.asarray(fit.history.noise + (fit.line.slope - fit.history.crowd.slope) ** 2)
+            answers = np.asarray(fit.unrounded)
         return batch, fit
 
     def fit(
@@ -97,20 +106,18 @@ class RatedBatch(NamedTuple):
             line=line._replace(offset_variance=offset_variance),
         )
 
-    def _assignment(self, fit: RatingPosterior) -> Assignment | None:
+    def _assignment(
+        self, fit: RatingPosterior, values: np.ndarray, noise: np.ndarray | None
+    ) -> Assignment | None:
         ratings, crowd, known = self.ratings, fit.history.crowd, None
-        if not len(ratings.value):
-            return None
         rows = self.counted() == np.arange(len(ratings.value))
         codes = np.asarray(ratings.item)[rows], np.asarray(ratings.annotator)[rows]
         shape = ratings.num_items, ratings.num_annotators
-        answers = scipy.sparse.coo_array((fit.unrounded[rows], codes), shape=shape)
+        answers = scipy.sparse.coo_array((values[rows], codes), shape=shape)
         if (history := self._history(shape[1])).crowd.size > 0:
             count, values, _, total, _ = history.record.T
             variance = 1 / (count + 1 / crowd.offset_variance)
             known = variance * (total - count * crowd.offset - values * fit.line.slope), variance
-        # To a model of offsets alone, a slope of one's own is noise.
-        noise = np.asarray(fit.history.noise + (fit.line.slope - crowd.slope) ** 2)
         return Assignment.find(answers, noise, known)
 
     def _history(self, size: int) -> RaterHistory:

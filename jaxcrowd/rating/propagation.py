@@ -74,7 +74,10 @@ class _Job:
         self.is_first = history.crowd.size == 0
         self.counts = 1.0 * (readings.valid & (readings.counted == jnp.arange(len(self.item))))
         self.voices = self.by_item(self.counts)
-        self.shift, self.shift_variance = shift, jnp.var(shift, where=self.voices > 0)
+        self.shift, self.shift_variance = (
+            shift,
+            jnp.nan_to_num(jnp.var(shift, where=self.voices > 0)),
+        )
         # A lone answer teaches nothing: a high one may be a good item's or a lenient annotator's.
         is_checked = readings.valid & ((self.voices + self.is_anchored)[self.item] > 1)
         self.teaches = 1.0 * (is_checked & history.learns[self.annotator])
@@ -153,7 +156,7 @@ class _Job:
         """The same fit on values of mean 0 and variance 1, unless earlier records fix them."""
         crowd, (mean, trend, variance) = state.crowd, state.population
         centre = jnp.where(self.is_first, mean, 0)
-        whole = variance + trend**2 + jnp.nan_to_num(self.shift_variance) / crowd.slope**2
+        whole = variance + trend**2 + self.shift_variance / crowd.slope**2
         unit = jnp.where(self.is_first, jnp.sqrt(whole), 1)
         precision, pull = state.to_item.T
         return state._replace(
@@ -210,7 +213,8 @@ class _Job:
         population, total = self.items(state)
         centre, width = total[:, 1] / total[:, 0], total[:, 0] ** -0.5
         usual = population.mean + population.trend * self.covariate + self.shift / crowd.slope
-        far = _FAR_ITEMS * (jnp.abs(centre - usual) > 2)
+        # One team's item may well be like another team's.
+        far = _FAR_ITEMS * ((jnp.abs(centre - usual) > 2) | (self.shift_variance > 0))
 
         def likelihood(value: jax.Array) -> jax.Array:
             mean, doubt = line.at(value[self.item])
@@ -238,6 +242,7 @@ class _Job:
         expected = line.at(mean[self.item])[0]
         squares = self.by_item(self.counts * (1 - kept) * (self.readings.value - expected) ** 2)
         own = crowd.slope**2 * variance + (lost > 0.45 * voices) * squares / voices**2
+        own += (self.voices == 0) * self.shift_variance
         move = evidence(self.readings, expected, state.noise[self.annotator])[1]
         offset_doubt, slope_doubt = crowd.doubts()
         answers = self.history.noise_answers + state.noise_answers

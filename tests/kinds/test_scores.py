@@ -213,6 +213,7 @@ def test_responses_are_paired_only_within_their_prompt():
         for q in range(20)
         for a, b in ("ab", "cd")
     ]
+    rows.append((None, "lone a", "lone b", "w0", "left"))
     answers = pl.DataFrame(rows, ["prompt", "left", "right", "judge", "winner"], orient="row")
     found = compared(jaxcrowd.suggest, answers, budget=60)
     left, right = (found[side].str.split(" ").list.first() for side in ("left", "right"))

@@ -353,6 +353,28 @@ def test_an_expert_s_sheets_add_up_and_a_repeated_one_counts_once():
     assert expert_weight(run(c, expert=second, model=found[1].model)) == 80
 
 
+def test_an_expert_s_corrected_sheet_counts_once():
+    truth, c = simulate()
+    sheet = truth.compare(np.random.default_rng(1), 30)
+    model = run(c, expert=sheet).model
+    corrected = dataclasses.replace(sheet, outcome=np.append(0.5, sheet.outcome[1:]))
+    assert expert_weight(run(c, expert=corrected, model=model)) == 31
+
+
+def test_items_that_meet_an_anchor_once_leave_the_anchors_measured():
+    truth, rng = simulate(items=1010, spread=2.0)[0], np.random.default_rng(0)
+    truth = truth._replace(skill=np.array([1.4, 1.4, 1.4, 1.4, 1.4, -1]))
+    core = truth._replace(score=truth.score[:10]).compare(rng, 600)
+    left, right = (
+        np.append(core.left, np.arange(10, 1010)),
+        np.append(core.right, np.arange(1000) % 10),
+    )
+    who = rng.integers(6, size=1600)
+    outcome = truth.answer(rng, left, right, who)
+    result = run(Comparisons.from_outcomes(left, right, outcome, annotator=who, has_sides=False))
+    assert result.annotators.skill[5] < -0.5 and result.annotators.checked.min() > 50
+
+
 def test_gold_orders_no_items_across_groups_and_changes_no_win_rate():
     outcome = np.tile([1, 1, 1, 1, 1, 1, 0, 0], 10)
     c = Comparisons.from_outcomes([0, 2] * 40, [1, 3] * 40, outcome, has_sides=False)

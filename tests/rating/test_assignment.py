@@ -68,6 +68,46 @@ def test_features_and_teams_do_not_count_one_difference_twice():
     assert crowd.rmse(result) < 0.9 * crowd.rmse(rating.run(crowd.ratings))
 
 
+@pytest.mark.parametrize("noise", [1, 100])
+def test_weak_features_do_teams_no_harm_and_leave_new_items_in_doubt(noise):
+    crowd = teams(0, 10, gap=3)
+    crowd.asked[::5] = False
+    features = crowd.truth[:, None] + np.random.default_rng(1).normal(0, noise, (200, 1))
+    result, new = rating.run(crowd.ratings, features=features), ~crowd.asked.any(1)
+    before, after = (
+        (r.score - crowd.truth)[~new].std() for r in (rating.run(crowd.ratings), result)
+    )
+    assert after < 1.03 * before
+    assert (abs(result.score - crowd.truth) < 2 * result.sd)[new].mean() > 0.9
+
+
+def test_a_system_at_the_floor_does_not_drag_the_others_down():
+    means, item_team, team = np.array([4.2, 2.8, 5, 0]), np.arange(200) // 50, np.arange(12) // 3
+    for seed in range(4):
+        truth = means[item_team] + np.random.default_rng(seed).normal(0, 0.5, 200)
+        asked = (item_team[:, None] == team) | (np.arange(200)[:, None] % 25 == 0)
+        ratings = assigned(seed, truth, asked, rounded=True).ratings
+        ours, mean = (rating.run(ratings, method=each).score for each in ("auto", "mean"))
+        assert abs((ours - mean).reshape(4, 50).mean(1)).max() < 0.25
+
+
+def test_an_item_like_the_other_team_s_follows_its_own_answers():
+    crowd = teams(0, 10, gap=4, spreads=(0.3, 0.3))
+    truth = crowd.truth.copy()
+    truth[[7, 107]] = truth[[107, 7]]
+    result = rating.run(assigned(0, truth, crowd.asked).ratings)
+    np.testing.assert_allclose(result.score[[7, 107]], truth[[7, 107]], atol=0.8)
+
+
+def test_newcomers_and_small_teams_that_share_nothing_are_named():
+    model = rating.run(simulate(0, 100, 6, 3).ratings).model
+    assert not warns(rating.run(teams(0, 0).ratings, model=model), "share no item")
+    strangers = model.reindex(np.full(6, -1))
+    assert warns(rating.run(teams(0, 0).ratings, model=strangers), "share no item")
+    small = assigned(0, np.linspace(1, 5, 16), np.arange(16)[:, None] // 4 == np.arange(12) // 3)
+    assert warns(rating.run(small.ratings), "4 groups")
+
+
 @pytest.mark.parametrize("shape", [(200, 10, 2), (250, 250, 3), (20, 4, 3)])
 def test_random_jobs_are_taken_for_random(shape):
     for seed in range(5):
