@@ -92,7 +92,7 @@ def win_rate_row(num_draws: int) -> str:
     lead = (sign + favour * rng.integers(3, size=len(expert))).sign()
     expert = expert.with_columns(winner=lead.replace_strict({1: "left", 0: "tie", -1: "right"}))
     sides = [expert.select(group="left", won=sign), expert.select(group="right", won=-sign)]
-    rates = pl.concat(sides).group_by("group").agg((1 + pl.mean("won")) / 2)
+    rates = pl.concat(sides).group_by("group").agg(won=(1 + pl.mean("won")) / 2)
     tables = [
         jaxcrowd.estimate(answers, kind="pairs", gold=expert.sample(120, seed=draw))
         for draw in range(num_draws)
@@ -115,7 +115,8 @@ def main() -> None:
     large = {name: job for name, job in rated.items() if len(job.items) > 3 * NUM_GOLD}
     rows = [row for name, job in large.items() for row in mean_rows(name, job, args.draws)]
     header = ["Set", "Covered", "PPI++ covered", "Width", "PPI++ width", "Gold alone", "Verified"]
-    print(f"\n{markdown_table(header, rows)}\n\n{win_rate_row(args.draws)}")
+    print(f"\n{markdown_table(header, rows)}\n", flush=True)
+    print(win_rate_row(args.draws))
 
 
 if __name__ == "__main__":

@@ -31,9 +31,9 @@ def doubts(result: PairwiseResult, fit: CrowdFit, *, has_gold: bool) -> Iterator
     if fit.design.is_confounded and c.weight @ c.has_sides >= FEW:
         left = np.average(c.outcome, weights=c.weight * c.has_sides)
         yield (
-            f"the left side won {left:.0%}, and as hardly any pair was shown in both orders, a bias "
-            "for a side that the annotators share would be inside the scores; showing some pairs "
-            "both ways round would settle it"
+            f"the left side won {left:.0%}, and as hardly any pair was shown in both orders, a "
+            "bias for a side that the annotators share would be inside the scores; showing some "
+            "pairs both ways round would settle it"
         )
     if fit.is_reversed:
         done = "was turned round" if result.model.method == "auto" else "is probably upside down"
