@@ -18,6 +18,7 @@ from jaxcrowd.autofit.scoring import ScoreTask
 from jaxcrowd.autofit.validation import Validation
 from jaxcrowd.errors import InputError
 from jaxcrowd.learning import Crowd, Method
+from jaxcrowd.pairwise.doubts import SELDOM_COMPARED
 
 # With fewer comparisons an item than this, the answers alone hardly show an annotator's skill.
 _MIN_COMPARISONS_FOR_SKILLS = 4
@@ -139,10 +140,12 @@ class PairTask(ScoreTask):
     def settled(self) -> tuple[Self, list[str]]:
         a = self.annotations
         result = pairwise.run(a, gold=self.gold, expert=self._expert())
+        # A scorer learns across items, so it needs no second comparison of one.
+        warnings = [each for each in result.warnings if each != SELDOM_COMPARED]
         if result.annotators.skill @ np.bincount(a.annotator, a.weight, a.num_annotators) >= 0:
-            return self, list(result.warnings)
+            return self, warnings
         turned = dataclasses.replace(a, outcome=1 - a.outcome)
-        return dataclasses.replace(self, annotations=turned), list(result.warnings)
+        return dataclasses.replace(self, annotations=turned), warnings
 
     @functools.cached_property
     def _consensus(self) -> NoisyScores:

@@ -10,6 +10,10 @@ from jaxcrowd.pairwise.result import PairwiseResult
 
 FEW = 10  # Fewer comparisons may keep to one side, or look like another batch, by chance.
 _RIVAL_CAMP = 0.35  # The share of all skill that those who reverse may have without a warning.
+SELDOM_COMPARED = (
+    "most items were compared only once or twice, which settles little and can hardly measure how "
+    "reliable the answers are; a second annotator on some of the same pairs would measure it"
+)
 
 
 def doubts(result: PairwiseResult, fit: CrowdFit, *, has_gold: bool) -> Iterator[str]:
@@ -18,11 +22,7 @@ def doubts(result: PairwiseResult, fit: CrowdFit, *, has_gold: bool) -> Iterator
     if (c.outcome == 0.5).all():
         yield "every comparison is a tie, so nothing orders the items; ask for a winner"
     elif c.weight.sum() >= FEW and fit.design.is_measured[compared].mean() < 0.5:
-        yield (
-            "most items were compared only once or twice, which settles little and can hardly "
-            "measure how reliable the answers are; a second annotator on some of the same pairs "
-            "would measure it"
-        )
+        yield SELDOM_COMPARED
     elif _is_noise(result, compared):
         yield (
             "the scores differ little more than their errors, so much of the order is chance; "

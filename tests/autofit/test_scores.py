@@ -53,6 +53,7 @@ def test_a_scorer_learns_from_items_that_were_compared_once(scorer):
     assert np.corrcoef(scores(scorer), TRUTH[100:])[0, 1] > 0.85
     assert 0.7 < scorer.estimated_accuracy < 0.97
     assert "cannot be measured" in scorer.notices[-1]
+    assert not any("settles little" in notice for notice in scorer.notices)
 
 
 def test_gold_sets_the_scale():
