@@ -5,11 +5,10 @@ were compared with each other are kept in one fold as far as that is possible.
 """
 
 import numpy as np
-import scipy.sparse
-from scipy.sparse.csgraph import connected_components
 
 from jaxcrowd.annotations import Comparisons
 from jaxcrowd.autofit.base import fold_ends
+from jaxcrowd.pairwise.counts import connected
 
 _SMALL_SHARE, _ANCHOR_SHARE, _ANCHOR_FACTOR = 1 / 8, 0.05, 4
 
@@ -48,8 +47,7 @@ def _units(
     """`[items]`: a number for each small connected group, and for matched pairs in a large one."""
     size, pairs = comparisons.num_items, distinct_pairs(comparisons)[0]
     pairs = pairs[:, ~np.isin(pairs, kept).any(0)]
-    graph = scipy.sparse.coo_array((np.ones(pairs.shape[1]), tuple(pairs)), (size, size))
-    group = connected_components(graph, directed=False)[1]
+    group = connected(pairs[0], pairs[1], size)
     is_large = (np.bincount(group) > max(_SMALL_SHARE * num_examples, 2))[group]
     unit = np.where(is_large, np.arange(size), np.unique(group, return_index=True)[1][group])
     unmatched = is_large.tolist()

@@ -118,7 +118,8 @@ class PairTask(ScoreTask):
     @functools.cached_property
     def examples(self) -> np.ndarray:
         """The items with features that were compared with another such item."""
-        return np.unique([self.answers().left, self.answers().right])
+        a = self.answers()
+        return np.unique([a.left, a.right])
 
     def check(self) -> None:
         super().check()
@@ -128,7 +129,7 @@ class PairTask(ScoreTask):
     def split(
         self, rng: np.random.Generator, *, thorough: bool
     ) -> tuple[np.ndarray, list[np.ndarray]]:
-        order, folds = pair_folds.split(self._given(), self.examples, rng, thorough=thorough)
+        order, folds = pair_folds.split(self._given, self.examples, rng, thorough=thorough)
         kept = all(len(self.without(fold).examples) for fold in folds)
         if not kept or not len(self._among(self.validated(folds)).left):
             raise InputError(
@@ -161,6 +162,7 @@ class PairTask(ScoreTask):
             return None
         return dataclasses.replace(self.expert, num_items=len(self.values))
 
+    @functools.cached_property
     def _given(self) -> Comparisons:
         """The crowd's and the expert's comparisons of items with features."""
         a = self.annotations
@@ -169,17 +171,21 @@ class PairTask(ScoreTask):
         joined = _with_expert(a, self._expert())
         return self._without(_rows(joined, np.asarray(joined.weight) > 0), ~self.has_features)
 
+    @functools.cached_property
+    def _anchors(self) -> np.ndarray:
+        return pair_folds.anchors(self._given)
+
     def answers(self) -> Comparisons:
         """Each item with a gold score is also compared with a few others, by those scores."""
         known = np.random.default_rng(0).permutation(np.flatnonzero(self.has_gold))
         known = known[self.has_features[known]]
         if self.gold is None or len(known) < 2:
-            return self._given()
+            return self._given
         left, right = np.append(known[:-1], known[:-2]), np.append(known[1:], known[2:])
         outcome = (1 + np.sign(self.gold[left] - self.gold[right])) / 2
         implied = Comparisons.from_outcomes(left, right, outcome, has_sides=False)
         implied = dataclasses.replace(implied, weight=implied.weight / 2)
-        return _with_expert(self._given(), implied, self.annotations.num_annotators)
+        return _with_expert(self._given, implied, self.annotations.num_annotators)
 
     def crowd(
         self, method: Method, part: Self, consensus_fn: Callable[[], Any], rng: np.random.Generator
@@ -188,20 +194,19 @@ class PairTask(ScoreTask):
         return self._padded(Crowd.from_comparisons(part.answers(), width=width))
 
     def validated(self, folds: Sequence[np.ndarray]) -> np.ndarray:
-        return np.concatenate([*folds, pair_folds.anchors(self._given())])
+        return np.concatenate([*folds, self._anchors])
 
     def _among(self, items: np.ndarray) -> Comparisons:
         """The answers about two of `items`, of which one was held out, numbered by position."""
         position = np.full(len(self.values), -1)
         position[items] = np.arange(len(items))
         a = self.without(np.flatnonzero(position < 0)).answers()
-        anchors = pair_folds.anchors(self._given())
-        a = _rows(a, ~np.isin(a.left, anchors) | ~np.isin(a.right, anchors))
+        a = _rows(a, ~np.isin(a.left, self._anchors) | ~np.isin(a.right, self._anchors))
         left, right = position[a.left], position[a.right]
         return dataclasses.replace(a, left=left, right=right, num_items=len(items))
 
     def held_out(self, items: np.ndarray, consensus: NoisyScores) -> HeldOutPairs:
-        anchors = np.flatnonzero(np.isin(items, pair_folds.anchors(self._given())))
+        anchors = np.flatnonzero(np.isin(items, self._anchors))
         return HeldOutPairs(self._among(items), anchors)
 
     @classmethod

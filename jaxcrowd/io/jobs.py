@@ -130,9 +130,8 @@ class Job(Generic[K]):
         """The job with added items in their places, and the old code of each new one."""
         order = names.natural_order(self.items)
         new_code = np.argsort(order)
-        if (
-            np.diff(new_code[self.num_answers > 0]) < 0
-        ).any():  # Negative numbers that have become text sort anew.
+        # Negative numbers that have become text sort anew.
+        if (np.diff(new_code[self.num_answers > 0]) < 0).any():
             return self, np.arange(len(order))
         expert = self.question.expert
         job = self.with_question(

@@ -18,7 +18,7 @@ from jaxcrowd.io.answers.reader import AnswerReader, AnswerRows
 from jaxcrowd.io.formats import sources
 from jaxcrowd.io.formats.sources import Source
 from jaxcrowd.io.item_data import constant_columns, with_items
-from jaxcrowd.io.jobs import Job, K, Question
+from jaxcrowd.io.jobs import Job, Question
 from jaxcrowd.io.layouts.base import Layout
 from jaxcrowd.io.layouts.columns import listed
 from jaxcrowd.io.notices import count, listing, prefixed
@@ -70,15 +70,9 @@ class ReadOptions(TypedDict, total=False):
     encoding: str | None
 
 
-def read(
-    source: Source, kind: K, options: ReadOptions, *, model_classes: pl.Series | None = None
-) -> Job[K]:
-    """Reads a path, a frame or a matrix, or a list of paths or frames."""
-    given = dataclasses.replace(given_schema(kind, options), model_classes=model_classes)
-    return job_of(source, read_tables(source, given), given, options)
-
-
-def given_schema(kind: AnswerReader, options: ReadOptions) -> Schema:
+def given_schema(
+    kind: AnswerReader, options: ReadOptions, model_classes: pl.Series | None = None
+) -> Schema:
     """What the user's flags say, for detection to complete."""
     if unknown := set(options) - set(ReadOptions.__annotations__):
         raise TypeError(
@@ -107,6 +101,7 @@ def given_schema(kind: AnswerReader, options: ReadOptions) -> Schema:
         encoding=options.get("encoding"),
         prompt=None if (prompt := options.get("prompt")) is None else _as_names(prompt),
         scale=_levels(options.get("scale")),
+        model_classes=model_classes,
     )
     kind.check_flags(given)
     return given

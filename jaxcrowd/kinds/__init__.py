@@ -69,8 +69,7 @@ def read_job(
     source: Source, model: LabelModel | None = None, /, **options: Unpack[ReadOptions]
 ) -> Job[Kind]:
     """Reads a path, a frame or a matrix, or a list of paths or frames, perhaps for a `model`."""
-    given = reading.given_schema(kind_of(options), options)
-    given = dataclasses.replace(given, model_classes=model.classes if model else None)
+    given = reading.given_schema(kind_of(options), options, model.classes if model else None)
     return job_in(source, reading.read_tables(source, given), given, options)
 
 

@@ -98,7 +98,7 @@ class Rating(RatingReader, ScoreKind):
 
     def how_to_fill(self, job: Job) -> str:
         if len(job.classes):
-            return f"one of {listing(names.as_text(job.classes), limit=20)}"
+            return super().how_to_fill(job)
         values = job.annotations.value
         return f"a number on the annotators' scale ({values.min():g} to {values.max():g})"
 

@@ -1,4 +1,4 @@
-"""The verdict on each rater, and on each judge of pairs. docs/annotators.md has the rules."""
+"""The verdict on each rater, and on each judge of pairs. docs/report-scores.md has the rules."""
 
 from collections.abc import Callable
 from typing import Any, NamedTuple

@@ -42,9 +42,12 @@ class RatedBatch(NamedTuple):
         item, annotator = np.asarray(self.ratings.item), np.asarray(self.ratings.annotator)
         return self.groups.representatives(item, annotator, np.zeros_like(item))
 
+    def is_independent(self) -> np.ndarray:
+        """`[N]` bool: the answers that count, one an item from each group."""
+        return self.counted() == np.arange(len(self.ratings.value))
+
     def independent(self) -> Ratings:
-        """The answers that count: one an item from each group."""
-        return select(self.ratings, self.counted() == np.arange(len(self.ratings.value)))
+        return select(self.ratings, self.is_independent())
 
     def assigned(self) -> tuple[Self, RatingPosterior]:
         """The batch with its `assignment`, and its fit."""
@@ -110,14 +113,14 @@ class RatedBatch(NamedTuple):
         self, fit: RatingPosterior, values: np.ndarray, noise: np.ndarray | None
     ) -> Assignment | None:
         ratings, crowd, known = self.ratings, fit.history.crowd, None
-        rows = self.counted() == np.arange(len(ratings.value))
+        rows = self.is_independent()
         codes = np.asarray(ratings.item)[rows], np.asarray(ratings.annotator)[rows]
         shape = ratings.num_items, ratings.num_annotators
         answers = scipy.sparse.coo_array((values[rows], codes), shape=shape)
         if (history := self._history(shape[1])).crowd.size > 0:
-            count, values, _, total, _ = history.record.T
+            count, x, _, y, _ = history.record.T
             variance = 1 / (count + 1 / crowd.offset_variance)
-            known = variance * (total - count * crowd.offset - values * fit.line.slope), variance
+            known = variance * (y - count * crowd.offset - x * fit.line.slope), variance
         return Assignment.find(answers, noise, known)
 
     def _history(self, size: int) -> RaterHistory:

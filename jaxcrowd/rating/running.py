@@ -14,8 +14,9 @@ from jaxcrowd.rating.linear import figures
 from jaxcrowd.rating.result import RaterFigures, RatingModel, RatingResult
 from jaxcrowd.rating.scores import Scores, level_probabilities, within
 from jaxcrowd.rating.teaching import GoldLesson, TaughtScores, teach, visible_variance
+from jaxcrowd.registry import RATING_METHODS
 
-METHODS = ("auto", "mean", "median")
+METHODS = RATING_METHODS
 
 
 def run(

@@ -115,7 +115,7 @@ def _predictors(batch: RatedBatch, view: CrowdView, centre: float, unit: float) 
     ratings, fit, levels = batch.ratings, view.fit, batch.ratings.levels
     ends = (levels[0], levels[-1]) if levels else (-np.inf, np.inf)
     score = view.score(levels)
-    rows = batch.counted() == np.arange(len(ratings.value))
+    rows = batch.is_independent()
     item, annotator = np.asarray(ratings.item)[rows], np.asarray(ratings.annotator)[rows]
     voices = np.bincount(item)[item]
     residual = ratings.value - np.clip(batch.units[0] + batch.units[1] * fit.expected, *ends)

@@ -131,9 +131,6 @@ def whom_to_look_at(
     def given(verdict: Verdict) -> pl.DataFrame:
         return annotators.filter(verdict=VERDICTS[verdict])
 
-    def named(charge: str, rows: pl.DataFrame) -> Sentence:
-        return [f"{charge}: ", *listed(mentions(rows["annotator"])), "."]
-
     sentences = [named(text, given(v)) for v, text in _CHARGES.items() if len(given(v))]
     groups = copiers.partition_by("group", maintain_order=True)
     sentences += [named("Copying or sharing mistakes", group) for group in groups[:2]]
@@ -154,6 +151,10 @@ def whom_to_look_at(
         sentences.append(about_too_few(len(too_few)))
     headline = f"{flagged:,} of {len(annotators):,} flagged" if flagged else "Nobody flagged"
     return Finding("annotators", title, headline if judged else "Unknown", sentences)
+
+
+def named(charge: str, rows: pl.DataFrame) -> Sentence:
+    return [f"{charge}: ", *listed(mentions(rows["annotator"])), "."]
 
 
 def about_too_few(number: int) -> str:

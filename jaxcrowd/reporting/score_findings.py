@@ -8,7 +8,7 @@ from jaxcrowd.kinds.estimate import Estimate
 from jaxcrowd.kinds.score_sections import ScoreSections, WrongShare
 from jaxcrowd.quality import score_verdicts as verdicts
 from jaxcrowd.reporting import findings
-from jaxcrowd.reporting.findings import Finding
+from jaxcrowd.reporting.findings import Finding, named
 from jaxcrowd.reporting.ruling import Goal, Ruling
 from jaxcrowd.reporting.score_tables import ScoreAgreement
 from jaxcrowd.reporting.wording import (
@@ -17,7 +17,6 @@ from jaxcrowd.reporting.wording import (
     as_sentence,
     exact_percent,
     listed,
-    mentions,
     percent,
     percent_range,
     plain,
@@ -119,9 +118,6 @@ def agreement(
 def whom_to_look_at(
     estimate: Estimate, annotators: pl.DataFrame, copiers: pl.DataFrame, ruling: Ruling
 ) -> Finding:
-    def named(charge: str, rows: pl.DataFrame) -> Sentence:
-        return [f"{charge}: ", *listed(mentions(rows["annotator"])), "."]
-
     given = {
         v: annotators.filter(pl.col("traits").list.contains(v)) for v in verdicts.SCORE_VERDICTS
     }

@@ -9,9 +9,7 @@ import pytest
 
 import jaxcrowd
 from jaxcrowd.errors import InputError
-from jaxcrowd.io.answers.pairs import PairReader
 from jaxcrowd.io.notices import Caution
-from jaxcrowd.io.reading import read
 from jaxcrowd.kinds import read_job
 
 pytestmark = pytest.mark.filterwarnings("ignore::jaxcrowd.errors.CrowdWarning")
@@ -26,7 +24,7 @@ ARENA = """question_id,model_a,model_b,winner,judge,response_a,response_b,topic,
 
 
 def compared(source, **options):
-    return read(source, PairReader(), options)
+    return read_job(source, kind="pairs", **options)
 
 
 def games(job, found=None):

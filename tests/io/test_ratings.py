@@ -9,16 +9,17 @@ import pytest
 
 import jaxcrowd
 from jaxcrowd.errors import InputError
+from jaxcrowd.io import reading
 from jaxcrowd.io.answers.ratings import RatingReader
 from jaxcrowd.io.notices import Caution
-from jaxcrowd.io.reading import read
 from jaxcrowd.kinds import read_job
 
 pytestmark = pytest.mark.filterwarnings("ignore::jaxcrowd.errors.CrowdWarning")
 
 
 def rated(source, model_classes=None, **options):
-    return read(source, RatingReader(), options, model_classes=model_classes)
+    given = reading.given_schema(RatingReader(), options, model_classes)
+    return reading.job_of(source, reading.read_tables(source, given), given, options)
 
 
 def matrix(job):

@@ -22,7 +22,7 @@ from jaxcrowd.io.answers.reader import (
     GoldRows,
 )
 from jaxcrowd.io.answers.scales import AnswerScale
-from jaxcrowd.io.notices import Caution, count, listing, quoted
+from jaxcrowd.io.notices import Caution, count, listing, prefixed, quoted
 from jaxcrowd.io.schema import Names, Schema
 from jaxcrowd.io.table import Table
 
@@ -64,7 +64,7 @@ class RatingReader(AnswerReader):
         if gold is not None:
             said: list[str] = []
             values = gold_values(gold["label"], scale, schema.spelling, table.error, said)
-            table.notices += [type(notice)(f"gold: {notice}") for notice in said]
+            table.notices += prefixed("gold", said)
             gold = gold.with_columns(label=values)
         if control is not None:
             control = control.with_columns(label=_control(control["label"], scale, table, schema))
