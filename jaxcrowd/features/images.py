@@ -7,17 +7,21 @@ import tempfile
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from typing import TypeVar
 
 import numpy as np
 import polars as pl
-from PIL import Image, ImageOps
+from PIL import Image
 
 from jaxcrowd.errors import InputError
+from jaxcrowd.features import pixels
+from jaxcrowd.features.pixels import PixelFormat
 from jaxcrowd.io import names
-from jaxcrowd.io.notices import listing
+from jaxcrowd.io.notices import Caution, count, listing
 
 SUFFIXES = (".jpg", ".jpeg", ".png", ".bmp", ".gif", ".tif", ".tiff", ".webp")
 _MEMORY_BYTES = 2 << 30
+_T = TypeVar("_T")
 # How an item's id may name its file, given the file's path within the folder.
 NAMINGS: dict[str, Callable[[Path], str]] = {
     "path": lambda path: path.as_posix(),
@@ -73,30 +77,73 @@ def list_images(folder: str | os.PathLike[str]) -> list[Path]:
     return sorted(path for path in found if path.suffix.lower() in SUFFIXES and not path.is_dir())
 
 
-def read_images(paths: Sequence[Path], size: int) -> np.ndarray:
+def choose_format(paths: Sequence[Path]) -> tuple[PixelFormat, list[str]]:
+    """The format to fit with: one depth for all 16-bit images keeps their brightness comparable."""
+    peaks = np.array(_for_each(paths, lambda n: pixels.peak(paths[n])))
+    deep = peaks[peaks >= 0]
+    if not len(deep):
+        return PixelFormat(), []
+    depth = pixels.bit_depth_of(deep.max())
+    notices = [f"read the 16-bit images as {depth}-bit data: their highest value is {deep.max():,}"]
+    if 16 * np.median(deep) < 1 << depth:
+        notices.append(
+            Caution(
+                "most 16-bit images keep at most 16 levels, on a scale that fits the brightest, "
+                f"{paths[int(peaks.argmax())]}. If it has stray pixels or another depth, convert it"
+            )
+        )
+    return PixelFormat(depth), notices
+
+
+def misfits(paths: Sequence[Path], form: PixelFormat) -> list[str]:
+    """Cautions about the images that a classifier's format does not suit."""
+    peaks = np.array(_for_each(paths, lambda n: pixels.peak(paths[n])))
+    found = {}
+    if form.bit_depth:
+        clipped = f"values above the {form.bit_depth} bits that it was fitted on are clipped"
+        found[clipped] = peaks >= 1 << form.bit_depth
+    elif peaks.max() < 1 << 14:
+        found["values that seem to have fewer bits are read as 16-bit data, so dark"] = peaks >= 0
+    if form.background is None:
+        transparent = _for_each(paths, lambda n: pixels.is_transparent(paths[n]))
+        found["transparency is ignored, as it was when it was fitted"] = np.array(transparent)
+    return [
+        Caution(
+            f"the model does not suit {count(chosen.sum(), 'image')} (first: "
+            f"{paths[int(chosen.argmax())]}): {fault}. Fit it again, on such images"
+        )
+        for fault, chosen in found.items()
+        if chosen.any()
+    ]
+
+
+def read_images(paths: Sequence[Path], size: int, form: PixelFormat | None = None) -> np.ndarray:
     """`[N, size, size, 3]` uint8."""
     images = allocate((len(paths), size, size, 3))
 
     def read(index: int) -> None:
+        images[index] = resize(pixels.read(paths[index], form or PixelFormat()), size)
+
+    _for_each(paths, read)
+    return images
+
+
+def _for_each(paths: Sequence[Path], read_fn: Callable[[int], _T]) -> list[_T]:
+    """Calls `read_fn` on each path's position, in threads, and names a file that it fails on."""
+
+    def read(index: int) -> _T:
         try:
-            with Image.open(paths[index]) as image:
-                images[index] = resize(ImageOps.exif_transpose(image), size)
+            return read_fn(index)
         except (OSError, ValueError, Image.DecompressionBombError) as error:
             raise InputError(f"{paths[index]} is not a readable image ({error})") from error
 
     with ThreadPoolExecutor() as pool:
-        list(pool.map(read, range(len(paths))))
-    return images
+        return list(pool.map(read, range(len(paths))))
 
 
 def resize(image: Image.Image, size: int) -> np.ndarray:
     """`[size, size, 3]` uint8."""
-    if image.mode.startswith("I;16"):
-        # Pillow would clip 16-bit values at 255, not scale them.
-        image = Image.fromarray((np.asarray(image) >> 8).astype(np.uint8))
-    if image.mode in ("I", "F"):
-        raise ValueError("32-bit pixels have no fixed range; save it with 8 or 16 bits")
-    return np.asarray(image.convert("RGB").resize((size, size), Image.Resampling.BILINEAR))
+    return np.asarray(pixels.flattened(image).resize((size, size), Image.Resampling.BILINEAR))
 
 
 def allocate(shape: tuple[int, ...]) -> np.ndarray:

@@ -11,7 +11,8 @@ import polars as pl
 from jaxcrowd.autofit.base import Task
 from jaxcrowd.errors import InputError
 from jaxcrowd.features import tables
-from jaxcrowd.features.images import ImageFolder, is_folder, read_images
+from jaxcrowd.features.images import ImageFolder, choose_format, is_folder, misfits, read_images
+from jaxcrowd.features.pixels import PixelFormat
 from jaxcrowd.features.tables import ItemFeatures
 from jaxcrowd.io import names
 from jaxcrowd.io.formats import sources
@@ -30,6 +31,8 @@ class InputSpec:
         fill: What stands in for a gap, by column; None for a folder of images.
         item_column: What the annotations called their items.
         naming: How ids named the files, for a folder of images.
+        bit_depth, background: The images' `PixelFormat`. A file without them reads images as
+            its release did: all 16 bits, and no transparency.
     """
 
     shape: tuple[int, ...]
@@ -37,6 +40,8 @@ class InputSpec:
     fill: np.ndarray | None = None
     item_column: str | None = None
     naming: str | None = None
+    bit_depth: int | None = None
+    background: int | None = None
 
 
 class Inputs(NamedTuple):
@@ -78,12 +83,13 @@ def _image_task(job: Job, folder: ImageFolder, size: int) -> tuple[Task, InputSp
     found = position >= 0
     # Any image will do for an item without one: it is never learned from.
     paths = [folder.paths[n] for n in np.where(found, position, position.max())]
-    task = _task(job, read_images(paths, size), found)
+    form, remarks = choose_format(paths)
+    task = _task(job, read_images(paths, size, form), found)
     notices = [*job.notices, f"read {count(found.sum(), 'image')} at {size}x{size} pixels"]
-    notices += tables.lacking(job.items.filter(~found), "image")
+    notices += [*remarks, *tables.lacking(job.items.filter(~found), "image")]
     if unused := len(folder.paths) - found.sum():
         notices.append(f"not learned from: {count(unused, 'image')} without answers")
-    return task, InputSpec((size, size, 3), naming=naming), notices
+    return task, InputSpec((size, size, 3), naming=naming, **form._asdict()), notices
 
 
 def read_inputs(spec: InputSpec, source: Source, *, encoding: str | None = None) -> Inputs:
@@ -114,8 +120,9 @@ def _image_inputs(spec: InputSpec, source: Source) -> Inputs:
     ids = next(i for i in map(folder.ids, (spec.naming, "path")) if i is not None)
     ids = names.narrowed(ids)
     order = names.natural_order(ids)
-    values = read_images([folder.paths[n] for n in order], spec.shape[0])
-    return Inputs(ids.gather(order), values, np.zeros(len(ids), bool), [])
+    paths, form = [folder.paths[n] for n in order], PixelFormat(spec.bit_depth, spec.background)
+    values = read_images(paths, spec.shape[0], form)
+    return Inputs(ids.gather(order), values, np.zeros(len(ids), bool), misfits(paths, form))
 
 
 def _read(source: Source, item: str | None, encoding: str | None) -> ItemFeatures:
