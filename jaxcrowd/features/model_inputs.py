@@ -104,7 +104,7 @@ def read_inputs(spec: InputSpec, source: Source, *, encoding: str | None = None)
         )
     if shape and len(spec.shape) > 1 and shape != spec.shape:
         raise InputError(f"each item's features have shape {shape}; the model needs {spec.shape}")
-    read = _read(source, spec.item_column, encoding)
+    read = _read(source, spec.item_column, encoding, spec.columns)
     features = tables.match_columns(read, spec.columns, math.prod(spec.shape))
     empty = np.isnan(features.values).all(axis=1)
     fill = tables.fill_values(features) if spec.fill is None else spec.fill
@@ -125,12 +125,14 @@ def _image_inputs(spec: InputSpec, source: Source) -> Inputs:
     return Inputs(ids.gather(order), values, np.zeros(len(ids), bool), misfits(paths, form))
 
 
-def _read(source: Source, item: str | None, encoding: str | None) -> ItemFeatures:
+def _read(
+    source: Source, item: str | None, encoding: str | None, wanted: list[str] | None = None
+) -> ItemFeatures:
     if source is None:
         raise InputError("features are needed: a table, an array, an .npy file or an image folder")
     if isinstance(source, ItemFeatures):
         return source
-    return tables.read_features(source, item=item, encoding=encoding)
+    return tables.read_features(source, item=item, encoding=encoding, wanted=wanted)
 
 
 def _array_shape(source: Source) -> tuple[int, ...] | None:

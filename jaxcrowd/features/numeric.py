@@ -1,5 +1,8 @@
 """A table of features: its item column is found, and its other columns are parsed as numbers."""
 
+import re
+from collections.abc import Collection, Sequence
+
 import numpy as np
 import polars as pl
 
@@ -10,18 +13,19 @@ from jaxcrowd.io.table import Table
 
 _GAPS = ["", "na", "n/a", "#n/a", "<na>", "nan", "null", "none", "?", "-", "."]
 _SUMMARIES = ("total", "totals", "grand total", "sum", "mean", "average")
+_ID_WORDS = ("id", "uid", "uuid", "qid")
 _VECTOR = r"^\s*\[\s*-?\d[\d\s,.eE+-]*\]\s*$"
 
 
-def numeric_table(table: Table, item: str | None) -> tuple[np.ndarray, pl.Series | None, list[str]]:
+def numeric_table(
+    table: Table, item: str | None, wanted: Sequence[str] | None = None
+) -> tuple[np.ndarray, pl.Series | None, list[str]]:
     """The values, the item of each row if a column names it, and the values' column names."""
-    key = _key_column(table, item)
+    needed = {name for title in wanted or () for name in (title, re.sub(r"\[\d+\]$", "", title))}
+    key = _key_column(table, item, needed)
     table.require_cells(table.frame.columns)
-    titles = [title for title in table.frame.columns if title != key]
-    titles = [title for title in titles if title and not title.startswith("Unnamed: ")]
-    if answers := [title for title in titles if _is_an_answer(title)]:
-        table.notices.append(f"ignored {listing(answers)}: an answer must not be a feature")
-    parsed = {title: _values(table, title) for title in titles if title not in answers}
+    titles = _feature_titles(table, key, needed)
+    parsed = {title: _values(table, title) for title in titles}
     numeric = {title: part for title, part in parsed.items() if part is not None}
     if text := [title for title in parsed if title not in numeric]:
         table.notices.append(
@@ -61,10 +65,14 @@ def _values(table: Table, title: str) -> np.ndarray | None:
     column = table.frame[title]
     if title in table.vectors:
         return table.vectors[title].astype(np.float32, copy=False)
-    if column.dtype == pl.String and column.drop_nulls().head(1).str.contains(_VECTOR).any():
+    if _holds_vectors(column):
         return _parsed_vectors(table, title)
     numbers = _numbers(table, title)
     return None if numbers is None else numbers.to_numpy()
+
+
+def _holds_vectors(column: pl.Series) -> bool:
+    return column.dtype == pl.String and column.drop_nulls().head(1).str.contains(_VECTOR).any()
 
 
 def _parsed_vectors(table: Table, title: str) -> np.ndarray:
@@ -84,20 +92,90 @@ def _parsed_vectors(table: Table, title: str) -> np.ndarray:
     return matrix
 
 
+def _feature_titles(table: Table, key: str | None, needed: Collection[str]) -> list[str]:
+    """The columns but for the key, those without a name, and answers."""
+    titles = [title for title in table.frame.columns if title != key]
+    free = [title for title in titles if title not in needed]
+    unnamed, answers = list(filter(_is_unnamed, free)), list(filter(_is_an_answer, free))
+    # A fitted model has no use for further columns, so nothing is lost then.
+    lost = [title for title in unnamed + answers if not needed and _is_numeric(table, title)]
+    for title in lost:
+        if title in answers:
+            table.notices.append(
+                Caution(
+                    f"ignored the numeric column {title!r}, which is named like an answer. If it "
+                    f"is a feature, rename it, say to {title + '_feature'!r}"
+                )
+            )
+        elif not _is_index(table, title):
+            number = table.frame.columns.index(title) + 1
+            table.notices.append(
+                Caution(f"ignored column {number}, of numbers without a name; to use it, name it")
+            )
+    if others := [title for title in answers if title not in lost]:
+        table.notices.append(f"ignored {listing(others)}: an answer must not be a feature")
+    return [title for title in titles if title not in unnamed + answers]
+
+
 def _is_an_answer(title: str) -> bool:
     sure = roles.rank(title, "label") == 0 or roles.rank(title, "annotator") == 0
     return sure or roles.rank(title, "gold") is not None or title.casefold() == "class"
 
 
-def _key_column(table: Table, item: str | None) -> str | None:
-    frame = table.frame
-    if item in frame.columns:
+def _is_unnamed(title: str) -> bool:
+    return not title or title.startswith("Unnamed: ")
+
+
+def _is_numeric(table: Table, title: str) -> bool:
+    """Whether most of the column's cells are numbers, or vectors of them."""
+    if title in table.vectors or _holds_vectors(table.frame[title]):
+        return True
+    numbers, bad = _parsed(table.frame[title])
+    return numbers.count() >= max(len(bad), 1)
+
+
+def _has_fractions(column: pl.Series) -> bool:
+    return bool((_parsed(column)[0] % 1 > 0).any())
+
+
+def _is_index(table: Table, title: str) -> bool:
+    """Whether the column is like the unnamed one in which pandas writes a frame's index."""
+    up_to = table.frame.columns[: table.frame.columns.index(title) + 1]
+    return all(map(_is_unnamed, up_to)) and not _has_fractions(table.frame[title])
+
+
+def _key_column(table: Table, item: str | None, needed: Collection[str]) -> str | None:
+    """The column that names the items. Taking numbers for ids on a weak hint is a caution."""
+    if item in table.frame.columns and item not in needed:
         return item
-    found = columns.candidates(table, "item")
+    key = _likely_key(table, needed)
+    if key is None:
+        return None
+    if _is_doubtful(table, key):
+        table.notices.append(
+            Caution(
+                f"took the numeric column {key!r} as the item, so not as a feature. If it is a "
+                "feature, add a column 'item' with the ids; if not, rename it to 'item'"
+            )
+        )
+    elif key and roles.rank(key, "item") is None:
+        table.notices.append(f"took the first column, {key!r}, as the item")
+    return key
+
+
+def _likely_key(table: Table, needed: Collection[str]) -> str | None:
+    frame = table.frame
+    named = [title for title in frame.columns if roles.rank(title, "item") is not None]
+    doubtful = [title for title in named if _is_doubtful(table, title)]
+    has_id = any(roles.rank(t, "item") in (0, 1) for t in named if t not in doubtful)
+    # `units` may count things, and an `index` of 21.5 measures one.
+    plurals = [title for title in doubtful if title.casefold().endswith("s")]
+    counts = [t for t in plurals if has_id or frame[t].n_unique() < frame.n_unique()]
+    taken = {*needed, *counts, *(title for title in doubtful if _has_fractions(frame[title]))}
+    found = sorted(columns.candidates(table, "item", taken), key=doubtful.__contains__)
     if found and roles.rank(found[0], "item") == 0:
         return found[0]
-    first = frame.columns[0]
-    for title in [*found, first]:
+    for title in [*found, *({frame.columns[0]} - taken)]:
         values = frame[title]
         is_id = values.dtype.is_integer() or (
             values.dtype == pl.String and values.str.contains(r"^[^\[]*[a-df-zA-DF-Z]").all()
@@ -105,10 +183,18 @@ def _key_column(table: Table, item: str | None) -> str | None:
         is_named = title in found or not title
         likely = is_named or (is_id and not title.isdigit() and frame.height > 20)
         if (likely or _is_text(values)) and frame.width > 1 and values.is_unique().all():
-            if not is_named:
-                table.notices.append(f"took the first column, {title!r}, as the item")
             return title
     return found[0] if found and roles.rank(found[0], "item") == 1 else None
+
+
+def _is_doubtful(table: Table, title: str) -> bool:
+    """Whether the column holds numbers, and its name does not say that they are ids."""
+    words = roles.words_of(title) or [""]
+    says_id = words[-1] in _ID_WORDS or (
+        words[-1].endswith("id") and roles.rank(title, "item") == 0
+    )
+    is_sure = says_id or words == ["item"] or _is_index(table, title)
+    return not is_sure and _is_numeric(table, title)
 
 
 def _is_text(values: pl.Series) -> bool:
@@ -119,24 +205,27 @@ def _is_text(values: pl.Series) -> bool:
 def _numbers(table: Table, title: str) -> pl.Series | None:
     """The column as numbers; None if it is text; an error if a few of its cells are not numbers."""
     column = table.frame[title]
-    if column.dtype != pl.String:
-        return column.cast(pl.Float32)
-    numbers = column.cast(pl.Float32, strict=False)
-    if numbers.null_count() == column.null_count():
-        return numbers
-    text = column.str.strip_chars().str.to_lowercase().replace(_GAPS, [None] * len(_GAPS))
-    text = text.replace({"true": "1", "false": "0"}).str.replace("^\u2212", "-")
-    numbers = _plain_digits(text).cast(pl.Float32, strict=False)
-    bad = (numbers.is_null() & text.is_not_null()).arg_true()
-    if 2 * len(bad) > len(text) - text.null_count():
+    numbers, bad = _parsed(column)
+    if len(bad) > numbers.count():
         return None
     if len(bad):
         raise table.error(
-            f"{quoted(column[int(bad[0])])} in the column {title!r} is not a number. Mend it, "
+            f"{quoted(column[bad[0]])} in the column {title!r} is not a number. Mend it, "
             "leave the cell empty, or remove the column",
-            int(bad[0]),
+            bad[0],
         )
     return numbers
+
+
+def _parsed(column: pl.Series) -> tuple[pl.Series, list[int]]:
+    """The cells as numbers, and the rows of those that are neither a number nor a gap."""
+    numbers = column.cast(pl.Float32, strict=False)
+    if column.dtype != pl.String or numbers.null_count() == column.null_count():
+        return numbers, []
+    text = column.str.strip_chars().str.to_lowercase().replace(_GAPS, [None] * len(_GAPS))
+    text = text.replace({"true": "1", "false": "0"}).str.replace("^\u2212", "-")
+    numbers = _plain_digits(text).cast(pl.Float32, strict=False)
+    return numbers, (numbers.is_null() & text.is_not_null()).arg_true().to_list()
 
 
 def _plain_digits(text: pl.Series) -> pl.Series:
@@ -168,7 +257,9 @@ def _one_row_each(table: Table, key: str, values: np.ndarray) -> tuple[pl.Series
     if differs.any():
         row = int(differs.argmax())
         raise table.error(
-            f"a second, different row for the item {quoted(items[row])}; keep one for each", row
+            f"a second, different row for the item {quoted(items[row])}; keep one for each. If "
+            f"{key!r} does not name the items, add a column 'item' that does",
+            row,
         )
     table.notices.append(f"dropped {count(len(items) - len(distinct), 'repeated row')}")
     return distinct, kept

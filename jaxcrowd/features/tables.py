@@ -43,18 +43,23 @@ class ItemFeatures:
 
 
 def read_features(
-    source: Source, *, item: str | None = None, encoding: str | None = None
+    source: Source,
+    *,
+    item: str | None = None,
+    encoding: str | None = None,
+    wanted: Sequence[str] | None = None,
 ) -> ItemFeatures:
     """Reads a table, an `.npy` file or an array.
 
     `item` is the key's name, if the table has it. `encoding` matters only to a text file.
+    `wanted` are the columns that a model was fitted on: they are features, whatever their names.
     """
     source = sources.companion(source, "features", encoding)
     if isinstance(source, sources.File) and source.data.startswith(binary.NPY):
         features = _from_array(binary.read_array(source.data, source.name), source.name)
     elif isinstance(source, sources.File) or frames.is_frame(source):
         table = sources.read_table(source, name="features")
-        values, items, titles = numeric_table(table, item)
+        values, items, titles = numeric_table(table, item, wanted if table.has_header else None)
         notices = prefixed(table.name, table.notices)
         named = titles if table.has_header else None
         features = ItemFeatures(values, items, named, table.name, notices)

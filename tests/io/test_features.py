@@ -6,7 +6,9 @@ import polars as pl
 import pytest
 
 from jaxcrowd import InputError
+from jaxcrowd.features.model_inputs import InputSpec, read_inputs
 from jaxcrowd.features.tables import attach, match_columns, read_features, usable
+from jaxcrowd.io.notices import Caution
 from jaxcrowd.kinds import read_job
 
 
@@ -119,3 +121,67 @@ def test_a_last_row_of_totals_is_no_item(file, last, items):
     features = read_features(file(f"task,u,v\n1,1,10\n2,3,20\n{last}\n"))
     assert features.items.to_list() == items and len(features.values) == len(items)
     assert any("summary" in notice for notice in features.notices) == (len(items) == 2)
+
+
+def cautions(features):
+    return [notice for notice in features.notices if isinstance(notice, Caution)]
+
+
+def table_of(**columns):
+    return pl.DataFrame({**columns, "u": np.arange(30) / 4})
+
+
+IDS, NUMBERS = [f"t{n}" for n in range(30)], list(range(100, 130))
+
+
+@pytest.mark.parametrize(
+    "title", ["price", "length", "paid", "no", "number", "index", "key", "sample", "items"]
+)
+def test_numbers_are_taken_for_ids_with_a_warning_that_says_how_to_keep_them(file, title):
+    features = read_features(file(table_of(**{title: NUMBERS}).write_csv()))
+    assert features.items.to_list() == NUMBERS
+    [caution] = cautions(features)
+    assert f"numeric column '{title}'" in caution and "add a column 'item'" in caution
+    mended = read_features(table_of(**{title: NUMBERS}, item=range(30)))
+    assert mended.columns == [title, "u"] and not cautions(mended)
+
+
+@pytest.mark.parametrize(
+    "title", ["item", "ID", "product_id", "imageId", "taskid", "", "Unnamed: 0", "price"]
+)
+def test_numbers_that_are_surely_ids_get_no_warning(file, title):
+    features = read_features(file(table_of(**{title: NUMBERS}).write_csv()), item="price")
+    assert features.items.to_list() == NUMBERS and not cautions(features)
+
+
+@pytest.mark.parametrize(
+    ("title", "values"), [("units", NUMBERS), ("index", np.arange(30) + 0.5), ("number", NUMBERS)]
+)
+def test_a_measurement_does_not_displace_the_id(title, values):
+    features = read_features(table_of(**{title: values}, id=IDS))
+    assert features.items.to_list() == IDS and features.columns == [title, "u"]
+
+
+@pytest.mark.parametrize("title", ["votes", "tags", "answers", "target", "class", "reviewer"])
+@pytest.mark.parametrize("values", [NUMBERS, ["1,5"] * 29 + ["NA"], [[1.0, 2.0]] * 30])
+def test_numbers_named_like_answers_are_dropped_with_a_warning(title, values):
+    features = read_features(table_of(item=IDS, **{title: values}))
+    assert features.columns == ["u"]
+    [caution] = cautions(features)
+    assert f"rename it, say to '{title}_feature'" in caution
+    renamed = read_features(table_of(item=IDS, **{f"{title}_feature": values}))
+    assert renamed.columns[0].startswith(title)
+
+
+def test_only_a_dropped_column_of_numbers_is_a_warning(file):
+    assert not cautions(read_features(file(",task,u,label\n0,t1,1,cat\n1,t2,2,dog\n")))
+    [caution] = cautions(read_features(file("task,,u\nt1,5,1\nt2,7,2\n")))
+    assert "column 2" in caution and "name it" in caution
+
+
+@pytest.mark.parametrize("title", ["price", "number", "sample", "votes", "target"])
+def test_a_model_gets_the_columns_that_it_was_fitted_on(title):
+    spec = InputSpec((2,), [title, "u"], np.zeros(2, np.float32), "item")
+    inputs = read_inputs(spec, table_of(**{title: NUMBERS}, label=NUMBERS))
+    assert inputs.values[:, 0].tolist() == NUMBERS
+    assert inputs.items.to_list() == list(range(30)) and not cautions(inputs)
