@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
+import xlsxwriter
 
 from jaxcrowd import InputError
 from jaxcrowd.features.model_inputs import InputSpec, read_inputs
@@ -185,3 +186,30 @@ def test_a_model_gets_the_columns_that_it_was_fitted_on(title):
     inputs = read_inputs(spec, table_of(**{title: NUMBERS}, label=NUMBERS))
     assert inputs.values[:, 0].tolist() == NUMBERS
     assert inputs.items.to_list() == list(range(30)) and not cautions(inputs)
+
+
+@pytest.mark.parametrize("other", [2.5, "NA"])
+def test_a_workbook_keeps_small_and_long_numbers(tmp_path, other):
+    def book(name, header, rows):
+        with xlsxwriter.Workbook(tmp_path / name) as file:
+            sheet = file.add_worksheet()
+            for number, row in enumerate([header, *rows]):
+                sheet.write_row(number, 0, row)
+                if isinstance(row[-1], float):  # xlsxwriter writes 16 digits, but a formula's 17.
+                    sheet.write_formula(number, len(row) - 1, f"={row[-1]}", None, row[-1])
+        return tmp_path / name
+
+    numbers = [1e-12, -1e-12, 1.23456789012e-7, 1e-10, 0.12345678901234566, 2.0000000001]
+    rows = [(f"t{n}", value) for n, value in enumerate([*numbers, other])]
+    features = read_features(book("features.xlsx", ["item", "u"], rows))
+    np.testing.assert_array_equal(features.values[:6, 0], np.float32(numbers))
+
+    answers = [(item, who, value) for item, value in rows for who in "ab"]
+    job = read_job(
+        book("ratings.xlsx", ["item", "annotator", "rating"], answers),
+        kind="rating",
+        gold=book("gold.xlsx", ["item", "gold"], rows),
+        missing="NA",
+    )
+    assert job.annotations.value[:12:2].tolist() == numbers
+    assert job.gold[:6].tolist() == numbers
