@@ -40,9 +40,18 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
+    _check_targets(args)
+    if args.update and args.save_model:
+        # From loading to saving, or of two runs at once the second would drop the first's batch.
+        with _locked(args.save_model):
+            _aggregate(args)
+    else:
+        _aggregate(args)
+
+
+def _aggregate(args: argparse.Namespace) -> None:
     from jaxcrowd.api.aggregate import aggregate
 
-    _check_targets(args)
     result = aggregate(
         flags.source(args),
         method=args.method,
@@ -67,7 +76,15 @@ def run(args: argparse.Namespace) -> None:
 
 def _save(model: Any, path: str | None) -> None:
     if path:
-        model.save(path)
+        with _locked(path):
+            model.save(path)
+
+
+def _locked(path: str) -> Any:
+    from jaxcrowd.store.locks import locked
+
+    waiting = f"note: waiting for another run to finish with {path}"
+    return locked(path, waiting_fn=lambda: terminal.say(waiting))
 
 
 def _check_targets(args: argparse.Namespace) -> None:

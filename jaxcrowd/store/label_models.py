@@ -3,7 +3,7 @@
 import dataclasses
 import os
 import zlib
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import TYPE_CHECKING, Any, NamedTuple, Self, TypeAlias
 
 import numpy as np
 import polars as pl
@@ -15,6 +15,7 @@ from jaxcrowd.io.answers.classes import Spelling, find_in_model
 from jaxcrowd.io.jobs import Job
 from jaxcrowd.io.notices import Caution, count, listing
 from jaxcrowd.store import container
+from jaxcrowd.store.locks import locked
 
 if TYPE_CHECKING:
     from jaxcrowd.multilabel.state import TagModel
@@ -24,6 +25,13 @@ if TYPE_CHECKING:
 State: TypeAlias = "Model | TagModel | RatingModel | PairwiseModel"
 
 _CONTENT, _VERSION = "label model", 2
+
+
+class _Lineage(NamedTuple):
+    """The real path that a model was loaded from, and the fingerprints of those it builds on."""
+
+    path: str
+    fingerprints: frozenset[int]
 
 
 @dataclasses.dataclass(frozen=True, repr=False)
@@ -40,6 +48,7 @@ class LabelModel:
     classes: pl.Series
     kind: str = "choice"
     items: pl.Series | None = None
+    _lineage: _Lineage | None = dataclasses.field(default=None, compare=False)
 
     def __repr__(self) -> str:
         sizes = [count(len(self.annotators), "annotator")]
@@ -48,6 +57,12 @@ class LabelModel:
         return f"<LabelModel: {self.state.method}, {', '.join(sizes)}>"
 
     def save(self, path: str | os.PathLike[str]) -> None:
+        """Writes one safetensors file, whole or not at all.
+
+        Raises:
+            InputError: If this model, or one that it is an update of, was loaded from that file,
+                and another has been saved there since.
+        """
         info = {
             "kind": self.kind,
             "method": self.state.method,
@@ -57,9 +72,36 @@ class LabelModel:
         }
         if self.items is not None:
             info["items"] = self.items.to_list()
-        container.save(
-            path, content=_CONTENT, version=_VERSION, arrays=self.state.arrays, info=info
-        )
+        with locked(path):
+            if _would_lose_a_batch(self._lineage, path):
+                raise InputError(
+                    f"{path} has changed since this model was loaded from it, and saving would "
+                    "lose that change. Update from the file again, or save under another name"
+                )
+            container.save(
+                path, content=_CONTENT, version=_VERSION, arrays=self.state.arrays, info=info
+            )
+
+    def _updating(self, earlier: "LabelModel") -> Self:
+        """This model, marked as an update of `earlier`, whose file it may then replace."""
+        if earlier._lineage is None:
+            return self
+        path, known = earlier._lineage
+        return dataclasses.replace(self, _lineage=_Lineage(path, known | {_fingerprint(self)}))
+
+
+def _would_lose_a_batch(lineage: _Lineage | None, path: str | os.PathLike[str]) -> bool:
+    if lineage is None or lineage.path != os.path.realpath(path) or not os.path.isfile(path):
+        return False
+    try:
+        return _fingerprint(load_label_model(path)) not in lineage.fingerprints
+    except InputError:  # It may be a later release's model.
+        return True
+
+
+def _fingerprint(model: LabelModel) -> int:
+    named = [part.to_list() for part in (model.annotators, model.classes)]
+    return zlib.crc32(ascii(named).encode(), _checksum(model.state.arrays))
 
 
 def _checksum(arrays: dict[str, np.ndarray]) -> int:
@@ -131,7 +173,9 @@ def load_label_model(path: str | os.PathLike[str]) -> LabelModel:
         unknown = f"method {method!r}" if kind in _STATE_FNS else f"kind {kind!r}"
         raise InputError(f"{path} uses the unknown {unknown}: upgrade jaxcrowd")
     items = pl.Series(stored.info["items"]) if "items" in stored.info else None
-    return LabelModel(state, annotators, classes, kind, items)
+    model = LabelModel(state, annotators, classes, kind, items)
+    lineage = _Lineage(os.path.realpath(path), frozenset([_fingerprint(model)]))
+    return dataclasses.replace(model, _lineage=lineage)
 
 
 def with_names_of(job: Job, role: str, known: pl.Series) -> tuple[Job, np.ndarray]:
