@@ -141,6 +141,8 @@ def aggregate(
     warn(notices)
     origin = Origin.of(annotations, features, options.get("gold"), options.get("items"), model)
     kept = earlier if earlier and not update else kind.label_model(estimate)
+    if earlier and kept and update:
+        kept = kept._updating(earlier)
     return Aggregation(notices, table, origin, kept, estimate)
 
 

@@ -132,3 +132,26 @@ def test_a_loaded_model_does_not_replace_a_later_one(path, link):
         loaded.save(path)
     assert answers_in(path) == {"a": 2, "b": 2}
     loaded.save(path.with_name("copy"))
+
+
+def test_of_two_updates_in_python_the_later_save_is_refused(path):
+    def save(model):
+        try:
+            model.save(path)
+        except InputError as error:
+            assert "has changed since" in str(error)
+            return False
+        return True
+
+    with ThreadPoolExecutor() as pool:
+        saved = list(pool.map(save, [updated(path, "b"), updated(path, "c")]))
+    assert sorted(saved) == [False, True]
+    assert answers_in(path) == {"a": 2, "bc"[saved.index(True)]: 2}
+
+
+def test_a_chain_of_updates_may_replace_its_own_saves(path):
+    first = updated(path, "b")
+    second = updated(first, "c")
+    for model in (first, first, second):
+        model.save(path)
+    assert answers_in(path) == {"a": 2, "b": 2, "c": 2}
