@@ -50,8 +50,21 @@ LAYOUTS = {
     "toloka": "jaxcrowd.io.exports.toloka:Toloka",
     "crowdflower": "jaxcrowd.io.exports.crowdflower:CrowdFlower",
     "label_studio": "jaxcrowd.io.exports.label_studio:LabelStudio",
+    "prodigy": "jaxcrowd.io.exports.prodigy:Prodigy",
+    "argilla": "jaxcrowd.io.exports.argilla:Argilla",
+    "doccano": "jaxcrowd.io.exports.doccano:Doccano",
+    "sagemaker": "jaxcrowd.io.exports.sagemaker:SageMaker",
+    "zooniverse": "jaxcrowd.io.exports.zooniverse:Zooniverse",
+    "qualtrics": "jaxcrowd.io.exports.qualtrics:Qualtrics",
+    "microsoft_forms": "jaxcrowd.io.exports.microsoft_forms:MicrosoftForms",
+    "google_forms": "jaxcrowd.io.exports.google_forms:GoogleForms",
+    "packed": "jaxcrowd.io.layouts.long:Packed",
+    "counts": "jaxcrowd.io.layouts.counts:Counts",
     "matrix": "jaxcrowd.io.layouts.wide:Matrix",
-    "survey": "jaxcrowd.io.layouts.wide:Survey",
+    "survey": "jaxcrowd.io.layouts.survey:Survey",
     "wide": "jaxcrowd.io.layouts.wide:Wide",
     "long": "jaxcrowd.io.layouts.long:Long",
 }
+
+# The tools that tasks are written for, and how their files end.
+TOOLS = {"label_studio": ".json", "mturk": ".csv", "toloka": ".tsv", "jsonl": ".jsonl"}

@@ -3,20 +3,26 @@
 import dataclasses
 import functools
 import os
+from collections.abc import Mapping
 from typing import Any, Unpack
 
 import numpy as np
 import polars as pl
 
+from jaxcrowd.api import carrying, questions
 from jaxcrowd.api.evidence import with_evidence
+from jaxcrowd.api.grouping import ColumnNames
+from jaxcrowd.api.jobs import read_jobs, with_methods
 from jaxcrowd.api.limits import check_level, check_share
 from jaxcrowd.api.result import Origin, VerbResult, warn
 from jaxcrowd.errors import InputError
 from jaxcrowd.io import names
 from jaxcrowd.io.formats.sources import Source
-from jaxcrowd.io.notices import count
-from jaxcrowd.io.reading import ReadOptions
-from jaxcrowd.kinds import check_method, check_model, kind_named, kind_of, read_job
+from jaxcrowd.io.jobs import Job
+from jaxcrowd.io.notices import count, listing
+from jaxcrowd.io.options import ReadOptions
+from jaxcrowd.io.tasks import check_tool
+from jaxcrowd.kinds import check_model, kind_named, kind_of
 from jaxcrowd.kinds.base import Kind
 from jaxcrowd.kinds.estimate import PREDICTED, Estimate, Evidence
 from jaxcrowd.store.label_models import LabelModel, load_label_model
@@ -28,11 +34,26 @@ class Aggregation(VerbResult):
 
     Attributes:
         model: The fitted label model, for `aggregate(later, model=...)`; None if the method
-            has none.
+            has none, the annotators have no names, or there are several questions.
     """
 
     model: LabelModel | None
-    _estimate: Estimate
+    _only: Estimate | None
+    _questions: Mapping[str, "Aggregation"] = dataclasses.field(default_factory=dict)
+
+    @property
+    def questions(self) -> dict[str, "Aggregation"]:
+        """Each question's own result, by name. Of several, only these have `labels`."""
+        return dict(self._questions) or {self._estimate.job.question.name: self}
+
+    @property
+    def _estimate(self) -> Estimate:
+        if self._only is None:
+            raise InputError(
+                f"there are several questions ({listing(self._questions)}); each has its own "
+                "result, as `.questions[name]`"
+            )
+        return self._only
 
     @property
     def items(self) -> list[Any]:
@@ -75,6 +96,8 @@ def aggregate(
     precision: float | None = None,
     level: float = 0.95,
     elo: bool = False,
+    keep: ColumnNames = None,
+    to: str | None = None,
     **options: Unpack[ReadOptions],
 ) -> Aggregation:
     """Infers each item's label, labels or score from several annotators' answers.
@@ -93,6 +116,8 @@ def aggregate(
             confidence at least this share of the accepted items is right.
         level: That of the intervals of scores, from ratings or pairs.
         elo: Whether scores from pairs are on the Elo scale, and not in log-odds.
+        keep: The items' own columns for the table, or "all"; by default those of `items`.
+        to: "label_studio" makes `tasks` with the labels as predictions, which `write` then writes.
         **options: The reading flags of the command, such as `kind`, `item` and `gold`.
 
     Raises:
@@ -103,6 +128,7 @@ def aggregate(
     ['cat', 'dog']
     """
     check_level(level)
+    check_tool(to, ["label_studio"])
     if precision is not None:
         check_share("--precision", precision)
     if model is not None:
@@ -111,26 +137,69 @@ def aggregate(
         if not (options.get("kind") or options.get("multilabel")):
             options["kind"] = kind_named(earlier.kind).implied_by_model
         _check_earlier(kind_of(options), earlier, method)
-    job = read_job(annotations, earlier, **options)
-    kind = job.kind
+    jobs = read_jobs(annotations, options, earlier, takes_several=earlier is None)
     method = method or (earlier.state.method if earlier else "auto")
-    check_method(kind, method)
-    asked = {"--probabilities": probabilities, "--precision": precision, "--elo": elo}
-    for flag in filter(asked.get, asked):
-        kind.check_table_flag(flag, job.classes)
+    flags = {"--probabilities": probabilities, "--precision": precision, "--elo": elo, "--to": to}
+    flags_of = _flags_for(jobs, [flag for flag, value in flags.items() if value])
+    carrying.kept_columns(
+        carrying.described(jobs), keep
+    )  # A wrong name is refused before the work.
+    origin = Origin.of(annotations, features, options.get("gold"), options.get("items"), model)
+    parts = {}
+    for (job, own), asked in zip(with_methods(jobs, method), flags_of, strict=True):
+        estimate = _estimate(job, own, features, earlier, update, options)
+        shown = {"probabilities": "--probabilities" in asked, "elo": "--elo" in asked}
+        table, notices = _table(
+            estimate, precision if "--precision" in asked else None, level, shown
+        )
+        parts[job.question.name] = Aggregation(
+            notices, table, origin, _model(estimate, earlier, update), estimate
+        )
+    result = _joined(parts, keep, to)
+    warn(result.notices)
+    return result
 
+
+def _flags_for(jobs: list[Job[Kind]], flags: list[str]) -> list[list[str]]:
+    """Of the flags that add to a table, those that suit each question. Each must suit one."""
+    found: list[list[str]] = [[] for _ in jobs]
+    for flag in flags:
+        refusals = []
+        for job, own in zip(jobs, found, strict=True):
+            try:
+                job.kind.check_table_flag(flag, job.classes)
+                own.append(flag)
+            except InputError as refusal:
+                refusals.append(refusal)
+        if len(refusals) == len(jobs) or (refusals and flag == "--to"):
+            raise refusals[0]
+    return found
+
+
+def _estimate(
+    job: Job[Kind],
+    method: str,
+    features: Source,
+    earlier: LabelModel | None,
+    update: bool,
+    options: ReadOptions,
+) -> Estimate:
     job, evidence = with_evidence(job, features)
     if features is not None:
         job, order = job.with_sorted_items()
         evidence = Evidence(*(np.asarray(part)[order] for part in evidence))
     if earlier is None:
-        estimate = kind.estimate(job, method, evidence)
-    else:
-        exact = options.get("exact_labels", False)
-        estimate = kind.estimate_later(job, evidence, earlier, update=update, exact_labels=exact)
+        return job.kind.estimate(job, method, evidence)
+    job.kind.check_named(job, "--model")
+    exact = options.get("exact_labels", False)
+    return job.kind.estimate_later(job, evidence, earlier, update=update, exact_labels=exact)
 
-    table = kind.table(estimate, probabilities=probabilities, level=level, elo=elo)
-    notices = estimate.notices + kind.remarks(table)
+
+def _table(
+    estimate: Estimate, precision: float | None, level: float, shown: Mapping[str, bool]
+) -> tuple[pl.DataFrame, list[str]]:
+    table = estimate.kind.table(estimate, level=level, **shown)
+    notices = estimate.notices + estimate.kind.remarks(table)
     if predicted := np.count_nonzero(estimate.sources == PREDICTED):
         notices.append(
             f"{count(predicted, 'item')} without answers labelled from features alone, and "
@@ -138,12 +207,36 @@ def aggregate(
         )
     if precision is not None:
         table = _with_accepted(table, estimate, precision, notices)
-    warn(notices)
-    origin = Origin.of(annotations, features, options.get("gold"), options.get("items"), model)
-    kept = earlier if earlier and not update else kind.label_model(estimate)
-    if earlier and kept and update:
-        kept = kept._updating(earlier)
-    return Aggregation(notices, table, origin, kept, estimate)
+    return table, notices
+
+
+def _model(estimate: Estimate, earlier: LabelModel | None, update: bool) -> LabelModel | None:
+    if earlier and not update:
+        return earlier
+    model = estimate.kind.label_model(estimate)
+    return model._updating(earlier) if model and earlier else model
+
+
+def _joined(parts: Mapping[str, Aggregation], keep: ColumnNames, to: str | None) -> Aggregation:
+    """The one result, with the items' own columns."""
+    tables = [(part._estimate.job, part._table) for part in parts.values()]
+    job = carrying.described([each for each, _ in tables])
+    kept = carrying.kept_columns(job, keep)
+    notices = questions.gathered({name: part.notices for name, part in parts.items()})
+    made = carrying.as_predictions(tables, job, keep, notices) if to else None
+    table = questions.stacked({name: part._table for name, part in parts.items()})
+    whole: Any = {
+        "notices": notices,
+        "_table": carrying.carrying(table, job.items, kept),
+        "_tasks": made,
+    }
+    if len(parts) > 1:
+        own = {
+            name: dataclasses.replace(part, _table=carrying.carrying(part._table, job.items, kept))
+            for name, part in parts.items()
+        }
+        whole |= {"model": None, "_only": None, "_questions": own}
+    return dataclasses.replace(next(iter(parts.values())), **whole)
 
 
 def _with_accepted(

@@ -12,7 +12,7 @@ from jaxcrowd.io.formats.sources import Source
 from jaxcrowd.io.jobs import Job
 from jaxcrowd.io.layouts import columns
 from jaxcrowd.io.notices import Caution, count, listing, prefixed
-from jaxcrowd.io.reading import ReadOptions
+from jaxcrowd.io.options import ReadOptions
 from jaxcrowd.io.rosters import roster
 
 
@@ -20,6 +20,7 @@ def limited(
     job: Job, annotators: Iterable[object] | None, available: Source, options: ReadOptions
 ) -> tuple[Job, np.ndarray | None, tuple[np.ndarray, np.ndarray] | None]:
     """The job with any newcomers added, who is available, and which pairs are."""
+    job = job.kind.with_room(job)
     rosters, pairs = [], None
     if available is not None:
         job, item, annotator = _read_available(job, available, options)
@@ -31,6 +32,8 @@ def limited(
         job, annotator = _coded(job, "annotators", named)
         rosters.append(annotator)
     masks = [np.bincount(codes, minlength=len(job.annotators)) > 0 for codes in rosters]
+    if job.excluded:  # A list of those available may name them again.
+        masks.append(~names.as_text(job.annotators).is_in(job.excluded).to_numpy())
     return job, np.logical_and.reduce(masks) if masks else None, pairs
 
 
@@ -38,7 +41,9 @@ def _read_available(
     job: Job, source: Source, options: ReadOptions
 ) -> tuple[Job, np.ndarray | None, np.ndarray]:
     title = "the available pairs"
-    table = sources.read_table(sources.companion(source, title, job.encoding), name=title)
+    table = sources.read_table(
+        sources.companion(source, title, job.encoding, job.limits), name=title
+    )
 
     def column(role: Any, own: object) -> str | None:
         is_own = isinstance(own, str) and own in table.frame.columns

@@ -7,6 +7,7 @@ from typing import Any, Unpack
 import numpy as np
 import polars as pl
 
+from jaxcrowd.api import questions
 from jaxcrowd.api.evidence import with_evidence
 from jaxcrowd.api.grouping import (
     ColumnNames,
@@ -16,6 +17,7 @@ from jaxcrowd.api.grouping import (
     tally_groups,
     unused_name,
 )
+from jaxcrowd.api.jobs import read_jobs, with_methods
 from jaxcrowd.api.limits import check_level
 from jaxcrowd.api.result import Origin, VerbResult, warn
 from jaxcrowd.errors import InputError
@@ -25,9 +27,9 @@ from jaxcrowd.io.formats import frames
 from jaxcrowd.io.formats.sources import Source
 from jaxcrowd.io.jobs import Job
 from jaxcrowd.io.notices import Caution, count, listing, quoted
-from jaxcrowd.io.reading import ReadOptions
+from jaxcrowd.io.options import ReadOptions
 from jaxcrowd.io.writing import Target
-from jaxcrowd.kinds import check_method, figures, read_job
+from jaxcrowd.kinds import figures
 from jaxcrowd.kinds.checking import DRAW_ONE, MIN_GOLD, Check
 from jaxcrowd.kinds.estimate import decimals
 from jaxcrowd.kinds.figures import Figure
@@ -98,9 +100,35 @@ def estimates(
     origin = Origin.of(annotations, features, options.get("gold"), options.get("items"))
     if plot is not None:
         group_plot.check_target(plot, origin.paths)
-    job, evidence = with_evidence(read_job(annotations, **options), features)
-    check_method(job.kind, method)
-    exact_labels, tally = options.get("exact_labels", False), job.kind.tally(job, share_of)
+    jobs, exact_labels = read_jobs(annotations, options), options.get("exact_labels", False)
+    if len(jobs) > 1 and share_of is not None:
+        wanted = pl.Series([str(share_of)])
+        jobs = [j for j in jobs if Spelling(exact_labels).find(j.classes, wanted)[0] >= 0] or jobs
+    if len(jobs) > 1 and plot is not None:
+        asked = listing(job.question.name for job in jobs)
+        raise InputError(f"--plot draws one question of {asked}; choose it with --question")
+    tables, notices = {}, {}
+    for job, own in with_methods(jobs, method):
+        tables[job.question.name], notices[job.question.name] = _estimates(
+            job, by, share_of, differences, pair_by, level, plot, own, features, exact_labels
+        )
+    return VerbResult(questions.gathered(notices), questions.stacked(tables), origin)
+
+
+def _estimates(
+    job: Job,
+    by: ColumnNames,
+    share_of: object,
+    differences: bool,
+    pair_by: ColumnNames,
+    level: float,
+    plot: Target | None,
+    method: str,
+    features: Source,
+    exact_labels: bool,
+) -> tuple[pl.DataFrame, list[str]]:
+    job, evidence = with_evidence(job, features)
+    tally = job.kind.tally(job, share_of)
     notices: list[str] = []
     groups = tally_groups(tally, by, exact_labels, notices)
     _check_groups(groups, by, differences)
@@ -136,7 +164,7 @@ def estimates(
         grouped_by = groups.titles if groups else []
         scale = group_plot.Scale(tally.axis, tally.in_percent, tally.has_total)
         notices += group_plot.draw(drawn, plot, level=level, by=grouped_by, scale=scale)
-    return VerbResult(notices, table, origin)
+    return table, notices
 
 
 def _check_groups(groups: Grouping | None, by: ColumnNames, differences: bool) -> None:

@@ -18,6 +18,6 @@ def with_evidence(job: Job, features: Source) -> tuple[Job, Evidence]:
             f"{features} is a folder. Only `fit` learns from images; here, pass their embeddings "
             "as a table or an .npy file"
         )
-    table = read_features(features, item=job.item_column, encoding=job.encoding)
+    table = read_features(features, item=job.item_column, encoding=job.encoding, limits=job.limits)
     job, values, has_features = attach(job, usable(table))
     return job, Evidence(values, has_features)

@@ -7,6 +7,7 @@ from typing import Unpack
 import flax.linen as nn
 import polars as pl
 
+from jaxcrowd.api.jobs import read_jobs
 from jaxcrowd.api.predict import Classifier
 from jaxcrowd.api.result import Origin, warn
 from jaxcrowd.autofit.base import Task
@@ -16,8 +17,8 @@ from jaxcrowd.errors import InputError
 from jaxcrowd.features.model_inputs import read_task
 from jaxcrowd.io.formats.sources import Source
 from jaxcrowd.io.notices import Caution, count, listing
-from jaxcrowd.io.reading import ReadOptions
-from jaxcrowd.kinds import kind_of, read_job
+from jaxcrowd.io.options import ReadOptions
+from jaxcrowd.kinds import kind_of
 from jaxcrowd.learning.method import Method
 from jaxcrowd.store.classifiers import Fitted
 
@@ -60,7 +61,7 @@ def fit(
     _check_at_least(seed=(seed, 0), image_size=(image_size, 16))
     if num_epochs is not None:
         _check_at_least(num_epochs=(num_epochs, 1))
-    job = read_job(annotations, **options)
+    (job,) = read_jobs(annotations, options, takes_several=False)
     job.kind.task_type().check_method(method)
     task, schema, notices = read_task(job, features, image_size=image_size)
     task, cautions = task.settled()

@@ -1,6 +1,7 @@
 """The items' own columns, as `--by`, `--pair-by` and `--keep` name them."""
 
 import difflib
+import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -28,14 +29,25 @@ class Grouping(NamedTuple):
     titles: list[str]
 
 
-def own_columns(job: Job, flag: str, given: ColumnNames) -> list[str]:
-    """The columns that `given` names: one, a list, or several joined by commas."""
+def own_columns(job: Job, flag: str, given: ColumnNames, *, with_id: bool = False) -> list[str]:
+    """The columns that `given` names: one, a list, several joined by commas, or `all`.
+
+    `with_id`, it may name the column that the items' ids came from.
+    """
     titles, found = job.item_data.columns, []
+    known = [*titles, *[job.item_name] * (with_id and job.item_name not in (None, *titles))]
+
+    def matches(name: str) -> list[str]:  # The tool's prefix, as in `Input.url`, may be there.
+        return columns.matches(known, name) or columns.matches(known, re.sub(r"^\w+[.:]", "", name))  # type: ignore[arg-type]
+
     for text in [] if given is None else [given] if isinstance(given, str) else map(str, given):
-        for name in [text] if columns.matches(titles, text) else text.split(","):
-            if len(matched := columns.matches(titles, name)) != 1:
+        for name in [text] if matches(text) else columns.listed(text):
+            if name == "all" and flag == "--keep" and not matches(name):
+                found += titles
+            elif len(matched := matches(name)) == 1:
+                found += matched
+            else:
                 raise InputError(f"{flag} names the column {name!r}, {_why_absent(job, name)}")
-            found += matched
     return list(dict.fromkeys(found))
 
 

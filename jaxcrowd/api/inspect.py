@@ -3,20 +3,23 @@
 import dataclasses
 import os
 import shlex
-from collections.abc import Iterable, Sequence
 from typing import Any, Unpack
 
+from jaxcrowd.api import questions
+from jaxcrowd.api.jobs import jobs_in
 from jaxcrowd.api.result import Origin, VerbResult, warn
 from jaxcrowd.errors import InputError
-from jaxcrowd.io import reading
+from jaxcrowd.io import views
+from jaxcrowd.io.detection import layout_named
 from jaxcrowd.io.formats import sources
 from jaxcrowd.io.jobs import Job
-from jaxcrowd.io.notices import count, listing, printable
-from jaxcrowd.io.schema import Schema, as_flags
-from jaxcrowd.io.table import Table
-from jaxcrowd.kinds import job_in, kind_of
+from jaxcrowd.io.notices import listing, printable
+from jaxcrowd.io.options import ReadOptions
+from jaxcrowd.io.refusals import Ambiguity
+from jaxcrowd.io.schema import Schema, as_flags, spelled
+from jaxcrowd.kinds.reading import Opened
 
-_NUM_ROWS, _NUM_COLUMNS, _CELL_WIDTH, _NUM_NAMES = 5, 12, 30, 30
+_NUM_NAMES = 30
 
 
 @dataclasses.dataclass(frozen=True, repr=False, eq=False)
@@ -24,7 +27,7 @@ class Inspection(VerbResult):
     """How annotations were read. It prints as the command does, and `table` is the first answers.
 
     Attributes:
-        schemas: One for each input; it prints as its flags.
+        schemas: One for each question and table; it prints as its flags. Like files are one table.
         options: The keywords that make any verb read the inputs in this way.
     """
 
@@ -36,7 +39,7 @@ class Inspection(VerbResult):
         return self._text
 
 
-def inspect(annotations: sources.Source, **options: Unpack[reading.ReadOptions]) -> Inspection:
+def inspect(annotations: sources.Source, **options: Unpack[ReadOptions]) -> Inspection:
     """Reads annotations as every verb does, and says how. No model is run.
 
     >>> inspect([{"task": "t1", "worker": w, "label": "cat"} for w in ("ann", "bo")]).options
@@ -45,56 +48,75 @@ def inspect(annotations: sources.Source, **options: Unpack[reading.ReadOptions])
     Raises:
         InputError: As every verb does. Its notes show the columns and first rows of each table.
     """
-    given = reading.given_schema(kind_of(options), options)
-    tables = list(reading.read_tables(annotations, given))
-    previews = [f"{_heading(table)}\n{_preview(table)}" for table in tables]
+    opened = Opened(annotations, options)
     try:
-        job = job_in(annotations, tables, given, options)
+        jobs = jobs_in(opened)
     except InputError as error:
-        error.add_note(printable("\n\n".join(previews)))
+        if not isinstance(error, Ambiguity):  # That has it already.
+            error.add_note(views.view(opened.tables))
         raise
-    warn(job.notices)
-    # Inputs that are laid out differently have only the user's own flags in common.
-    stated = [schema.options() for schema in job.schemas]
-    is_uniform = stated.count(stated[0]) == len(stated)
-    shared = stated[0] if is_uniform else given.options() | {"kind": job.kind.name}
-    shared = {name: value for name, value in shared.items() if value is not None}
-    origin, answers = Origin.of(annotations), job.kind.first_answers(job, _NUM_ROWS)
-    are_files = len(origin.paths) == len(tables)
+    notices = questions.gathered({job.question.name: job.notices for job in jobs})
+    warn(notices)
+    shared, is_uniform = _shared_options(jobs, opened.given)
+    origin, blocks, answers = Origin.of(annotations), [], {}
+    for job in jobs:
+        name = job.question.name
+        answers[name] = job.kind.first_answers(job, views.NUM_ROWS)
+        # A question may be in only some of the tables.
+        tables = (
+            opened.tables if len(opened.tables) == len(job.schemas) else [None] * len(job.schemas)
+        )
+        for table, schema in zip(tables, job.schemas, strict=True):
+            lines = _roles(schema, job) | ({} if is_uniform else {"flags": str(schema)})
+            lines = {"question": repr(name)} | lines if len(jobs) > 1 else lines
+            heading = views.heading(table) if table else "one of the inputs"
+            blocks.append(
+                "\n".join([heading, *(f"  {role:<12}{text}" for role, text in lines.items())])
+            )
+        blocks.append(": ".join(filter(None, [job.counts, listing(job.classes)])))
+        blocks.append(views.aligned([answers[name].columns, *answers[name].rows()]))
+    are_files = len(origin.paths) == len(sources.several(annotations))
     command = ["jaxcrowd", "aggregate", *map(os.fspath, origin.paths)] if are_files else []
-    blocks = [
-        *(
-            _roles(table, schema, job, is_uniform)
-            for table, schema in zip(tables, job.schemas, strict=True)
-        ),
-        ": ".join(filter(None, [job.counts, listing(job.classes)])),
-        _aligned([answers.columns, *answers.rows()]),
-        shlex.join(command + as_flags(shared)),
-    ]
-    text = printable("\n\n".join(blocks))
+    text = printable("\n\n".join([*blocks, shlex.join(command + as_flags(shared))]))
     for name in ("gold", "items"):  # A table in memory has no flag.
         if (companion := options.get(name)) is not None:
             shared.setdefault(name, companion)
-    return Inspection(job.notices, answers, origin, job.schemas, shared, text)
+    schemas = tuple(schema for job in jobs for schema in job.schemas)
+    return Inspection(notices, questions.stacked(answers), origin, schemas, shared, text)
 
 
-def _heading(table: Table) -> str:
-    facts = table.format, table.encoding, table.sheet, count(table.frame.height, "row")
-    return f"{table.name}: {', '.join(filter(None, facts))}"
+def _shared_options(jobs: list[Job], given: Schema) -> tuple[dict[str, Any], bool]:
+    """The keywords that hold for every table, and whether those are all that there is to say."""
+    stated = [schema.options() for job in jobs for schema in job.schemas]
+    chosen: dict[str, Any] = {"kind": jobs[0].kind.name}
+    if len(jobs) > 1 or given.asked or stated[0]["question_column"] not in (None, "[]"):
+        asked = spelled([f"{job.question.name}:{job.kind.name}" for job in jobs])
+        chosen = {"kind": None, "question": asked}
+        own = ("scale", "untagged", "prompt", "value")
+        chosen |= {name: given.options()[name] for name in own}
+        if not stated[0]["question_column"] or len({each["label"] for each in stated}) > 1:
+            chosen["label"] = None
+        if any(schema.slots for schema in jobs[0].schemas):
+            chosen["item"] = given.options()["item"]
+    stated = [each | chosen for each in stated]
+    # Inputs that are laid out differently have only the user's own flags in common.
+    is_uniform = stated.count(stated[0]) == len(stated)
+    shared = stated[0] if is_uniform else given.options() | chosen
+    return {name: value for name, value in shared.items() if value is not None}, is_uniform
 
 
-def _preview(table: Table) -> str:
-    corner = table.frame[:_NUM_ROWS, :_NUM_COLUMNS]
-    titles = listing(table.frame.columns, limit=200)
-    return f"columns: {titles}\n\n{_aligned([corner.columns, *corner.rows()])}"
-
-
-def _roles(table: Table, schema: Schema, job: Job, is_uniform: bool) -> str:
-    own, matchups = set(job.item_data.columns), job.question.matchups
+def _roles(schema: Schema, job: Job) -> dict[str, str]:
+    short_name_fn = layout_named(str(schema.layout)).short_name
+    own = {
+        title for title in schema.spare if {title, short_name_fn(title)} & {*job.item_data.columns}
+    }
+    matchups = job.question.matchups
     of_matchups = set(() if matchups is None else matchups.columns[3:])
     roles = {
         **{role: getattr(schema, role) for role in ("item", "annotator", "label", "value")},
         "prompt": schema.prompt,
+        "run": schema.run,
+        "questions": schema.question_column,
         "numbered": [column for slot in schema.slots for column in slot.values()],
         "status": schema.status,
         "gold": [*filter(None, [schema.gold]), *schema.control],
@@ -103,16 +125,4 @@ def _roles(table: Table, schema: Schema, job: Job, is_uniform: bool) -> str:
         "ignored": [column for column in schema.spare if column not in own | of_matchups],
     }
     lines = {role: listing(found, limit=_NUM_NAMES) for role, found in roles.items() if found}
-    lines = {"layout": str(schema.layout)} | lines | ({} if is_uniform else {"flags": str(schema)})
-    return "\n".join([_heading(table), *(f"  {role:<12}{text}" for role, text in lines.items())])
-
-
-def _aligned(rows: Iterable[Sequence[object]]) -> str:
-    cells = [[_shortened("" if cell is None else str(cell)) for cell in row] for row in rows]
-    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
-    return "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in cells)
-
-
-def _shortened(text: str) -> str:
-    text = printable(text).replace("\n", "\\n")
-    return text if len(text) <= _CELL_WIDTH else text[: _CELL_WIDTH - 3] + "..."
+    return {"layout": str(schema.layout)} | lines

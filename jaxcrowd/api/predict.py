@@ -5,14 +5,21 @@ from typing import Any
 
 import flax.linen as nn
 import numpy as np
+import polars as pl
 
+from jaxcrowd.api.carrying import carrying, kept_columns
+from jaxcrowd.api.grouping import ColumnNames
 from jaxcrowd.api.limits import check_level
 from jaxcrowd.api.result import Origin, VerbResult, warn
 from jaxcrowd.errors import InputError
 from jaxcrowd.features.model_inputs import read_inputs
 from jaxcrowd.io import writing
+from jaxcrowd.io.formats.limits import Limits
 from jaxcrowd.io.formats.sources import Source
+from jaxcrowd.io.item_data import with_items
+from jaxcrowd.io.jobs import Job, Question
 from jaxcrowd.io.notices import count
+from jaxcrowd.io.schema import Schema
 from jaxcrowd.kinds import kind_named
 from jaxcrowd.kinds.estimate import NOTHING, PREDICTED
 from jaxcrowd.store.classifiers import Fitted, load_fitted, save_fitted
@@ -101,6 +108,10 @@ def prediction(
     level: float = 0.95,
     kind: str | None = None,
     encoding: str | None = None,
+    items: Source = None,
+    keep: ColumnNames = None,
+    max_size: int | str | None = None,
+    max_depth: int | None = None,
 ) -> VerbResult:
     """The table of labels, blank for items without features, and what was noticed."""
     check_level(level)
@@ -110,11 +121,22 @@ def prediction(
         raise InputError(
             f"the model was fitted on {own.title} answers; leave out --kind and --multilabel"
         )
-    inputs = read_inputs(spec, features, encoding=encoding)
+    limits = Limits.of(max_size, max_depth)
+    inputs = read_inputs(spec, features, encoding=encoding, limits=limits)
     values, source = ensemble.predict(inputs.values), np.where(inputs.empty, NOTHING, PREDICTED)
     options: Any = {"probabilities": probabilities, "level": level}
     table = own.predictions(inputs.items, classes, values, source, **options)
-    return VerbResult(inputs.notices, table, Origin.of(features))
+    job = Job(
+        inputs.items,
+        pl.Series(),
+        Question("label", own, None, classes),
+        inputs.notices,
+        schemas=(Schema(own, encoding=encoding, limits=limits),),
+    )
+    if items is not None:
+        job = with_items(job, items, tuple(filter(None, [spec.item_column])))
+    table = carrying(table, job.items, kept_columns(job, keep))
+    return VerbResult(job.notices, table, Origin.of(features, items))
 
 
 def load_classifier(
@@ -136,14 +158,25 @@ def predict(
     level: float = 0.95,
     kind: str | None = None,
     encoding: str | None = None,
+    items: Source = None,
+    keep: ColumnNames = None,
+    max_size: int | str | None = None,
+    max_depth: int | None = None,
 ) -> Any:
     """Labels or scores items from their features, as `Classifier.predict` does.
 
-    `model` may be a file. It knows its own `kind`, so one that is given is only checked.
+    `model` may be a file. It knows its own `kind`, so one that is given is only checked. `items` is
+    a table of the items' own columns for the result to carry, and `keep` chooses among them.
     """
     model = model if isinstance(model, Classifier) else load_classifier(model)
+    reading: Any = {
+        "kind": kind,
+        "encoding": encoding,
+        "max_size": max_size,
+        "max_depth": max_depth,
+    }
     result = prediction(
-        model, features, probabilities=probabilities, level=level, kind=kind, encoding=encoding
+        model, features, probabilities=probabilities, level=level, items=items, keep=keep, **reading
     )
     warn(result.notices)
     return result.table

@@ -6,11 +6,16 @@ import functools
 import html
 import os
 import shlex
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any, Unpack
 
+import polars as pl
+
+from jaxcrowd.api import carrying, questions
 from jaxcrowd.api.evidence import with_evidence
+from jaxcrowd.api.grouping import ColumnNames
+from jaxcrowd.api.jobs import read_jobs, with_methods
 from jaxcrowd.api.limits import check_level, check_share
 from jaxcrowd.api.result import Origin, VerbResult, warn
 from jaxcrowd.errors import InputError
@@ -18,13 +23,13 @@ from jaxcrowd.io import writing
 from jaxcrowd.io.atomic import atomic_path
 from jaxcrowd.io.formats import sources
 from jaxcrowd.io.formats.sources import Source
-from jaxcrowd.io.reading import ReadOptions
-from jaxcrowd.kinds import check_method, read_job
+from jaxcrowd.io.notices import listing, prefixed
+from jaxcrowd.io.options import ReadOptions
 from jaxcrowd.reporting import page
 from jaxcrowd.reporting.audit import TABLES, Audit
 from jaxcrowd.reporting.judge_table import check_epsilon, named_humans
 from jaxcrowd.reporting.next_steps import Invocation
-from jaxcrowd.reporting.ruling import Goal
+from jaxcrowd.reporting.ruling import AFTER_REVIEW, NOT_USABLE, USABLE, Goal
 from jaxcrowd.reporting.styles import style_of
 
 Target = str | os.PathLike[str]
@@ -32,7 +37,7 @@ Target = str | os.PathLike[str]
 
 def _table(name: str, doc: str) -> property:
     def table_fn(self: "Report") -> Any:
-        table = self._audit.tables.get(name)
+        table = self._tables.get(name)
         return None if table is None else self._origin.frame(table)
 
     return property(table_fn, doc=doc)
@@ -43,9 +48,11 @@ class Report(VerbResult):
     """What `report` found. Its `table` is that of the `annotators`, and `write` writes the page.
 
     A table that the report lacks is None, as those about classes are for ratings and pairs.
+    Of several questions, the tables have the column `question`, and the figures are in `questions`.
     """
 
-    _audit: Audit
+    _audits: Mapping[str, Audit]
+    _tables: Mapping[str, pl.DataFrame]
     _title: str
     _date: datetime.date
 
@@ -63,9 +70,38 @@ class Report(VerbResult):
     judges = _table("judges", "Whether each other annotator can replace the `humans`, if named.")
 
     @property
+    def questions(self) -> dict[str, "Report"]:
+        """Each question's own report, by name."""
+        if len(self._audits) == 1:
+            return dict.fromkeys(self._audits, self)
+
+        return {
+            name: Report(
+                a.notices,
+                a.tables["annotators"],
+                self._origin,
+                {name: a},
+                a.tables,
+                self._title,
+                self._date,
+            )
+            for name, a in self._audits.items()
+        }
+
+    @property
+    def _audit(self) -> Audit:
+        if len(self._audits) > 1:
+            raise InputError(
+                f"there are several questions ({listing(self._audits)}); each has its own "
+                "figures, in `.questions[name]`"
+            )
+        return next(iter(self._audits.values()))
+
+    @property
     def verdict(self) -> str:
-        """One of "usable", "usable after review" and "not usable"."""
-        return self._audit.ruling.verdict
+        """One of "usable", "usable after review" and "not usable"; of several, the worst."""
+        verdicts = [audit.ruling.verdict for audit in self._audits.values()]
+        return max(verdicts, key=[USABLE, AFTER_REVIEW, NOT_USABLE].index)
 
     @property
     def checked(self) -> bool:
@@ -98,11 +134,15 @@ class Report(VerbResult):
     @property
     def summary(self) -> str:
         """The verdict and the findings at the top of the page, as plain text."""
-        return self._audit.summary
+        if len(self._audits) == 1:
+            return self._audit.summary
+        return "\n\n".join(f"Question: {name}\n{a.summary}" for name, a in self._audits.items())
 
     @functools.cached_property
     def html(self) -> str:
         """The whole page."""
+        if len(self._audits) > 1:
+            return page.render_several(self._audits, title=self._title, date=self._date)
         return page.render(self._audit, title=self._title, date=self._date)
 
     def write(self, path: Target | None = None) -> None:
@@ -118,13 +158,14 @@ class Report(VerbResult):
 
     def write_tables(self, folder: Target) -> None:
         """Writes each table whole as `folder/NAME.csv`."""
-        _check_folder(folder, self._audit.tables, self._origin.paths)
+        _check_folder(folder, self._tables, self._origin.paths)
         try:
             Path(folder).mkdir(parents=True, exist_ok=True)
         except OSError as error:
             raise InputError(f"cannot write to {folder}: {error.strerror}") from error
-        for name, table in self._audit.tables.items():
-            writing.write_table(table, Path(folder, f"{name}.csv"))
+        for name, table in self._tables.items():
+            path = Path(folder, f"{name}.csv")
+            self._note(prefixed(path.name, writing.write_table(table, path)))
 
     def __repr__(self) -> str:
         return self.summary
@@ -148,6 +189,7 @@ def report(
     level: float = 0.95,
     humans: str | Iterable[object] | None = None,
     epsilon: float = 0.1,
+    keep: ColumnNames = None,
     **options: Unpack[ReadOptions],
 ) -> Report:
     """Audits a labelling job: its labels, its annotators and its classes.
@@ -164,6 +206,8 @@ def report(
         level: The confidence of the ranges of wrong labels and of agreement.
         humans: The human annotators. Each other one is tested as their replacement.
         epsilon: By what share of the items a judge may trail a human and still pass.
+        keep: The items' own columns for the tables of items and the page, or "all". By default
+            the tables have those of `items`, and the page has all.
         **options: As for `aggregate`; `gold` that is a random sample checks the verdict, and
             `items` adds the items' own columns to the page.
 
@@ -178,24 +222,53 @@ def report(
         _check_page(out, origin.paths)
     if tables is not None:
         _check_folder(tables, [*TABLES, *["judges"] * (humans is not None)], origin.paths)
-    job, evidence = with_evidence(read_job(annotations, **options), features)
-    check_method(job.kind, method)
-    is_human = None if humans is None else named_humans(job, humans)
-    estimate = job.kind.estimate(job, method, evidence)
-    goal = Goal(float(precision), float(level), float(epsilon))
-    typed = _invocation(annotations, method, features, options | {"kind": job.kind.name})
-    found = style_of(estimate).audit_fn(estimate, goal, typed, is_human)
-    warn(found.notices)
+    jobs, audits = read_jobs(annotations, options), {}
+    goal, whole = Goal(float(precision), float(level), float(epsilon)), carrying.described(jobs)
+    kept = carrying.kept_columns(whole, keep)
+    for job, own in with_methods(jobs, method):
+        job, evidence = with_evidence(job, features)
+        is_human = None if humans is None else named_humans(job, humans)
+        estimate = job.kind.estimate(job, own, evidence)
+        flags = options | {"kind": job.kind.name}
+        if len(jobs) > 1:
+            flags |= {
+                "question": job.question.name,
+                "label": job.schemas[0].question_column and flags.get("label"),
+            }
+        found = style_of(estimate).audit_fn(
+            estimate, goal, _invocation(annotations, own, features, flags), is_human
+        )
+        if keep is not None:
+            shown = job.item_data.select(title for title in kept.columns if title in job.item_data)
+            shown_job = dataclasses.replace(estimate.job, item_data=shown)
+            found = found._replace(estimate=dataclasses.replace(estimate, job=shown_job))
+        audits[job.question.name] = found
+    notices = questions.gathered({name: found.notices for name, found in audits.items()})
+    warn(notices)
+    joined = {
+        name: carrying.carrying(table, whole.items, kept) if "item" in table else table
+        for name, table in _stacked_tables(audits).items()
+    }
     files = filter(sources.is_path, sources.several(annotations))
     names = [Path(file).name for file in files if file != "-"]
     title = title or ", ".join(names[:3] + ["…"] * (len(names) > 3)) or "Annotations"
     today = datetime.date.today()
-    result = Report(found.notices, found.tables["annotators"], origin, found, title, today)
+    result = Report(notices, joined["annotators"], origin, audits, joined, title, today)
     if out is not None:
         result.write(out)
     if tables is not None:
         result.write_tables(tables)
     return result
+
+
+def _stacked_tables(audits: Mapping[str, Audit]) -> dict[str, pl.DataFrame]:
+    found = {}
+    for name in dict.fromkeys(name for audit in audits.values() for name in audit.tables):
+        lacking = next(
+            audit.tables[name] for audit in audits.values() if name in audit.tables
+        ).clear()
+        found[name] = questions.stacked({q: a.tables.get(name, lacking) for q, a in audits.items()})
+    return found
 
 
 def _invocation(

@@ -14,6 +14,7 @@ from jaxcrowd.io import writing
 from jaxcrowd.io.formats import frames, sources
 from jaxcrowd.io.formats.sources import Source
 from jaxcrowd.io.notices import Caution
+from jaxcrowd.io.tasks import Tasks, check_suffix
 
 
 class Origin(NamedTuple):
@@ -42,11 +43,18 @@ class VerbResult:
     notices: list[str]
     _table: pl.DataFrame
     _origin: Origin
+    _tasks: Tasks | None = dataclasses.field(default=None, kw_only=True)
 
     @functools.cached_property
     def table(self) -> Any:
         """The verb's main table."""
         return self._origin.frame(self._table)
+
+    @property
+    def tasks(self) -> Any:
+        """With `to`, what the tool imports: a list of JSON's records, or a frame. Else None."""
+        content = self._tasks and self._tasks.content
+        return self._origin.frame(content) if isinstance(content, pl.DataFrame) else content
 
     def to_pandas(self) -> Any:
         return frames.to_pandas(self._table)
@@ -55,9 +63,19 @@ class VerbResult:
         return self._table
 
     def write(self, path: str | os.PathLike[str] | None = None) -> None:
-        """Writes `table` in the format of the extension, or as CSV to standard output."""
+        """Writes `table` in the format of the extension, or as CSV to standard output.
+
+        With `to` it writes `tasks` instead. Cells that had to be changed are counted in `notices`.
+        """
         writing.check_target(path, self._origin.paths, table=True)
-        writing.write_table(self._table, path)
+        if self._tasks is None:
+            self._note(writing.write_table(self._table, path))
+        else:
+            check_suffix(self._tasks.tool, path)
+            self._tasks.write(path)
+
+    def _note(self, notices: Iterable[str]) -> None:
+        self.notices.extend(notice for notice in notices if notice not in self.notices)
 
     def __repr__(self) -> str:
         return "\n".join([*self.notices, str(self.table)])

@@ -1,14 +1,15 @@
 """The verb `sample`: a random sheet for an expert, which comes back as gold."""
 
 import numbers
-from typing import Any, Unpack
+from typing import Any, NamedTuple, Unpack
 
 import numpy as np
 import polars as pl
 
-from jaxcrowd.api import sheets
+from jaxcrowd.api import carrying, questions, sheets
 from jaxcrowd.api.evidence import with_evidence
 from jaxcrowd.api.grouping import ColumnNames, Grouping, grouping, own_columns, tally_groups
+from jaxcrowd.api.jobs import read_jobs, with_methods
 from jaxcrowd.api.limits import check_count, check_level, check_share
 from jaxcrowd.api.result import Origin, VerbResult, warn
 from jaxcrowd.errors import InputError
@@ -17,8 +18,10 @@ from jaxcrowd.io import names
 from jaxcrowd.io.formats.sources import Source
 from jaxcrowd.io.jobs import Job
 from jaxcrowd.io.notices import Caution, count, listing, quoted
-from jaxcrowd.io.reading import ReadOptions
-from jaxcrowd.kinds import check_method, figures, read_job
+from jaxcrowd.io.options import ReadOptions
+from jaxcrowd.io.table import Table
+from jaxcrowd.io.tasks import check_tool
+from jaxcrowd.kinds import figures
 from jaxcrowd.kinds.checking import MIN_GOLD, Check, is_control
 from jaxcrowd.kinds.tally import Tally
 
@@ -35,6 +38,7 @@ def sample(
     level: float = 0.95,
     method: str = "auto",
     features: Source = None,
+    to: str | None = None,
     **options: Unpack[ReadOptions],
 ) -> Any:
     """Draws answered items at random, for an expert to label without seeing the crowd's answers.
@@ -48,48 +52,91 @@ def sample(
         keep: The items' own columns to show; by default all that do not give the answer away.
         seed: The same seed gives the same sheet.
         level, method, features: As for `estimate`; they matter only to `margin`.
+        to: As for `suggest`. The tool's export of these tasks then serves as `gold`.
         **options: As for `aggregate`. `gold` serves only to plan for `margin`.
 
     Returns:
         A frame of `item`, an empty `label`, and the items' own columns. For pairs a row is a
-        matchup, with its `left` and `right`.
+        matchup, with its `left` and `right`. Of several questions each has its rows, and
+        `question` says which. With `to`, the tasks.
 
     Raises:
         InputError: If the input cannot be read as it stands; the message gives the remedy.
     """
-    wanted = size, margin, by, top_up, keep, seed, level
-    result = sampled_sheet(annotations, *wanted, method, features, options)
+    plan = Plan(size, margin, by, keep, seed, level)
+    result = sampled_sheet(annotations, plan, top_up, method, features, to, options)
     warn(result.notices)
-    return result.table
+    return result.tasks if to else result.table
+
+
+class Plan(NamedTuple):
+    """What sheet is wanted, as `sample` takes it. No column of the items gets a `reserved` name."""
+
+    size: int | None
+    margin: float | None
+    by: ColumnNames
+    keep: ColumnNames
+    seed: int
+    level: float
+    reserved: tuple[str, ...] = ()
 
 
 def sampled_sheet(
     annotations: Source,
-    size: int | None,
-    margin: float | None,
-    by: ColumnNames,
+    plan: Plan,
     top_up: Source,
-    keep: ColumnNames,
-    seed: int,
-    level: float,
     method: str,
     features: Source,
+    to: str | None,
     options: ReadOptions,
 ) -> VerbResult:
     """The table of `sample`, with its notices."""
-    _check_numbers(size, margin, seed, level)
+    _check_numbers(plan.size, plan.margin, plan.seed, plan.level)
+    check_tool(to)
     origin = Origin.of(annotations, features, top_up, options.get("gold"), options.get("items"))
     earlier = None if top_up is None else sheets.read_sheet(top_up, options.get("encoding"))
     if earlier is not None and options.get("gold") is not None:
         raise InputError("the sheet of --top-up is the gold already; leave out --gold")
     if earlier is not None and sheets.is_begun(earlier.frame):
         options = options | {"gold": earlier.frame}
-    whole, evidence = with_evidence(read_job(annotations, **options), features)
-    check_method(whole.kind, method)
-    job, exact_labels = whole.kind.for_expert(whole), options.get("exact_labels", False)
+    jobs, tables, said = read_jobs(annotations, options), {}, {}
+    plan = plan._replace(reserved=(questions.QUESTION,) * (len(jobs) > 1))
+    for job, own in with_methods(jobs, method):
+        name, exact_labels = job.question.name, options.get("exact_labels", False)
+        rows = earlier and sheets.rows_on(earlier, name, is_one_of_several=len(jobs) > 1)
+        tables[name], said[name] = _sheet(job, plan, rows, own, features, exact_labels)
+    table, notices = sheets.joined(tables), questions.gathered(said)
+    if to is None:
+        return VerbResult(notices, table, origin)
+    job = carrying.described([job.kind.for_expert(job) for job in jobs])
+    new = (
+        table
+        if earlier is None
+        else table.filter(names.lookup(earlier.frame["item"].unique(), table["item"]) < 0)
+    )
+    shown = plan.keep or (None if job.tasks is not None else sheets.harmless_columns(job, [], []))
+    notices = [
+        notice.partition(". From the top")[0] if "From the top" in notice else notice
+        for notice in notices
+    ]
+    notices.append("when the expert has done these tasks, pass the tool's export of them as --gold")
+    return VerbResult(
+        notices, table, origin, _tasks=carrying.as_tasks(to, new, job, shown, notices)
+    )
+
+
+def _sheet(
+    whole: Job, plan: Plan, earlier: Table | None, method: str, features: Source, exact_labels: bool
+) -> tuple[pl.DataFrame, list[str]]:
+    """One question's rows, and the notices about them."""
+    size, margin, by, keep, seed, level, _ = plan
+    whole, evidence = with_evidence(whole, features)
+    job = whole.kind.for_expert(whole)
     notices = [*(earlier.notices if earlier else ()), *job.notices]
     groups = grouping(job, "--by", by, exact_labels, notices)
-    kept = own_columns(job, "--keep", keep)
+    kept = [
+        title for title in own_columns(job, "--keep", keep, with_id=True) if title in job.item_data
+    ]
 
     on_sheet = has_gold = np.zeros(len(job.items), bool)
     # Items with gold are drawn too, or the sheet would stand only for the others.
@@ -115,10 +162,10 @@ def sampled_sheet(
     assert size is not None
     drawn = _draw(pool, on_sheet, groups, size - num_earlier, seed, notices)
     wanted = [*(groups.titles if groups else ()), *(earlier.frame.columns if earlier else ())]
-    shown = kept or sheets.harmless_columns(job, wanted, notices)
-    table = sheets.sheet(job, drawn, shown, earlier.frame if earlier else None)
+    shown = kept if keep else sheets.harmless_columns(job, wanted, notices)
+    table = sheets.sheet(job, drawn, shown, earlier.frame if earlier else None, plan.reserved)
     notices += _remarks(job, table, len(drawn), size, int(has_gold[drawn].sum()))
-    return VerbResult(notices, table, origin)
+    return table, notices
 
 
 def _draw(

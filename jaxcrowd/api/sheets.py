@@ -1,19 +1,21 @@
 """The columns of `sample`'s sheet, and the earlier sheet that it tops up."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 import numpy as np
 import polars as pl
 
+from jaxcrowd.api.questions import QUESTION, stacked
 from jaxcrowd.errors import InputError
 from jaxcrowd.io import names, roles
 from jaxcrowd.io.answers.classes import Spelling
 from jaxcrowd.io.answers.sheets import NONE_APPLY
+from jaxcrowd.io.formats.limits import Limits
 from jaxcrowd.io.formats.sources import Source, companion, read_table
 from jaxcrowd.io.jobs import Job
-from jaxcrowd.io.layouts import columns
+from jaxcrowd.io.layouts import columns, signs
 from jaxcrowd.io.notices import Caution, count, listing, prefixed
 from jaxcrowd.io.table import Table
 from jaxcrowd.io.writing import Target
@@ -27,7 +29,7 @@ _VERDICT = re.compile(
 
 
 def read_sheet(source: Source, encoding: str | None) -> Table:
-    table = read_table(companion(source, "the sheet", encoding), name="the sheet")
+    table = read_table(companion(source, "the sheet", encoding, Limits()), name="the sheet")
     for name in _RESERVED:
         if len(titles := columns.matches(table.frame.columns, name)) == 1:
             table.frame = table.frame.rename({titles[0]: name})
@@ -38,6 +40,33 @@ def read_sheet(source: Source, encoding: str | None) -> Table:
         )
     table.notices = prefixed(table.name, table.notices)
     return table
+
+
+def rows_on(sheet: Table, question: str, *, is_one_of_several: bool) -> Table | None:
+    """The part of an earlier sheet that is about one question."""
+    asked = sheet.frame.get_column(QUESTION, default=None)
+    is_own = asked is not None and (names.as_text(asked) == question).fill_null(False)
+    if is_own is False or not is_own.any():
+        if is_one_of_several and is_own is False:
+            raise sheet.error("it does not say which question it is about; choose with --question")
+        return None if is_one_of_several else sheet.rows()
+    if not is_one_of_several and not is_own.all():
+        raise sheet.error(
+            "it has rows on other questions, which would be lost; leave out --question"
+        )
+    found = sheet.rows(np.flatnonzero(is_own))
+    found.take(QUESTION)
+    return found
+
+
+def joined(sheets: Mapping[str, pl.DataFrame]) -> pl.DataFrame:
+    """One sheet for several questions. An item's rows follow one another, so it is read once."""
+    table = stacked(sheets)
+    if len(sheets) == 1:
+        return table
+    first = [title for title in (*_RESERVED, QUESTION) if title in table]
+    table = table.select(*first, pl.exclude(first))
+    return table.sort(pl.int_range(pl.len()).over(QUESTION), maintain_order=True)
 
 
 def is_begun(sheet: pl.DataFrame) -> bool:
@@ -94,13 +123,17 @@ def harmless_columns(job: Job, wanted: Sequence[str], notices: list[str]) -> lis
             f"the sheet leaves out {listing(filter(None, hidden))}, which may give answers away; "
             "--keep names the columns to show"
         )
-    if len(hidden) == job.item_data.width:
+    if len(hidden) == job.item_data.width and not signs.is_prose(job.items):
         notices.append("the sheet has only the items' ids; --items FILE adds their texts")
     return [title for title in job.item_data.columns if title not in hidden]
 
 
 def sheet(
-    job: Job, items: np.ndarray, shown: Sequence[str], earlier: pl.DataFrame | None
+    job: Job,
+    items: np.ndarray,
+    shown: Sequence[str],
+    earlier: pl.DataFrame | None,
+    reserved: Sequence[str] = (),
 ) -> pl.DataFrame:
     """The `earlier` rows as they stand, then one for each of `items`."""
     blank = pl.Series([None] * len(items), dtype=pl.String)
@@ -108,7 +141,12 @@ def sheet(
     if job.kind.blank_is_answer:
         new[NONE_APPLY] = blank
     # Reading gold must not take one of the items' own columns for the expert's.
-    taken = {*_RESERVED, *(title for schema in job.schemas for title in schema.label)}
+    taken = {
+        *_RESERVED,
+        *reserved,
+        job.question.name,
+        *(title for schema in job.schemas for title in schema.label),
+    }
     for title in shown:
         name = title
         while name in taken or name in new or roles.rank(name, "gold") is not None:

@@ -1,19 +1,24 @@
 """The verb `suggest`: which answers to buy next."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import Any, Unpack
 
 import polars as pl
 
+from jaxcrowd.api import carrying, questions
 from jaxcrowd.api.availability import limited
 from jaxcrowd.api.evidence import with_evidence
+from jaxcrowd.api.grouping import ColumnNames
+from jaxcrowd.api.jobs import read_jobs, with_methods
 from jaxcrowd.api.limits import check_count
+from jaxcrowd.api.questions import QUESTION
 from jaxcrowd.api.result import Origin, VerbResult, warn
 from jaxcrowd.errors import InputError
 from jaxcrowd.io.formats.sources import Source
 from jaxcrowd.io.notices import Caution, count
-from jaxcrowd.io.reading import ReadOptions
-from jaxcrowd.kinds import check_method, check_offered, kind_of, read_job
+from jaxcrowd.io.options import ReadOptions
+from jaxcrowd.io.tasks import check_tool
+from jaxcrowd.kinds import check_offered, kind_of
 from jaxcrowd.kinds.base import Request
 
 
@@ -27,6 +32,8 @@ def suggest(
     strategy: str = "auto",
     method: str = "auto",
     features: Source = None,
+    keep: ColumnNames = None,
+    to: str | None = None,
     **options: Unpack[ReadOptions],
 ) -> Any:
     """Chooses the next answers to ask for, best first.
@@ -40,19 +47,22 @@ def suggest(
         strategy: "auto", or for a multi-label job also "cria".
         method: The label model that says which items are in doubt.
         features: As for `aggregate`. Items that have only features can be suggested.
+        keep: The items' own columns to add, or "all"; by default those of `items`.
+        to: "label_studio", "mturk", "toloka" or "jsonl", for the tasks that the tool imports.
         **options: As for `aggregate`. Except in pairs, items with gold are never suggested.
 
     Returns:
         A frame of `item` (for pairs `left` and `right`), `annotator`, `label` if multi-label, and
-        `gain`; pandas if the input was, and polars otherwise.
+        `gain`; pandas if the input was, and polars otherwise. With `to`, the tasks: a frame for
+        MTurk and Toloka, and else a list of records.
 
     Raises:
         InputError: If the input cannot be read as it stands; the message gives the remedy.
     """
     limits = budget, annotators, available, max_per_annotator
-    result = suggestions(annotations, *limits, strategy, method, features, options)
+    result = suggestions(annotations, *limits, strategy, method, features, (keep, to), options)
     warn(result.notices)
-    return result.table
+    return result.tasks if to else result.table
 
 
 def suggestions(
@@ -64,9 +74,12 @@ def suggestions(
     strategy: str,
     method: str,
     features: Source,
+    output: tuple[ColumnNames, str | None],
     options: ReadOptions,
 ) -> VerbResult:
     """The table of `suggest`, with its notices."""
+    keep, to = output
+    check_tool(to)
     check_count("--budget", budget, "answers")
     if max_per_annotator is not None:
         check_count("--max-per-annotator", max_per_annotator, "answers")
@@ -74,20 +87,50 @@ def suggestions(
     if strategy != "auto" and (max_per_annotator or method != "auto"):
         raise InputError(f"--strategy {strategy} takes neither --max-per-annotator nor --method")
 
-    job = read_job(annotations, **options)
-    kind = job.kind
-    check_method(kind, method)
-    job, roster, pairs = limited(job, annotators, available, options)
-    job, evidence = with_evidence(job, features)
-    request = Request(budget, roster, pairs, max_per_annotator)
-    if strategy == "auto":
-        estimate = kind.estimate(job, method, evidence)
-        notices, table = estimate.notices, kind.next_answers(estimate, request)
-    else:
-        queries = kind.strategies[strategy](job, evidence, kind.candidates(job, request), budget)
-        notices, table = job.notices, kind.query_table(job, queries)
+    jobs, tables, said = [], {}, {}
+    for job, own in with_methods(read_jobs(annotations, options), method):
+        job, roster, pairs = limited(job, annotators, available, options)
+        job, evidence = with_evidence(job, features)
+        kind, name, request = (
+            job.kind,
+            job.question.name,
+            Request(budget, roster, pairs, max_per_annotator),
+        )
+        if strategy == "auto":
+            estimate = kind.estimate(job, own, evidence)
+            said[name], tables[name] = estimate.notices, kind.next_answers(estimate, request)
+        else:
+            queries = kind.strategies[strategy](
+                job, evidence, kind.candidates(job, request), budget
+            )
+            said[name], tables[name] = job.notices, kind.query_table(job, queries)
+        jobs.append(job)
+    table = _in_turn(tables, budget, max_per_annotator)
+    notices = [*questions.gathered(said), _outcome(table, budget, max_per_annotator)]
+    job = carrying.described(jobs)
+    made = carrying.as_tasks(to, table, job, keep, notices) if to else None
+    table = carrying.carrying(table, job.items, carrying.kept_columns(job, keep))
     origin = Origin.of(annotations, features, available, options.get("gold"), options.get("items"))
-    return VerbResult([*notices, _outcome(table, budget, max_per_annotator)], table, origin)
+    return VerbResult(notices, table, origin, _tasks=made)
+
+
+def _in_turn(tables: Mapping[str, pl.DataFrame], budget: int, most: int | None) -> pl.DataFrame:
+    """The best of each question in turn, as their gains are not on one scale."""
+    table = questions.stacked(tables)
+    if len(tables) == 1:
+        return table
+    if len({"item" in each for each in tables.values()}) > 1:
+        raise InputError(
+            "comparisons are suggested apart from other questions; choose with --question"
+        )
+    table = table.sort(pl.int_range(pl.len()).over(QUESTION), maintain_order=True)
+    # Whoever gets a task answers all its questions.
+    task = [c for c in ("item", "left", "right", "annotator") if c in table]
+    is_named = pl.col("annotator").is_not_null()
+    table = table.filter((pl.col(QUESTION) == pl.first(QUESTION).over(task)) | ~is_named)
+    if most is not None:
+        table = table.filter((pl.int_range(pl.len()).over("annotator") < most) | ~is_named)
+    return table.head(budget)
 
 
 def _outcome(table: pl.DataFrame, budget: int, max_per_annotator: int | None) -> str:

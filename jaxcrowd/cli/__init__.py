@@ -91,12 +91,13 @@ def main(argv: Sequence[str] | None = None) -> int:
     """Runs the command, and returns its exit status: 0, or 2 for bad input."""
     if argv is None:  # By default the collector takes a tenth of the start, while JAX is imported.
         gc.set_threshold(100_000)
+    words = sys.argv[1:] if argv is None else argv
     try:
-        status = _run(sys.argv[1:] if argv is None else argv)
+        status = _run(words)
         if sys.stdout is not None:
             sys.stdout.flush()
     except InputError as error:
-        terminal.say(f"jaxcrowd: error: {error}")
+        terminal.refuse(error, words)
         return 2
     except MemoryError:
         terminal.say("jaxcrowd: error: out of memory; split the input, or use a larger machine")

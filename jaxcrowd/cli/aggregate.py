@@ -29,6 +29,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="add a column `accepted`: with 90%% confidence, at least this share of those items is "
         "right. Needs random --gold, as from `jaxcrowd sample`",
     )
+    flags.add_keep_flag(parser)
+    parser.add_argument(
+        "--to", choices=["label_studio"], help="write its tasks, with the labels as predictions"
+    )
     scores = parser.add_argument_group("scores from ratings or pairs")
     flags.add_level_flag(scores)
     scores.add_argument("--elo", action="store_true", help="pairs: give them on the Elo scale")
@@ -62,10 +66,18 @@ def _aggregate(args: argparse.Namespace) -> None:
         precision=args.precision,
         level=args.level,
         elo=args.elo,
+        keep=args.keep,
+        to=args.to,
         **flags.read_options(args),
     )
-    unsaved = ["the updated model was not kept; --save-model FILE keeps it"]
-    with terminal.telling_after(result.notices + unsaved * (args.update and not args.save_model)):
+    if args.save_model and result.model is None:
+        why = "is of annotators, and these answers do not name theirs; leave it out"
+        if len(result.questions) > 1:
+            why = f"is of one question; choose with --question {' or '.join(result.questions)}"
+        raise InputError(f"--save-model {why}")
+    if args.update and not args.save_model:
+        result.notices.append("the updated model was not kept; --save-model FILE keeps it")
+    with terminal.telling_after(result.notices):
         try:
             result.write(args.out)
         except BrokenPipeError:  # As with `| head`: the model is still wanted.
@@ -92,7 +104,7 @@ def _check_targets(args: argparse.Namespace) -> None:
     from jaxcrowd.kinds import kind_of
 
     inputs = flags.input_paths(args)
-    check_target(args.out, [*inputs, args.model], table=True)
+    flags.check_out(args, args.model)
     if args.save_model is None:
         return
     kind_of(flags.read_options(args)).check_saved_model("--save-model", args.method)

@@ -25,9 +25,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> None:
     from jaxcrowd.api.estimate import estimates
-    from jaxcrowd.io.writing import check_target
 
-    check_target(args.out, flags.input_paths(args), table=True)
+    flags.check_out(args)
     wanted = args.by, args.share_of, args.differences, args.pair_by, args.level, args.plot
     model = args.method, args.features
     result = estimates(flags.source(args), *wanted, *model, flags.read_options(args))

@@ -1,10 +1,11 @@
 """The flags that the verbs share."""
 
 import argparse
+from collections.abc import Callable
 from typing import Any
 
 from jaxcrowd.errors import InputError
-from jaxcrowd.registry import KINDS, LAYOUTS
+from jaxcrowd.registry import KINDS, LAYOUTS, TOOLS
 
 
 def add_input_flags(parser: argparse.ArgumentParser) -> None:
@@ -13,7 +14,7 @@ def add_input_flags(parser: argparse.ArgumentParser) -> None:
         nargs="*",
         metavar="ANNOTATIONS",
         help="CSV, TSV, JSON, JSON Lines, Parquet or xlsx files, long or wide, or a labelling "
-        "tool's export; may be gzipped; - or none reads standard input",
+        "tool's export; compressed, or many in a folder or zip; - or none reads standard input",
     )
     group = parser.add_argument_group("reading the annotations (detected unless given)")
     names: list[str] = []
@@ -32,6 +33,20 @@ def add_input_flags(parser: argparse.ArgumentParser) -> None:
     add("--item", metavar="COLUMN", help="the item's column; A,B makes a key of two, or is a pair")
     add("--annotator", metavar="COLUMN", help="the annotator's column; A,B,C for a wide table")
     add("--label", metavar="COLUMN", help="the label's column; A,B,C for a column a class")
+    add(
+        "--question",
+        metavar="A,B",
+        action="append",
+        help="of several questions, those to read (default: all); NAME:KIND also says the kind",
+    )
+    add("--question-column", metavar="COLUMN", help="the column that names each row's question")
+    add("--run", dest="run_column", metavar="COLUMN", help="numbers a judge's runs, to pool them")
+    add(
+        "--exclude",
+        metavar="A,B",
+        action="append",
+        help="annotators to leave out; the word flagged stands for all that `report` flags",
+    )
     add("--gold", metavar="FILE", help="known labels: a table of item and label, or a column")
     add("--items", metavar="FILE", help="a table of the items' own columns, such as their text")
     add(
@@ -55,8 +70,32 @@ def add_input_flags(parser: argparse.ArgumentParser) -> None:
         "for a win of the left, a tie and a win of the right",
     )
     add("--prompt", metavar="COLUMN", help="pairs: the column that says on what two were compared")
-    add("--sheet", metavar="NAME", help="the sheet of a workbook")
+    add("--sheet", metavar="NAME", help="the sheet of a workbook, or A,B for several")
     add("--encoding", metavar="NAME", help="the encoding of every text file, such as cp1251")
+    add_limit_flags(add)
+
+
+def add_limit_flags(add_fn: Callable[..., object]) -> None:
+    add_fn("--max-size", metavar="SIZE", help="the most that a file may unpack to (default: 2GB)")
+    add_fn("--max-depth", metavar="N", type=int, help="the deepest JSON may nest (default: 32)")
+
+
+def add_keep_flag(parser: argparse.ArgumentParser, default: str = "those of --items") -> None:
+    text = f"the items' own columns to add to the output, or all (default: {default})"
+    parser.add_argument("--keep", metavar="A,B,C", help=text)
+
+
+def add_to_flag(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--to", choices=TOOLS, help="write the tasks that this tool imports")
+
+
+def check_out(args: argparse.Namespace, *inputs: str | None) -> None:
+    """Refuses, before any work, an output that cannot be written."""
+    from jaxcrowd.io.tasks import check_suffix
+    from jaxcrowd.io.writing import check_target
+
+    check_suffix(getattr(args, "to", None), args.out)
+    check_target(args.out, [*input_paths(args), *inputs], table=True)
 
 
 def add_out_flag(parser: argparse.ArgumentParser) -> None:
@@ -98,7 +137,10 @@ def source(args: argparse.Namespace) -> list[str]:
 
 
 def read_options(args: argparse.Namespace) -> Any:
-    return {name: _as_typed(getattr(args, name)) for name in args.read_options}
+    # `args.run` is the verb.
+    found = {name: _as_typed(getattr(args, name)) for name in args.read_options}
+    found["run"] = found.pop("run_column")
+    return found
 
 
 def _as_typed(value: object) -> object:

@@ -12,12 +12,18 @@ add_arguments = flags.add_input_flags
 
 def run(args: argparse.Namespace) -> None:
     from jaxcrowd.api.inspect import inspect
+    from jaxcrowd.io.refusals import Ambiguity
 
     try:
         result = inspect(flags.source(args), **flags.read_options(args))
     except InputError as error:
-        for preview in getattr(error, "__notes__", ()):
-            _show(preview)
+        view = (
+            error.view if isinstance(error, Ambiguity) else "".join(getattr(error, "__notes__", ()))
+        )
+        if view:
+            _show(view)
+        if isinstance(error, Ambiguity):
+            error.view = ""
         raise
     terminal.tell(result.notices)
     _show(str(result))

@@ -34,6 +34,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         default=0.1,
         help="with --humans: by how much a judge may trail a human and still pass (default: 0.1)",
     )
+    flags.add_keep_flag(parser, "those of --items; on the page, all")
     flags.add_method_flag(parser)
     add("--features", metavar="FILE", help="numbers that describe the items, as for aggregate")
     flags.add_input_flags(parser)
@@ -55,6 +56,7 @@ def run(args: argparse.Namespace) -> None:
             level=args.level,
             humans=args.humans,
             epsilon=args.epsilon,
+            keep=args.keep,
             **flags.read_options(args),
         )
     terminal.say(result.summary)

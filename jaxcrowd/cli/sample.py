@@ -13,7 +13,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     flags.add_out_flag(parser)
     add("--by", metavar="COLUMN", help="give each group of items its share of the rows")
     add("--top-up", metavar="SHEET", help="keep the rows of this earlier sheet, and add to them")
-    add("--keep", metavar="A,B,C", help="the items' own columns to show (default: all but labels)")
+    flags.add_keep_flag(parser, "all but labels")
+    flags.add_to_flag(parser)
     add("--seed", metavar="N", type=int, default=0, help="another seed draws another sheet")
     planning = parser.add_argument_group("how many checks are needed")
     planning.add_argument(
@@ -30,14 +31,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    from jaxcrowd.api.sample import sampled_sheet
+    from jaxcrowd.api.sample import Plan, sampled_sheet
     from jaxcrowd.api.sheets import check_not_begun
-    from jaxcrowd.io.writing import check_target
 
-    check_target(args.out, flags.input_paths(args), table=True)
+    flags.check_out(args)
     check_not_begun(args.out)
-    wanted = args.size, args.margin, args.by, args.top_up, args.keep, args.seed, args.level
-    model = args.method, args.features
-    result = sampled_sheet(flags.source(args), *wanted, *model, flags.read_options(args))
+    plan = Plan(args.size, args.margin, args.by, args.keep, args.seed, args.level)
+    rest = args.top_up, args.method, args.features, args.to
+    result = sampled_sheet(flags.source(args), plan, *rest, flags.read_options(args))
     with terminal.telling_after(result.notices):
         result.write(args.out)

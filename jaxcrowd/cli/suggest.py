@@ -11,6 +11,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("--budget", metavar="N", type=int, required=True, help="how many answers to ask for")
     flags.add_out_flag(parser)
+    flags.add_keep_flag(parser)
+    flags.add_to_flag(parser)
     add(
         "--strategy",
         choices=("auto", "cria"),
@@ -30,11 +32,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> None:
     from jaxcrowd.api.suggest import suggestions
-    from jaxcrowd.io.writing import check_target
 
-    check_target(args.out, [*flags.input_paths(args), args.available], table=True)
+    flags.check_out(args, args.available)
     limits = args.budget, args.annotators, args.available, args.max_per_annotator
-    choices = args.strategy, args.method, args.features
+    choices = args.strategy, args.method, args.features, (args.keep, args.to)
     result = suggestions(flags.source(args), *limits, *choices, flags.read_options(args))
     with terminal.telling_after(result.notices):
         result.write(args.out)

@@ -1,13 +1,15 @@
 """What the command says on standard error."""
 
 import contextlib
+import shlex
 import sys
 import warnings
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
-from jaxcrowd.errors import CrowdWarning
+from jaxcrowd.errors import CrowdWarning, InputError
 from jaxcrowd.io.notices import Caution, printable
+from jaxcrowd.io.refusals import Ambiguity
 
 _warned: set[str] = set()
 
@@ -16,6 +18,20 @@ def say(message: str) -> None:
     if sys.stderr is not None:
         with contextlib.suppress(OSError):
             print(printable(message), file=sys.stderr)
+
+
+def refuse(error: InputError, words: Sequence[str]) -> None:
+    """Says what is wrong; and if the table is in doubt, shows it with the commands that read it."""
+    say(f"jaxcrowd: error: {error}")
+    if not isinstance(error, Ambiguity):
+        return
+    from jaxcrowd.io.schema import as_flags
+
+    if error.view:
+        say(f"\n{error.view}")
+    for reading, outcome in zip(error.readings, error.outcomes, strict=False):
+        command = shlex.join(["jaxcrowd", *words, *as_flags(reading)])
+        say(f"\nTo read {outcome}:\n  {command}")
 
 
 def tell(notices: Iterable[str]) -> None:

@@ -16,6 +16,7 @@ from jaxcrowd.features.pixels import PixelFormat
 from jaxcrowd.features.tables import ItemFeatures
 from jaxcrowd.io import names
 from jaxcrowd.io.formats import sources
+from jaxcrowd.io.formats.limits import Limits
 from jaxcrowd.io.formats.sources import Source
 from jaxcrowd.io.jobs import Job
 from jaxcrowd.io.notices import count
@@ -57,7 +58,7 @@ def read_task(job: Job, source: Source, *, image_size: int) -> tuple[Task, Input
     """Lines the features up with a job's answers, and says what was done about them."""
     if is_folder(source):
         return _image_task(job, ImageFolder(source), image_size)
-    features = tables.usable(_read(source, job.item_column, job.encoding))
+    features = tables.usable(_read(source, job.item_column, job.encoding, job.limits))
     shape = _array_shape(source) or features.values.shape[1:]
     spec = InputSpec(shape, features.columns, tables.fill_values(features), job.item_column)
     whole, values, has_features = tables.attach(job, features)
@@ -92,7 +93,9 @@ def _image_task(job: Job, folder: ImageFolder, size: int) -> tuple[Task, InputSp
     return task, InputSpec((size, size, 3), naming=naming, **form._asdict()), notices
 
 
-def read_inputs(spec: InputSpec, source: Source, *, encoding: str | None = None) -> Inputs:
+def read_inputs(
+    spec: InputSpec, source: Source, *, encoding: str | None = None, limits: Limits | None = None
+) -> Inputs:
     """Reads features as a classifier needs them: columns are matched by name, gaps filled."""
     if is_folder(source):
         return _image_inputs(spec, source)
@@ -104,7 +107,7 @@ def read_inputs(spec: InputSpec, source: Source, *, encoding: str | None = None)
         )
     if shape and len(spec.shape) > 1 and shape != spec.shape:
         raise InputError(f"each item's features have shape {shape}; the model needs {spec.shape}")
-    read = _read(source, spec.item_column, encoding, spec.columns)
+    read = _read(source, spec.item_column, encoding, limits, spec.columns)
     features = tables.match_columns(read, spec.columns, math.prod(spec.shape))
     empty = np.isnan(features.values).all(axis=1)
     fill = tables.fill_values(features) if spec.fill is None else spec.fill
@@ -126,13 +129,17 @@ def _image_inputs(spec: InputSpec, source: Source) -> Inputs:
 
 
 def _read(
-    source: Source, item: str | None, encoding: str | None, wanted: list[str] | None = None
+    source: Source,
+    item: str | None,
+    encoding: str | None,
+    limits: Limits | None,
+    wanted: list[str] | None = None,
 ) -> ItemFeatures:
     if source is None:
         raise InputError("features are needed: a table, an array, an .npy file or an image folder")
     if isinstance(source, ItemFeatures):
         return source
-    return tables.read_features(source, item=item, encoding=encoding, wanted=wanted)
+    return tables.read_features(source, item=item, encoding=encoding, wanted=wanted, limits=limits)
 
 
 def _array_shape(source: Source) -> tuple[int, ...] | None:

@@ -11,6 +11,7 @@ from jaxcrowd.errors import InputError
 from jaxcrowd.features.numeric import numeric_table
 from jaxcrowd.io import names
 from jaxcrowd.io.formats import binary, frames, sources
+from jaxcrowd.io.formats.limits import Limits
 from jaxcrowd.io.formats.sources import Source
 from jaxcrowd.io.jobs import Job
 from jaxcrowd.io.notices import Caution, count, listing, prefixed
@@ -48,13 +49,14 @@ def read_features(
     item: str | None = None,
     encoding: str | None = None,
     wanted: Sequence[str] | None = None,
+    limits: Limits | None = None,
 ) -> ItemFeatures:
     """Reads a table, an `.npy` file or an array.
 
     `item` is the key's name, if the table has it. `encoding` matters only to a text file.
     `wanted` are the columns that a model was fitted on: they are features, whatever their names.
     """
-    source = sources.companion(source, "features", encoding)
+    source = sources.companion(source, "features", encoding, limits or Limits())
     if isinstance(source, sources.File) and source.data.startswith(binary.NPY):
         features = _from_array(binary.read_array(source.data, source.name), source.name)
     elif isinstance(source, sources.File) or frames.is_frame(source):

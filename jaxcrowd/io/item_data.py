@@ -33,7 +33,7 @@ def constant_columns(items: pl.Series, parts: Sequence[OwnColumns]) -> pl.DataFr
 
 def with_items(job: Job, source: Source, usual: Names) -> Job:
     """Adds the columns of a table with a row for each item. `usual` is the annotations' key."""
-    table = read_table(companion(source, "the items", job.encoding), name="the items")
+    table = read_table(companion(source, "the items", job.encoding, job.limits), name="the items")
     key = columns.item_key(table, usual)
     if not key:
         raise table.error("--items needs the items' ids in one column, and more columns beside it")
@@ -67,7 +67,8 @@ def with_items(job: Job, source: Source, usual: Names) -> Job:
         )
     earlier = job.item_data.drop(found.columns, strict=False)
     item_data = pl.DataFrame([*found, *earlier])
-    return dataclasses.replace(job, item_data=item_data).with_notices(*notices)
+    carried = tuple(dict.fromkeys([*job.carried, *found.columns]))
+    return dataclasses.replace(job, item_data=item_data, carried=carried).with_notices(*notices)
 
 
 def _codes(items: pl.Series, wanted: pl.Series) -> np.ndarray:

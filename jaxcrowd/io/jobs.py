@@ -2,17 +2,17 @@
 
 import dataclasses
 import functools
+from collections.abc import Mapping
 from typing import Any, Generic, Self, TypeVar
 
 import numpy as np
 import polars as pl
 
-from jaxcrowd.errors import InputError
 from jaxcrowd.io import names
 from jaxcrowd.io.answers.gold import Gold
 from jaxcrowd.io.answers.reader import AnswerReader
-from jaxcrowd.io.notices import listing
-from jaxcrowd.io.schema import Schema
+from jaxcrowd.io.formats.limits import Limits
+from jaxcrowd.io.schema import Names, Schema
 
 K = TypeVar("K", bound=AnswerReader)
 
@@ -29,7 +29,8 @@ class Question(Generic[K]):
             the columns that have one value in it.
         prompts: Each matchup's prompt as one value, null if there is none.
         expert: An expert's comparisons, in the same codes.
-        is_anonymous: Whether no column said who answered, so that there is one annotator.
+        is_anonymous: Whether no column said who answered, so that the annotators are stand-ins.
+        control: How Label Studio asked it: the `type` and `to_name` of its control.
     """
 
     name: str
@@ -41,27 +42,36 @@ class Question(Generic[K]):
     prompts: pl.Series | None = None
     expert: Any = None
     is_anonymous: bool = False
+    control: Mapping[str, str] | None = None
 
 
 @dataclasses.dataclass(frozen=True)
 class Job(Generic[K]):
-    """Items, annotators and questions, in an order that does not depend on that of the rows.
+    """Items, annotators and their answers, in an order that does not depend on that of the rows.
 
-    `kind`, `annotations`, `classes` and `gold` are those of a job's only question.
+    A file with several questions gives a job for each, as they need not share items or annotators.
 
     Attributes:
         items: The name of each item code. An item may have no answers.
         item_column: What the input called its items, to find them in other tables.
+        item_name: What a task would call them; None if they are a tool's own ids.
         item_data: The items' own columns, with a row for each item; or no columns at all.
+        carried: Those of them that outputs have unless `--keep` chooses.
+        tasks: Label Studio's own `data` of each `item`, as JSON text.
+        excluded: Those of `--exclude` that had answers here.
         schemas: How each input was read.
     """
 
     items: pl.Series
     annotators: pl.Series
-    questions: tuple[Question[K], ...]
+    question: Question[K]
     notices: list[str]
     item_column: str | None = None
     item_data: pl.DataFrame = dataclasses.field(default_factory=pl.DataFrame)
+    item_name: str | None = None
+    carried: Names = ()
+    tasks: pl.DataFrame | None = None
+    excluded: Names = ()
     schemas: tuple[Schema, ...] = ()
 
     @property
@@ -70,11 +80,8 @@ class Job(Generic[K]):
         return self.schemas[0].encoding if self.schemas else None
 
     @property
-    def question(self) -> Question[K]:
-        if len(self.questions) > 1:
-            asked = listing(question.name for question in self.questions)
-            raise InputError(f"there are several questions ({asked}); choose one with --label")
-        return self.questions[0]
+    def limits(self) -> Limits:
+        return self.schemas[0].limits if self.schemas else Limits()
 
     @property
     def kind(self) -> K:
@@ -104,7 +111,7 @@ class Job(Generic[K]):
         return self.kind.counts(self)
 
     def with_question(self, **changes: Any) -> Self:
-        return dataclasses.replace(self, questions=(dataclasses.replace(self.question, **changes),))
+        return dataclasses.replace(self, question=dataclasses.replace(self.question, **changes))
 
     def with_notices(self, *notices: str) -> Self:
         return dataclasses.replace(self, notices=[*self.notices, *notices])

@@ -10,6 +10,10 @@ class Caution(str):
     """A notice that may call for action. In Python it is also raised as a `CrowdWarning`."""
 
 
+class Misfit(Caution):
+    """A warning that the columns may have been given the wrong roles."""
+
+
 def count(number: SupportsInt, noun: str, plural: str | None = None) -> str:
     """A number with its noun.
 

@@ -3,17 +3,21 @@
 import dataclasses
 import json
 import shlex
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 import polars as pl
 
 from jaxcrowd.io.answers.classes import Spelling
+from jaxcrowd.io.formats.limits import Limits
+from jaxcrowd.io.roles import FILE
 
 if TYPE_CHECKING:
     from jaxcrowd.io.answers.reader import AnswerReader
 
 Names = tuple[str, ...]
+# Roles that a user can also deny, with `[]`.
+OPTIONAL_KEYS = ("value", "prompt", "run", "question_column")
 
 
 @dataclasses.dataclass(frozen=True)
@@ -32,7 +36,10 @@ class Schema:
         gold: The file or column of known labels.
         items: The file of the items' own columns.
         columns: The table's columns, without that of the gold.
-        owner: Who answered if no column says so, as with one file for each annotator.
+        run: The column that numbers a judge's runs; empty or None as for `value`.
+        question_column: The column that says which question a row answers; likewise.
+        asked: The questions that the user chose, each perhaps with `:KIND`.
+        exclude: The annotators to leave out.
         slots: For each of several items in a row, the columns that names such as `item` stand for.
         status: An export's columns that say which rows are left out.
         control: An export's column of known answers, and perhaps one that says where it holds.
@@ -53,7 +60,11 @@ class Schema:
     sheet: str | None = None
     encoding: str | None = None
     columns: Names = ()
-    owner: str | None = None
+    run: Names | None = None
+    question_column: Names | None = None
+    asked: Names = ()
+    exclude: Names = ()
+    limits: Limits = dataclasses.field(default_factory=Limits)
     slots: tuple[Mapping[str, str], ...] = dataclasses.field(default=(), hash=False)
     status: Names = ()
     control: Names = ()
@@ -64,12 +75,18 @@ class Schema:
 
     @property
     def used(self) -> list[str]:
-        return [*self.item, *self.annotator, *self.label, *(self.value or ()), *(self.prompt or ())]
+        optional = (self.value, self.prompt, self.run)
+        return [
+            *self.item,
+            *self.annotator,
+            *self.label,
+            *(c for key in optional for c in key or ()),
+        ]
 
     @property
     def spare(self) -> list[str]:
         """The columns without a role."""
-        taken = {*self.used, *self.status, *self.control}
+        taken = {*self.used, *self.status, *self.control, FILE}
         taken.update(column for slot in self.slots for column in slot.values())
         return [column for column in self.columns if column not in taken]
 
@@ -78,16 +95,24 @@ class Schema:
         """The columns that may be about the item: spare ones, and the parts of a joint key."""
         return [*self.item * (len(self.item) > 1), *self.spare]
 
+    def with_item(self, *titles: str) -> "Schema":
+        return dataclasses.replace(self, item=titles)
+
     def options(self) -> dict[str, Any]:
         """The keywords that reproduce it, None where there is nothing to say."""
         keys = {"item": self.item, "annotator": self.annotator, "label": self.label}
+        optional = {name: getattr(self, name) for name in OPTIONAL_KEYS}
         return {
             "layout": self.layout,
-            **{role: _spelled(key, self.columns) if key else None for role, key in keys.items()},
-            "value": None if self.value is None else _spelled(self.value, self.columns),
-            "prompt": None if self.prompt is None else _spelled(self.prompt, self.columns),
+            **{role: spelled(key, self.columns) if key else None for role, key in keys.items()},
+            **{
+                n: None if key is None else spelled(key, self.columns)
+                for n, key in optional.items()
+            },
+            "question": spelled(self.asked) if self.asked else None,
             "kind": self.kind.name,
-            "scale": _spelled(self.scale, ()) if self.scale else None,
+            "scale": spelled(self.scale) if self.scale else None,
+            "exclude": spelled(self.exclude) if self.exclude else None,
             "untagged": self.untagged,
             "missing": [str(word) for word in self.spelling.missing] or None,
             "exact_labels": self.spelling.exact or None,
@@ -95,6 +120,8 @@ class Schema:
             "items": self.items,
             "sheet": self.sheet,
             "encoding": self.encoding,
+            "max_size": self.limits.size,
+            "max_depth": None if self.limits.depth == Limits().depth else self.limits.depth,
         }
 
     def __str__(self) -> str:
@@ -118,7 +145,7 @@ def as_flags(options: Mapping[str, Any]) -> list[str]:
     return words
 
 
-def _spelled(names: Names, columns: Collection[str]) -> str:
+def spelled(names: Sequence[str], columns: Collection[str] = ()) -> str:
     """Names joined by commas, or as a JSON list where that would be read back as other names."""
     text = ",".join(names)
     if len(names) == 1 and not columns:  # Still the user's own text, for no table in particular.

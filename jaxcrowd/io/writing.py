@@ -11,7 +11,7 @@ import polars as pl
 
 from jaxcrowd.errors import InputError
 from jaxcrowd.io.atomic import atomic_path
-from jaxcrowd.io.notices import printable
+from jaxcrowd.io.notices import count, printable
 
 Target = str | os.PathLike[str]
 
@@ -19,6 +19,7 @@ _SEPARATORS = {"": ",", ".csv": ",", ".txt": ",", ".tsv": "\t"}
 _TEXT_FORMATS = (*_SEPARATORS, ".json", ".jsonl", ".ndjson")
 _SHEET_ROWS, _SHEET_COLUMNS = 1_048_575, 16_384
 _CHUNK_CELLS = 1_000_000
+_TEXTUAL = (pl.String, pl.Categorical, pl.Enum)
 _FORMULA = r"^'*[=+\-@\t\r]"
 _HARMLESS = r"^([+-]+|[+-]?(\d+[.,]?\d*|\.\d+)([eE][+-]?\d+)?)$"
 
@@ -73,29 +74,42 @@ def _format(path: Path) -> tuple[str, bool]:
     return suffix, packed
 
 
-def write_table(frame: pl.DataFrame, out: Target | None = None) -> None:
-    """Writes CSV to standard output, or the format that the extension of `out` names."""
+def write_table(frame: pl.DataFrame, out: Target | None = None) -> list[str]:
+    """Writes CSV to standard output, or the format that the extension of `out` names.
+
+    Gives a notice if cells had to be changed.
+    """
+    suffix = ".csv" if out is None or is_standard_output(out) else _format(Path(out))[0]
+    is_text = suffix in _TEXT_FORMATS
+    write_chunks(text_chunks(frame, suffix) if is_text else [_binary(frame, suffix, out)], out)
+    if suffix not in _SEPARATORS or not (changed := num_formulas(frame)):
+        return []
+    return [
+        f"put an apostrophe before {count(changed, 'cell')} starting with = + - or @, so that a "
+        "spreadsheet shows text. jaxcrowd takes it off again, but other programs do not: for a "
+        "join, write .parquet, .jsonl, .json or .xlsx, which keep every cell exact"
+    ]
+
+
+def write_chunks(chunks: Iterable[bytes], out: Target | None) -> None:
     if out is None or is_standard_output(out):
-        _print(frame)
+        _print(chunks)
         return
     from xopen import xopen
 
-    suffix, packed = _format(Path(out))
-    chunks = (
-        text_chunks(frame, suffix) if suffix in _TEXT_FORMATS else [_binary(frame, suffix, out)]
-    )
+    packed = Path(out).suffix.lower() == ".gz"
     with atomic_path(out) as scratch, scratch.open("wb") as file:
         stream = xopen(file, "wb", compresslevel=6, threads=0, format="gz") if packed else file
         with stream:
             stream.writelines(chunks)
 
 
-def _print(frame: pl.DataFrame) -> None:
+def _print(chunks: Iterable[bytes]) -> None:
     if sys.stdout is None:
         raise InputError("standard output is closed; name a file with --out")
     try:
         sys.stdout.flush()
-        for chunk in text_chunks(frame, ".csv"):
+        for chunk in chunks:
             if sys.stdout.isatty() or not hasattr(sys.stdout, "buffer"):
                 encoding = sys.stdout.encoding or "utf-8"
                 shown = printable(chunk.decode()).encode(encoding, "backslashreplace")
@@ -123,22 +137,28 @@ def text_chunks(frame: pl.DataFrame, suffix: str) -> Iterator[bytes]:
         yield buffer.getvalue()
 
 
+def _is_formula(text: pl.Series) -> pl.Series:
+    runs = text.str.contains(_FORMULA).fill_null(False)
+    return (runs & ~text.str.contains(_HARMLESS)).fill_null(False) if runs.any() else runs
+
+
+def num_formulas(frame: pl.DataFrame) -> int:
+    """How many cells, those of the header too, a spreadsheet would run."""
+    texts = [pl.Series(frame.columns), *(c.cast(pl.String) for c in frame if c.dtype in _TEXTUAL)]
+    return sum(int(_is_formula(text).sum()) for text in texts)
+
+
 def _inert(frame: pl.DataFrame) -> pl.DataFrame:
     """With an apostrophe before text that a spreadsheet would run. Our reader takes it off."""
 
     def escaped(text: pl.Series) -> pl.Series:
-        runs = text.str.contains(_FORMULA)
-        if not runs.any():
-            return text
-        runs = (runs & ~text.str.contains(_HARMLESS)).fill_null(False)
-        return ("'" + text).zip_with(runs, text)
+        return ("'" + text).zip_with(runs, text) if (runs := _is_formula(text)).any() else text
 
-    textual = (pl.String, pl.Categorical, pl.Enum)
-    cells = [escaped(c.cast(pl.String)) if c.dtype in textual else c for c in frame.iter_columns()]
+    cells = [escaped(c.cast(pl.String)) if c.dtype in _TEXTUAL else c for c in frame.iter_columns()]
     return pl.DataFrame(dict(zip(escaped(pl.Series(frame.columns)), cells, strict=True)))
 
 
-def _binary(frame: pl.DataFrame, suffix: str, out: Target) -> bytes:
+def _binary(frame: pl.DataFrame, suffix: str, out: Target | None) -> bytes:
     buffer = io.BytesIO()
     if suffix == ".parquet":
         frame.write_parquet(buffer)
@@ -159,5 +179,5 @@ def _binary(frame: pl.DataFrame, suffix: str, out: Target) -> bytes:
                 if isinstance(cell, bool | float) or (isinstance(cell, int) and abs(cell) < 1e15):
                     sheet.write(row, number, cell)
                 elif cell is not None and sheet.write_string(row, number, str(cell)):
-                    raise InputError(f"cannot write {out}: a name is too long for a cell; use .csv")
+                    raise InputError(f"cannot write {out}: a text is too long for a cell; use .csv")
     return buffer.getvalue()

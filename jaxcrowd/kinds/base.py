@@ -26,6 +26,8 @@ if TYPE_CHECKING:  # `aggregate` starts sooner without them.
     from jaxcrowd.active.selection import Queries
     from jaxcrowd.kinds.tally import Tally
 
+_MORE_STAND_INS = 5
+
 
 class Request(NamedTuple):
     """What `suggest` is asked for.
@@ -50,6 +52,7 @@ class Kind(AnswerReader, abc.ABC):
         distance: Elementwise, how far apart answers are: the basis of agreement and of mistakes.
         strategies: Those of `suggest` besides "auto". Each maps a job, its `Evidence`, the
             `Candidates` and a budget to `Queries`.
+        plain_method: Its counterpart of the majority vote.
         table_flags: The flags that add to its table, or change it.
     """
 
@@ -58,7 +61,8 @@ class Kind(AnswerReader, abc.ABC):
     run: Callable[..., Any]
     distance: Callable[..., np.ndarray]
     strategies: ClassVar[Mapping[str, Callable[..., Any]]] = {}
-    table_flags: tuple[str, ...] = ("--probabilities", "--precision")
+    table_flags: tuple[str, ...] = ("--probabilities", "--precision", "--to")
+    plain_method = "majority_vote"
     sections: Any = None  # `ReportSections` for classes, and `ScoreSections` for scores.
 
     @property
@@ -94,6 +98,10 @@ class Kind(AnswerReader, abc.ABC):
         """From `table`, one `item` and `label` a row."""
         return table.select("item", "label")
 
+    def confidences(self, table: pl.DataFrame) -> pl.Series | None:
+        """How sure each of `labels` is, where one number says so."""
+        return table.get_column("confidence", default=None)
+
     def remarks(self, table: pl.DataFrame) -> list[str]:
         """Notices about `table`."""
         return []
@@ -120,8 +128,13 @@ class Kind(AnswerReader, abc.ABC):
                 f"use --method {' or '.join(self.saved_methods)}"
             )
 
+    def check_named(self, job: Job, flag: str) -> None:
+        """Refuses a saved model of annotators for answers that do not name theirs."""
+        if job.question.is_anonymous:
+            raise InputError(f"these answers do not say whose they are; leave out {flag}")
+
     def label_model(self, estimate: Estimate) -> LabelModel | None:
-        if estimate.method not in self.saved_methods:
+        if estimate.method not in self.saved_methods or estimate.job.question.is_anonymous:
             return None
         job = estimate.job
         return LabelModel(estimate.result.model, job.annotators, job.classes, self.name)
@@ -156,6 +169,13 @@ class Kind(AnswerReader, abc.ABC):
         )
         return self.query_table(estimate.job, queries)
 
+    def with_room(self, job: Job) -> Job:
+        """The job with more stand-ins, if its annotators are such: any item can be asked again."""
+        if not job.question.is_anonymous:
+            return job
+        numbers = range(len(job.annotators), len(job.annotators) + _MORE_STAND_INS)
+        return job.extended(annotators=pl.Series([f"unnamed {n + 1}" for n in numbers]))
+
     def candidates(self, job: Job, request: Request) -> "Candidates":
         from jaxcrowd.active.candidates import Candidates
 
@@ -163,10 +183,11 @@ class Kind(AnswerReader, abc.ABC):
         return Candidates(job.annotations, by_label=self.asks_by_label(job.annotations), **limits)
 
     def query_table(self, job: Job, queries: "Queries") -> pl.DataFrame:
+        who = job.annotators.gather(queries.annotator)
         return pl.DataFrame(
             {
                 "item": job.items.gather(queries.item),
-                "annotator": job.annotators.gather(queries.annotator),
+                "annotator": who.clear(len(who)) if job.question.is_anonymous else who,
                 **self.subtask_columns(job.classes, queries.label),
                 "gain": pl.Series(queries.gain.round(6), nan_to_null=True),
             }

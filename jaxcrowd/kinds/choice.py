@@ -1,5 +1,6 @@
 """The kind `choice`: an answer is one of several classes."""
 
+import dataclasses
 from collections.abc import Iterator
 from typing import Any
 
@@ -11,9 +12,10 @@ from jaxcrowd.aggregation.copiers import find_copiers
 from jaxcrowd.dependence.groups import Groups
 from jaxcrowd.io import names
 from jaxcrowd.io.answers.choices import ChoiceReader
+from jaxcrowd.io.jobs import Job
 from jaxcrowd.io.notices import count
 from jaxcrowd.kinds.base import Kind
-from jaxcrowd.kinds.estimate import NOTHING, SOURCES, Estimate, rounded
+from jaxcrowd.kinds.estimate import NOTHING, SOURCES, Estimate, Evidence, rounded
 from jaxcrowd.kinds.outcomes import ClassShares, Outcome
 from jaxcrowd.kinds.sections import ChoiceSections
 from jaxcrowd.quality.subtasks import Subtask, choice_subtasks, top_classes
@@ -24,6 +26,15 @@ class Choice(ChoiceReader, Kind):
     sections = ChoiceSections()
     run = staticmethod(aggregation.run)
     distance = staticmethod(np.not_equal)
+
+    def estimate(self, job: Job, method: str, evidence: Evidence, **options: Any) -> Estimate:
+        """Votes without names are all one annotator's, so that equal counts give equal labels."""
+        if not job.question.is_anonymous:
+            return super().estimate(job, method, evidence, **options)
+        answers = job.annotations
+        pooled = dataclasses.replace(answers, annotator=0 * answers.annotator, num_annotators=1)
+        found = super().estimate(job.with_question(annotations=pooled), method, evidence, **options)
+        return dataclasses.replace(found, job=job)
 
     def rests_on_gold(self, gold: np.ndarray, unlabelled: np.ndarray) -> np.ndarray:
         return gold >= 0
@@ -51,6 +62,8 @@ class Choice(ChoiceReader, Kind):
 
     def find_groups(self, estimate: Estimate) -> Groups:
         job = estimate.job
+        if job.question.is_anonymous:
+            return super().find_groups(estimate)
         found = estimate.result.copiers or find_copiers(job.annotations, gold=job.gold)
         return Groups(found.group, found.standing)
 

@@ -114,7 +114,9 @@ def matchup_job(job: Job) -> Job:
     return dataclasses.replace(
         job,
         items=matchups["item"],
-        questions=(Question(job.question.name, Matchups(), answers, WINNERS, known),),
+        question=Question(job.question.name, Matchups(), answers, WINNERS, known),
+        item_name=None,
+        tasks=None,
         item_data=matchups.drop("item").with_columns(**own),
     )
 

@@ -86,6 +86,9 @@ class Pairs(PairReader, ScoreKind):
     def saved_methods(self) -> tuple[str, ...]:
         return self.methods
 
+    def check_named(self, job: Job, flag: str) -> None:
+        """A model of comparisons also keeps the items' scores."""
+
     def label_model(self, estimate: Estimate) -> LabelModel:
         job = estimate.job
         return LabelModel(estimate.result.model, job.annotators, job.classes, self.name, job.items)
@@ -118,6 +121,9 @@ class Pairs(PairReader, ScoreKind):
                 "gain": found.gain.astype(float).round(6),
             }
         )
+
+    def with_room(self, job: Job) -> Job:
+        return job
 
     def for_expert(self, job: Job) -> Job:
         from jaxcrowd.kinds.matchups import matchup_job

@@ -25,7 +25,8 @@ _FAR = 3.5  # In spreads of the answers.
 
 class Rating(RatingReader, ScoreKind):
     title, flag = "rating", "--kind rating"
-    table_flags = ("--probabilities", "--precision", "--share-of")
+    table_flags = ("--probabilities", "--precision", "--share-of", "--to")
+    plain_method = "mean"
     run = staticmethod(rating.run)
 
     @property
@@ -60,7 +61,7 @@ class Rating(RatingReader, ScoreKind):
 
     def check_table_flag(self, flag: str, classes: pl.Series) -> None:
         super().check_table_flag(flag, classes)
-        if not len(classes):
+        if not len(classes) and flag != "--to":
             raise InputError(
                 f"{flag} is about the levels of a short scale, and these scores have none; leave "
                 "it out. The columns 'low' and 'high' say how sure each score is"

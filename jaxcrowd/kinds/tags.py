@@ -72,6 +72,11 @@ class Tags(TagReader, Kind):
         )
         return lists.select("item", label=pl.when("known").then("label"))
 
+    def confidences(self, table: pl.DataFrame) -> pl.Series:
+        """That of each item's least sure class."""
+        sure = 0.5 + (pl.col("probability") - 0.5).abs().min()
+        return table.group_by("item", maintain_order=True).agg(sure=sure.round(6))["sure"]
+
     def remarks(self, table: pl.DataFrame) -> list[str]:
         tied = int((table["probability"] == 0.5).sum())
         remark = f"{count(tied, 'label')} tied at probability 0.5, and written as absent"

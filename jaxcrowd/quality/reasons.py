@@ -5,6 +5,7 @@ import numpy as np
 from jaxcrowd.quality.records import Records
 from jaxcrowd.quality.verdicts import MIN_ANSWERS, Ground, Rulings
 
+UNNAMED = "The input does not say who answered, so this is a stand-in and no person."
 WITHHELD = "The annotators agree no more than by chance, so there is no consensus to judge by."
 
 _SCORE = "{noun} is {value:.0%} ({low:.0%} to {high:.0%})"

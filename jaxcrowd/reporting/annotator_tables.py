@@ -7,7 +7,7 @@ from jaxcrowd.kinds.estimate import Estimate
 from jaxcrowd.quality.agreement import share
 from jaxcrowd.quality.confusion import confusion_cells
 from jaxcrowd.quality.copying import shared_answers
-from jaxcrowd.quality.reasons import WITHHELD, reasons
+from jaxcrowd.quality.reasons import UNNAMED, WITHHELD, reasons
 from jaxcrowd.quality.records import Scored, records
 from jaxcrowd.quality.verdicts import Verdict, judge
 
@@ -61,8 +61,8 @@ def annotator_table(estimate: Estimate, *, withhold: bool = False) -> pl.DataFra
         "reason": pl.Series(reasons(record, rulings, groups.group, measure.noun), dtype=pl.String),
     }
     table = pl.DataFrame(released | added)
-    if withhold:
-        table = _withheld(table, gold_score)
+    if withhold or job.question.is_anonymous:
+        table = _withheld(table, gold_score, UNNAMED if job.question.is_anonymous else WITHHELD)
     else:
         table = table[np.lexsort((record.score.value.round(6), verdict))]
     return table.filter(pl.col("answers") > 0).fill_nan(None)
@@ -72,12 +72,12 @@ def _with_interval(name: str, score: Scored) -> dict[str, np.ndarray]:
     return {name: score.value, f"{name}_low": score.low, f"{name}_high": score.high}
 
 
-def _withheld(table: pl.DataFrame, gold_score: str) -> pl.DataFrame:
+def _withheld(table: pl.DataFrame, gold_score: str, reason: str) -> pl.DataFrame:
     exact = {"annotator", "code", "answers", "checked_answers", "gold_answers", "gold_accuracy"}
     blank = [name for name in table.columns if name not in exact | {gold_score}]
     table = table.with_columns(pl.lit(None, table.schema[name]).alias(name) for name in blank)
     verdict = pl.lit(VERDICTS[Verdict.UNSURE])
-    return table.with_columns(verdict=verdict, flagged=False, reason=pl.lit(WITHHELD))
+    return table.with_columns(verdict=verdict, flagged=False, reason=pl.lit(reason))
 
 
 def coded_cells(estimate: Estimate) -> pl.DataFrame:

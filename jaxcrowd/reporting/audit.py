@@ -126,7 +126,9 @@ def audit(estimate: Estimate, goal: Goal, typed: Invocation, humans: np.ndarray 
     found = [
         findings.wrong_labels(ruling, check, labels, goal, sections),
         findings.agreement(agreement, ruling, goal),
-        findings.whom_to_look_at(annotators, copiers, ruling, sections),
+        findings.NOBODY_NAMED
+        if estimate.job.question.is_anonymous
+        else findings.whom_to_look_at(annotators, copiers, ruling, sections),
         findings.weak_classes(
             agreement.by_class, sound, labels.classes, confused, ruling, sections
         ),

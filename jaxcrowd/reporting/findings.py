@@ -120,6 +120,11 @@ def agreement(found: AgreementTables, ruling: Ruling, goal: Goal, noun: str = "i
     return Finding("agreement", "Agreement", band, [reading, figure])
 
 
+NOBODY_NAMED = Finding(
+    "annotators", "Whom to look at", "Unknown", ["The input does not say who gave which answer."]
+)
+
+
 def whom_to_look_at(
     annotators: pl.DataFrame, copiers: pl.DataFrame, ruling: Ruling, sections: ReportSections
 ) -> Finding:

@@ -118,6 +118,8 @@ def agreement(
 def whom_to_look_at(
     estimate: Estimate, annotators: pl.DataFrame, copiers: pl.DataFrame, ruling: Ruling
 ) -> Finding:
+    if estimate.job.question.is_anonymous and len(annotators) > 1:
+        return findings.NOBODY_NAMED
     given = {
         v: annotators.filter(pl.col("traits").list.contains(v)) for v in verdicts.SCORE_VERDICTS
     }

@@ -8,8 +8,9 @@ import polars as pl
 from jaxcrowd.inference.design import normal_quantile
 from jaxcrowd.kinds.estimate import Estimate
 from jaxcrowd.quality.pair_agreement import find_meetings
+from jaxcrowd.quality.reasons import UNNAMED
 from jaxcrowd.quality.score_agreement import pair_scores
-from jaxcrowd.quality.score_verdicts import FLAGGED, SCORE_VERDICTS
+from jaxcrowd.quality.score_verdicts import FLAGGED, SCORE_VERDICTS, UNSURE
 from jaxcrowd.reporting.agreement_tables import MIN_RANKED, AgreementTables, left_out
 
 
@@ -47,6 +48,8 @@ def annotator_table(estimate: Estimate, level: float, *, withhold: bool) -> pl.D
     """
     job, figures = estimate.job, estimate.kind.annotator_figures(estimate)
     traits, reason = estimate.kind.sections.judged(estimate, withhold=withhold)
+    if job.question.is_anonymous and len(job.annotators) > 1:
+        traits, reason = [[UNSURE]] * len(traits), [UNNAMED] * len(traits)
     verdict = [each[0] for each in traits]
     columns = {
         "annotator": job.annotators,

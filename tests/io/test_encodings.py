@@ -8,7 +8,8 @@ from hypothesis import strategies as st
 
 from jaxcrowd import InputError
 from jaxcrowd.features.tables import match_columns, read_features
-from jaxcrowd.io.formats.sources import read_table
+from jaxcrowd.io.formats.limits import Limits
+from jaxcrowd.io.formats.sources import loaded, read_table
 from jaxcrowd.io.formats.text import as_utf8
 from jaxcrowd.io.notices import Caution
 from jaxcrowd.kinds import read_job
@@ -45,6 +46,10 @@ def test_one_accent_after_megabytes_of_ascii():
     assert as_utf8(data, "input", None, []) == (data, "utf-8")
 
 
+def read_in(path, encoding):
+    return read_table(loaded(path, "", encoding, Limits()))
+
+
 @pytest.mark.parametrize("encoding", LEGACY)
 def test_a_guess_is_named_in_a_warning(triples, file, encoding):
     path = file(LEGACY[encoding].encode(encoding))
@@ -52,7 +57,7 @@ def test_a_guess_is_named_in_a_warning(triples, file, encoding):
     assert triples(path) == triples(io.StringIO(LEGACY[encoding]))
     (warning,) = read_table(path).notices
     assert isinstance(warning, Caution) and encoding in warning and "--encoding" in warning
-    assert not read_table(path, encoding=encoding).notices
+    assert not read_in(path, encoding).notices
 
 
 def test_damaged_utf8_is_never_read_silently(file):
@@ -60,7 +65,7 @@ def test_damaged_utf8_is_never_read_silently(file):
     table = read_table(path)
     assert f"not UTF-8, so read as {table.encoding}" in table.notices[0]
     with pytest.raises(InputError, match="line 2: not valid utf-8"):
-        read_table(path, encoding="utf-8")
+        read_in(path, "utf-8")
 
 
 @pytest.mark.parametrize("encoding", ["klingon", "hex", "undefined"])
@@ -116,7 +121,7 @@ def test_an_end_of_file_mark_does_not_hide_the_encoding_of_a_short_file(file):
 
 
 def test_the_flag_wins_over_what_looks_like_unicode_with_a_warning(file):
-    table = read_table(file("a,b\n1,é\n"), encoding="cp1252")
+    table = read_in(file("a,b\n1,é\n"), "cp1252")
     assert table.frame["b"][0] == "Ã©" and "looks like utf-8" in table.notices[0]
 
 

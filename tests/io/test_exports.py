@@ -50,8 +50,10 @@ def test_the_control_answers_of_one_check_box_are_not_taken_for_a_class(file, ca
         f"u\ttrue\tfalse\t{cat}\t{dog}\tann\nu\tfalse\ttrue\t{cat}\t{dog}\tbo\n"
     )
     job = read_job(path, kind="tags", label="OUTPUT:cat,OUTPUT:dog")
-    assert job.classes.to_list() == ["cat", "dog"] and job.gold is None
-    assert any("ignored the control answers" in notice for notice in job.notices) == bool(dog)
+    assert job.classes.to_list() == ["cat", "dog"]
+    assert job.gold.tolist() == [[1, -1]] if cat else job.gold is None
+    is_partial = bool(dog and not cat)
+    assert any("ignored the control answers" in notice for notice in job.notices) == is_partial
 
 
 def test_a_control_answer_of_no_is_not_taken_for_yes(file):

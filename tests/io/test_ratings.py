@@ -9,17 +9,18 @@ import pytest
 
 import jaxcrowd
 from jaxcrowd.errors import InputError
-from jaxcrowd.io import reading
+from jaxcrowd.io import detection, reading
 from jaxcrowd.io.answers.ratings import RatingReader
 from jaxcrowd.io.notices import Caution
+from jaxcrowd.io.options import given_schema
 from jaxcrowd.kinds import read_job
 
 pytestmark = pytest.mark.filterwarnings("ignore::jaxcrowd.errors.CrowdWarning")
 
 
 def rated(source, model_classes=None, **options):
-    given = reading.given_schema(RatingReader(), options, model_classes)
-    return reading.job_of(source, reading.read_tables(source, given), given, options)
+    given = given_schema(RatingReader(), options, model_classes)
+    return reading.job_of(detection.read_tables(source, given), given, options)
 
 
 def matrix(job):
@@ -216,7 +217,7 @@ def test_a_bad_cell_of_a_wide_table_has_its_line(file):
 
 
 def test_files_must_share_their_unit(column):
-    with pytest.raises(InputError, match="differently"):
+    with pytest.raises(InputError, match="may not be on one scale"):
         rated([column("80%", "60%"), column(0.8, 0.6, name="more.csv")])
 
 

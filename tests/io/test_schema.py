@@ -210,11 +210,11 @@ def test_the_encoding_holds_for_gold(file):
             {"text": [None, "J"]},
         ),
         ("id,text,a,b\nj,J,x,x\ni,I,y,y\n", "label", {"text": ["I", "J"]}),
-        ("Title,WorkerId,Input.url,Answer.k\nT,a,u,x\n", "Answer.k", {}),
+        ("Title,WorkerId,Input.url,Answer.k\nT,a,u,x\n", "k", {}),
         (
             "HITId,WorkerId,Input.a,Input.b,Answer.k\nH,w,u,v,x\n",
-            "Answer.k",
-            {"Input.a": ["u"], "Input.b": ["v"]},
+            "k",
+            {"a": ["u"], "b": ["v"]},
         ),
         (SURVEY, "label", {}),
     ],
@@ -228,7 +228,7 @@ def test_own_columns_of_several_items_in_a_row(file):
     path = file(
         "WorkerId,Input.id1,Input.id2,Input.t1,Input.t2,Answer.k1,Answer.k2\na,2,1,B,A,x,y\n"
     )
-    assert read_job(path, item="id").item_data.to_dict(as_series=False) == {"Input.t": ["A", "B"]}
+    assert read_job(path, item="id").item_data.to_dict(as_series=False) == {"t": ["A", "B"]}
 
 
 def test_own_columns_follow_their_items(file):

@@ -86,7 +86,7 @@ def test_a_label_model(added, batch, monkeypatch):
 
 
 def test_an_export(added, monkeypatch):
-    monkeypatch.setattr("jaxcrowd.io.reading.LAYOUTS", {"acme": "added:Acme", **registry.LAYOUTS})
+    monkeypatch.setattr("jaxcrowd.io.detection.LAYOUTS", {"acme": "added:Acme", **registry.LAYOUTS})
     rows = [(1, "ann", "approved", "cat"), (1, "bo", "rejected", "dog")]
     rows += [(1, "cy", "approved", "cat")]
     table = pl.DataFrame(rows, ["job.unit", "job.user", "job.state", "out.pet"], orient="row")

@@ -1,5 +1,8 @@
 """Single-label answers by name become `Annotations`."""
 
+import dataclasses
+from collections.abc import Sequence
+
 import numpy as np
 import polars as pl
 
@@ -7,6 +10,7 @@ from jaxcrowd.annotations import Annotations
 from jaxcrowd.errors import InputError
 from jaxcrowd.io import names
 from jaxcrowd.io.answers import cells, classes
+from jaxcrowd.io.answers.classes import Spelling
 from jaxcrowd.io.answers.keys import AnswerKeys
 from jaxcrowd.io.answers.reader import (
     AnswerReader,
@@ -16,11 +20,13 @@ from jaxcrowd.io.answers.reader import (
     GoldRows,
 )
 from jaxcrowd.io.layouts import columns
-from jaxcrowd.io.notices import Caution, count, listing, quoted
-from jaxcrowd.io.schema import Names, Schema
+from jaxcrowd.io.notices import Misfit, count, listing, quoted
+from jaxcrowd.io.refusals import Ambiguity, SeveralTags
+from jaxcrowd.io.schema import Names, Schema, spelled
 from jaxcrowd.io.table import Table
 
 _HINT = "If an item can have several labels, pass --multilabel"
+_MANY_ANSWERS = 10
 
 
 class ChoiceReader(AnswerReader):
@@ -37,27 +43,36 @@ class ChoiceReader(AnswerReader):
         if schema.value is None and len(schema.label) == 1 and not is_label_given:
             found = columns.candidates(table, "value", schema.used)
             if boxes := cells.yes_no_columns(table, found, schema.spelling):
-                raise table.error(
-                    f"{boxes[0]!r} says yes or no to each row's {schema.label[0]!r}, so an item "
-                    "can have several labels: pass --multilabel. To read one column as the label, "
-                    "name it with --label"
+                raise Ambiguity(
+                    f"{table.name}: {boxes[0]!r} says yes or no to each row's {schema.label[0]!r}, "
+                    "so an item can have several labels: pass --multilabel. To read one column as "
+                    "the label, name it with --label",
+                    {"kind": "tags"},
                 )
         return super().with_value_column(table, schema, is_label_given=is_label_given)
+
+    def is_one_answer(self, table: Table, titles: Sequence[str], spelling: Spelling) -> bool:
+        return all(cells.is_yes_no(table.frame[title], spelling) for title in titles)
 
     def rows(self, table: Table, schema: Schema, keys: pl.DataFrame, titles: Names) -> AnswerRows:
         if len(schema.label) == 1:
             return super().rows(table, schema, keys, titles)
-        cells.require_yes_no(table, schema.label, schema.spelling)
         ticked = np.stack([cells.says_yes(table.frame[column]) for column in schema.label], axis=1)
         if (several := ticked.sum(axis=1) > 1).any():
-            raise table.error(
-                f"several of the columns {listing(schema.label)} are ticked. {_HINT}; if one "
-                "column is the label, name it with --label",
-                int(several.argmax()),
+            raise Ambiguity(
+                f"{table.where(int(several.argmax()))}: several of the columns "
+                f"{listing(schema.label)} are ticked. {_HINT}; if each is a question of its own, "
+                "list them with --question",
+                {"kind": "tags"},
+                {"question": spelled(schema.label)},
             )
         label = names.narrowed(pl.Series(titles)).gather(ticked.argmax(axis=1))
         blank = np.flatnonzero(~ticked.any(axis=1))
         return AnswerRows(keys.with_columns(label=label.scatter(blank, None)))
+
+    def pooled(self, answers: AnswerRows, schema: Schema) -> pl.DataFrame:
+        frame = answers.frame.with_columns(label=_unwrapped(answers.frame["label"], "the runs"))
+        return super().pooled(dataclasses.replace(answers, frame=frame), schema)
 
     def encode(
         self, answers: AnswerRows, schema: Schema, name: str, notices: list[str]
@@ -67,7 +82,7 @@ class ChoiceReader(AnswerReader):
         label, found = classes.encode_labels(labels, spelling, notices)
         if empty := names.tidy(labels.filter(keys.named & (label < 0))).null_count():
             notices.append(f"{count(empty, 'row')} without a label counted as no answer")
-        rows = keys.last_rows(label >= 0, notices, answers.spare_columns)
+        rows = keys.last_rows(label >= 0, notices, answers.spare_columns, label=label)
         if not len(rows):
             raise InputError(f"{name}: there are no answers: every label is empty or left out")
         item = keys.item[rows]
@@ -78,6 +93,13 @@ class ChoiceReader(AnswerReader):
         if answers.gapless and not spelling.missing:
             classes.doubt_minus_one(found, notices)
         classes.doubt_gap_words(found, spelling, notices)
+        if len(found) == 1 and len(label) >= _MANY_ANSWERS and schema.model_classes is None:
+            notices.append(
+                Misfit(
+                    f"every answer is {listing(found)}; if that is a status and not the label, "
+                    "`jaxcrowd inspect` shows the other columns"
+                )
+            )
         annotations = Annotations(
             item, annotator, label, len(keys.items), len(annotators), len(found)
         )
@@ -99,10 +121,18 @@ def _unwrapped(labels: pl.Series, name: str) -> pl.Series:
     if labels.dtype != pl.String or not any(labels.str.starts_with(c).any() for c in "[{"):
         return labels
     codes, distinct = names.factorize(labels)
+    cells.refuse_records(distinct, name)
     parsed = cells.structured_cells(distinct)
-    for row, chosen in parsed.items():
-        if len(set(chosen)) > 1:
-            raise InputError(f"{name}: an answer lists several: {quoted(distinct[row])}. {_HINT}")
+    lists = {row: chosen for row, chosen in parsed.items() if len(set(chosen)) > 1}
+    if votes := [row for row, chosen in lists.items() if len(set(chosen)) < len(chosen)]:
+        raise InputError(
+            f"{name}: the answer {quoted(distinct[votes[0]])} looks like a list of votes. "
+            "If it is, pass --layout packed and leave out --annotator"
+        )
+    if lists:
+        raise SeveralTags(
+            f"{name}: an answer lists several: {quoted(distinct[min(lists)])}. {_HINT}"
+        )
     single = pl.Series([next(iter(chosen), None) for chosen in parsed.values()], dtype=pl.String)
     distinct = distinct.scatter(list(parsed), single) if parsed else distinct
     return distinct.extend_constant(None, 1).gather(codes)
@@ -113,12 +143,12 @@ def _hint_at_lists(answers: AnswerRows, found: pl.Series, name: str, notices: li
     if example is None:
         return
     if answers.guessed_label:
-        raise InputError(
+        raise SeveralTags(
             f"{name}: the column {listing(answers.guessed_label)} has answers such as "
             f"{quoted(example)}. {_HINT}; to read each as one class, name the column with --label"
         )
     notices.append(
-        Caution(f"{quoted(example)} looks like a list, but was read as one class. {_HINT}")
+        Misfit(f"{quoted(example)} looks like a list, but was read as one class. {_HINT}")
     )
 
 

@@ -7,7 +7,7 @@ import polars as pl
 
 from jaxcrowd.errors import InputError
 from jaxcrowd.io import names
-from jaxcrowd.io.notices import Caution, count, listing, quoted
+from jaxcrowd.io.notices import Caution, Misfit, count, listing, quoted
 
 MAX_CLASSES = 10_000
 MANY_CLASSES = 500
@@ -131,7 +131,7 @@ def refuse_free_text(
         raise too_many_classes(classes, name)
     if looks_free:
         notices.append(
-            Caution(
+            Misfit(
                 f"annotators hardly ever agree on the {len(classes)} classes "
                 f"({listing(classes, limit=3)}); if those are free text or measurements, name the "
                 f"column of classes with --label{_if_ratings(classes)}"

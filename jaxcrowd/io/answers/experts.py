@@ -1,17 +1,15 @@
 """Gold for comparisons: what an expert chose, matched to the job's matchups."""
 
 import dataclasses
-from collections.abc import Mapping
 
 import numpy as np
 import polars as pl
 
 from jaxcrowd.annotations import Comparisons
 from jaxcrowd.errors import InputError
-from jaxcrowd.io import names, reading, roles
-from jaxcrowd.io.answers import gold, matchups, pair_rows, sides, winners
+from jaxcrowd.io import detection, names, roles
+from jaxcrowd.io.answers import matchups, pair_rows, sides, winners
 from jaxcrowd.io.answers.rating_columns import is_numeric
-from jaxcrowd.io.formats.sources import Source
 from jaxcrowd.io.jobs import Job
 from jaxcrowd.io.notices import Caution, count, listing, prefixed, quoted
 from jaxcrowd.io.schema import Schema
@@ -47,17 +45,13 @@ def _for_low(rows: pl.DataFrame) -> pl.DataFrame:
     return rows.with_columns(left="low", right="high", outcome=turned)
 
 
-def with_expert(job: Job, source: Source, like: Schema) -> Job | None:
-    """The job with an expert's comparisons, or None if `source` holds scores instead."""
+def with_expert(job: Job, table: Table, like: Schema) -> Job | None:
+    """The job with an expert's comparisons, or None if the table holds scores instead."""
     given = Schema(like.kind, spelling=like.spelling, encoding=like.encoding)
-    if isinstance(source, Mapping):
-        table = gold.gold_table(source)
-    else:
-        (table,) = reading.read_tables(source, given, name="gold")
-    table = _with_items_of_keys(table, job)
+    table = _with_items_of_keys(table.rows(), job)
     if (schema := _schema(table, job, given, like)) is None:
         return None
-    answers = reading.layout_named(str(schema.layout)).read(table, schema)
+    answers = detection.layout_named(str(schema.layout)).read(table, schema)
     table.notices = [notice for notice in table.notices if not notice.startswith("read the col")]
     answers = dataclasses.replace(answers, own=(), control=None)
     rows = pair_rows.compared(answers, table, schema, is_gold=True).frame
@@ -114,7 +108,7 @@ def _schema(table: Table, job: Job, given: Schema, like: Schema) -> Schema | Non
         )
         if winners.are_sides(job.items, given):  # On a sheet, 'A' is then the item called so.
             given = dataclasses.replace(given, scale=("left", "tie", "right"))
-        return reading.propose(table, given)
+        return detection.propose(table, given)
     if first.prompt and set(first.prompt) <= titles:
         given = dataclasses.replace(given, prompt=first.prompt)
     if first.item and set(first.item) <= titles:
@@ -134,7 +128,7 @@ def _schema(table: Table, job: Job, given: Schema, like: Schema) -> Schema | Non
         given = dataclasses.replace(given, label=tuple(named))
     elif first.label and set(first.label) <= titles:
         given = dataclasses.replace(given, label=first.label)
-    return reading.propose(table, dataclasses.replace(given, scale=like.scale))
+    return detection.propose(table, dataclasses.replace(given, scale=like.scale))
 
 
 def _with_new_items(job: Job, named: pl.Series, table: Table) -> Job:

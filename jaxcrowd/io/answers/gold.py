@@ -12,6 +12,7 @@ from jaxcrowd.io import names, roles
 from jaxcrowd.io.answers import sheets
 from jaxcrowd.io.answers.reader import AnswerRows, GoldRows
 from jaxcrowd.io.formats import frames
+from jaxcrowd.io.formats.records import FlattenFn
 from jaxcrowd.io.formats.sources import Source, read_table
 from jaxcrowd.io.layouts import columns
 from jaxcrowd.io.notices import Caution, count, listing, prefixed
@@ -48,21 +49,21 @@ class Gold(NamedTuple):
         return Gold(items, np.concatenate([own, other.labels[free]]), self.unknown, int(free.sum()))
 
 
-def gold_table(source: Source) -> Table:
+def gold_table(source: Source, flatten_fn: FlattenFn | None = None) -> Table:
     if isinstance(source, Mapping) and not roles.is_header(map(str, source)):
         cells_of = {"item": list(source), "label": list(source.values())}
         return Table(pl.DataFrame({k: frames.series_of(v) for k, v in cells_of.items()}), "gold")
-    return read_table(source, name="gold")
+    return read_table(source, name="gold", flatten_fn=flatten_fn)
 
 
 def read_gold_answers(
-    source: Source, like: Schema, found: pl.Series, notices: list[str]
+    table: Table, like: Schema, found: pl.Series, notices: list[str]
 ) -> AnswerRows:
     """Reads a table of items and labels, a mapping, or a vector whose entry i is item i's.
 
     `like` is the schema of the annotations, whose names for the item and label are tried first.
     """
-    table = _with_first_row(gold_table(source), found, like)
+    table = _with_first_row(table, found, like)
     schema = Schema(like.kind, item=columns.item_key(table, like.item), spelling=like.spelling)
     label = _label_columns(table, schema, like.label) if schema.item else tuple(table.frame.columns)
     if _is_sheet(table, schema) and len(label) == 1 and label != ("label",):
@@ -80,6 +81,10 @@ def read_gold_answers(
     if like.kind.blank_is_answer and len(label) == 1:
         listed = sheets.with_one_separator(table.frame[label[0]], found, like.spelling)
         table.frame = table.frame.with_columns(listed)
+    if len(label) > 1 and not like.kind.is_one_answer(table, label, like.spelling):
+        raise table.error(
+            f"the columns {listing(label)} are not one for each class; put the gold in one column"
+        )
     rows = like.kind.rows(table, schema, columns.joined(table, schema.item).to_frame("item"), label)
     if rows.form == "labels" and len(label) == 1:
         blank = sheets.unchecked_rows(table, label[0], blank_is_answer=like.kind.blank_is_answer)

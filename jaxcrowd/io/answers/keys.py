@@ -8,7 +8,7 @@ import polars as pl
 
 from jaxcrowd.errors import InputError
 from jaxcrowd.io import names
-from jaxcrowd.io.notices import Caution, count, listing
+from jaxcrowd.io.notices import Caution, Misfit, count, listing
 
 _MAX_NAMELESS_SHARE = 0.5
 
@@ -57,9 +57,12 @@ class AnswerKeys(NamedTuple):
         notices: list[str],
         spare_columns: Sequence[str],
         *,
-        may_be_tags: bool = True,
+        label: np.ndarray | None = None,
     ) -> np.ndarray:
-        """Each pair's last answered row, sorted by item and then annotator."""
+        """Each pair's last answered row, sorted by item and then annotator.
+
+        With each row's `label`, repeats that never give the same one are noted to be like tags.
+        """
         usable = self.named & answered
         if usable.all():
             last = names.last_of_each(self.keys(slice(None)))
@@ -67,6 +70,10 @@ class AnswerKeys(NamedTuple):
             rows = np.flatnonzero(usable)
             last = rows[names.last_of_each(self.keys(rows))]
         if len(last) < (total := int(np.count_nonzero(usable))):
+            may_be_tags = label is not None and not spare_columns
+            if label is not None and may_be_tags:
+                said = pl.DataFrame({"key": self.keys(usable), "label": label[usable]})
+                may_be_tags = total - said.n_unique() < (total - len(last)) / 10
             notices.append(_repeats_notice(total - len(last), total, spare_columns, may_be_tags))
         return last
 
@@ -85,8 +92,11 @@ def _repeats_notice(
     if repeats < total / 4:
         return notice
     if spare_columns:
-        notice += f". If {listing(spare_columns)} tells items apart, add it with --item A,B"
-    return Caution(
+        notice += (
+            f". If {listing(spare_columns)} tells items apart, add it with --item A,B; if it names "
+            "a question or numbers a judge's runs, pass it as --question-column or --run"
+        )
+    return Misfit(
         notice + ". If each row is one of an item's tags, pass --multilabel" * may_be_tags
     )
 

@@ -1,13 +1,11 @@
 """Signs that a file which nobody gave a `--kind` holds ratings or comparisons, not classes."""
 
-import dataclasses
-
 import numpy as np
 import polars as pl
 
 from jaxcrowd.annotations import Annotations
 from jaxcrowd.errors import InputError
-from jaxcrowd.io import names, reading, roles
+from jaxcrowd.io import detection, names, roles
 from jaxcrowd.io.answers import numbers, scales, sheets, sides, winners
 from jaxcrowd.io.answers.classes import Spelling
 from jaxcrowd.io.answers.pairs import PairReader
@@ -25,9 +23,9 @@ def sign_of_pairs(table: Table) -> str | None:
     """What makes the table look like comparisons, if anything does."""
     if table.frame.width > _MAX_COLUMNS or table.is_matrix:
         return None
-    head = dataclasses.replace(table, frame=table.frame.head(_SAMPLE_ROWS), widths=None, notices=[])
+    head = table.rows(slice(_SAMPLE_ROWS))
     try:
-        schema = reading.propose(head, Schema(PairReader()))
+        schema = detection.propose(head, Schema(PairReader()))
     except InputError:
         return None
     if not schema.item:
@@ -53,16 +51,27 @@ def _are_rankings(cells: pl.Series, titles: list[str]) -> bool:
 
 def doubt_classes(job: Job) -> list[str]:
     """A warning if a job of single choices looks like one of ratings."""
+    if not (found := sign_of_ratings(job)):
+        return []
+    notice = (
+        f"the labels were read as classes without an order, but look like ratings: {found[0]}. If "
+        f"they are, pass {found[1]}; --kind choice says that they are not"
+    )
+    return [Caution(notice)]
+
+
+def sign_of_ratings(job: Job) -> tuple[str, str] | None:
+    """What makes single choices look like ratings, and the flags that would read them so."""
     found, titles = job.classes, job.schemas[0].label
     if not 2 < len(found) <= 10_000:
-        return []
+        return None
     is_named = len(titles) == 1 and roles.is_score(titles[0])
     text = names.as_text(found)
     text = text.filter(~Spelling().key(text).is_in(list(sheets.UNDECIDED)))
     try:
         read = numbers.read_numbers(text, Spelling(), lambda said, _: InputError(said), [])
     except InputError:
-        return []
+        return None
     flags, sign = "--kind rating", None
     if read.is_word.any():
         ordered = scales.likert_order(text) if len(text) <= scales.MAX_LEVELS else None
@@ -78,11 +87,7 @@ def doubt_classes(job: Job) -> list[str]:
         sign = f"they are written like {quoted(text[0])}"
     elif len(text) == len(found) and _confuse_neighbours(job.annotations, read.values):
         sign = "annotators who disagree mostly choose neighbouring numbers"
-    notice = (
-        f"the labels were read as classes without an order, but look like ratings: {sign}. If "
-        f"they are, pass {flags}; --kind choice says that they are not"
-    )
-    return [Caution(notice)] if sign else []
+    return (sign, flags) if sign else None
 
 
 def _confuse_neighbours(annotations: Annotations, values: np.ndarray) -> bool:

@@ -41,8 +41,6 @@ def compared(
     titles = [*(schema.prompt or ()), *(title for _, own in answers.own for title in own)]
     titles = [title for title in titles if title in table.frame and title not in schema.item]
     spare = {title: table.frame[title].gather(frame["row"]) for title in titles}
-    if schema.owner and not schema.annotator:
-        table.notices.append(f"read as the answers of one annotator, {schema.owner!r}")
     of_matchups, of_items = _own_columns(frame, spare, schema)
     frame = frame.with_columns(**of_matchups)
     return dataclasses.replace(

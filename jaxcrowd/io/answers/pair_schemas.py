@@ -5,7 +5,7 @@ import dataclasses
 from jaxcrowd.io import names, roles
 from jaxcrowd.io.answers import sides, winners
 from jaxcrowd.io.exports.base import Export, present, varying
-from jaxcrowd.io.layouts import columns
+from jaxcrowd.io.layouts import checks, columns
 from jaxcrowd.io.layouts.base import Layout
 from jaxcrowd.io.layouts.long import Long
 from jaxcrowd.io.layouts.wide import Wide
@@ -20,7 +20,7 @@ def propose(layout: Layout, table: Table, given: Schema) -> Schema | None:
         return _export(layout, table, given) if given.layout or layout.recognises(table) else None
     if type(layout) is Wide:
         return _wide(table, given)
-    if isinstance(layout, Long):
+    if isinstance(layout, Long) and (given.layout or type(layout) is Long):
         return _long(table, given)
     if given.layout:
         raise table.error(f"comparisons have no --layout {given.layout}; use long or wide")
@@ -38,6 +38,10 @@ def _long(table: Table, given: Schema) -> Schema:
     schema = _with_items(table, given)
     if not schema.annotator:
         schema = dataclasses.replace(schema, annotator=sides.annotator_column(table, schema))
+    if not schema.annotator and table.has_siblings and not table.is_unnamed:
+        schema = dataclasses.replace(schema, annotator=table.add_stems())
+    if schema.run is None and schema.annotator and schema.item:
+        schema = dataclasses.replace(schema, run=checks.run_column(table, schema))
     if not schema.item and schema.prompt is None:  # The rankings' `item` is what they are about.
         about = [title for title in schema.spare if roles.rank(title, "item") == 0]
         schema = dataclasses.replace(schema, prompt=tuple(about[:1]) or None)

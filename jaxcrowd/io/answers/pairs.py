@@ -1,6 +1,7 @@
 """Choices between two items, and rankings of several, become `Comparisons`."""
 
 import dataclasses
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -9,7 +10,7 @@ import polars as pl
 from jaxcrowd.annotations import Comparisons
 from jaxcrowd.errors import InputError
 from jaxcrowd.io import names, roles
-from jaxcrowd.io.answers import experts, matchups, pair_rows, pair_schemas, ratings, sides
+from jaxcrowd.io.answers import cells, experts, matchups, pair_rows, pair_schemas, ratings, sides
 from jaxcrowd.io.answers.classes import Spelling
 from jaxcrowd.io.answers.keys import doubt_case
 from jaxcrowd.io.answers.rating_columns import is_numeric
@@ -20,7 +21,6 @@ from jaxcrowd.io.answers.reader import (
     EncodedGold,
     GoldRows,
 )
-from jaxcrowd.io.formats.sources import Source
 from jaxcrowd.io.layouts.base import Layout
 from jaxcrowd.io.notices import Caution, count, listing
 from jaxcrowd.io.schema import Names, Schema
@@ -64,6 +64,21 @@ class PairReader(AnswerReader):
             return super().rows(table, schema, keys, titles)
         return AnswerRows(keys.with_columns(label=True))  # `parsed` reads the columns.
 
+    def is_one_answer(self, table: Table, titles: Sequence[str], spelling: Spelling) -> bool:
+        return all(cells.is_yes_no(table.frame[title], spelling) for title in titles)
+
+    def pooled(self, answers: AnswerRows, schema: Schema) -> pl.DataFrame:
+        """The side that wins more of the runs; a tie if they are level."""
+        key = ["prompt", "annotator", "left", "right"]
+        # Without a prompt, the rows of a pair in one run are as many battles.
+        battle = pl.int_range(pl.len()).over(*key, "run")
+        lead = (pl.col("outcome") - 0.5).sum().over(*key, "battle")
+        frame = answers.frame.with_columns(battle=battle)
+        frame = frame.with_columns(outcome=((1 + lead.sign()) / 2).cast(pl.Float32))
+        return frame.unique([*key, "battle"], keep="first", maintain_order=True).drop(
+            "battle", "run"
+        )
+
     def parsed(self, answers: AnswerRows, table: Table, schema: Schema) -> AnswerRows:
         found = pair_rows.compared(answers, table, schema)
         label = schema.label[0] if len(schema.label) == 1 and schema.item else ""
@@ -103,8 +118,8 @@ class PairReader(AnswerReader):
         }
         return EncodedAnswers(found, items, annotators, pl.Series(dtype=pl.String), more)
 
-    def with_gold_answers(self, job: "Job", source: Source, like: Schema) -> "Job | None":
-        return experts.with_expert(job, source, like)
+    def with_gold_answers(self, job: "Job", table: Table, like: Schema) -> "Job | None":
+        return experts.with_expert(job, table, like)
 
     def are_gold_labels(self, cells: pl.Series, found: pl.Series, spelling: Spelling) -> bool:
         return is_numeric(cells)

@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 
 from jaxcrowd.io import names, roles
-from jaxcrowd.io.layouts import columns
+from jaxcrowd.io.layouts import columns, signs
 from jaxcrowd.io.schema import Names
 from jaxcrowd.io.table import Table
 
@@ -31,7 +31,7 @@ def is_numeric(cells: pl.Series) -> bool:
 def score_column(table: Table, taken: Collection[str]) -> Names:
     """The column named like a score, which goes before a `category` or a `response`."""
     rest = [title for title in table.frame.columns if title not in taken]
-    scores = [t for t in rest if roles.is_score(t) and not columns.is_prose(table.frame[t])]
+    scores = [t for t in rest if roles.is_score(t) and not signs.is_prose(table.frame[t])]
     labels = [t for t in rest if roles.rank(t, "label") == 0 and is_numeric(table.frame[t])]
     if scores and len(found := list(dict.fromkeys(labels + scores))) > 1:
         raise columns.ambiguous(table, "label", found)

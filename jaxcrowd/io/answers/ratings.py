@@ -71,6 +71,12 @@ class RatingReader(AnswerReader):
         frame = answers.frame.with_columns(label=pl.Series(read.values, nan_to_null=True))
         return dataclasses.replace(answers, frame=frame, gold=gold, control=control, unit=read.unit)
 
+    def pooled(self, answers: AnswerRows, schema: Schema) -> pl.DataFrame:
+        """The mean; or on a scale that was given, the level in the middle."""
+        label = pl.col("label")
+        middle = label.mean() if _scale(schema) is None else label.quantile(0.5, "lower")
+        return answers.frame.group_by("item", "annotator").agg(middle)
+
     def encode(
         self, answers: AnswerRows, schema: Schema, name: str, notices: list[str]
     ) -> EncodedAnswers:
@@ -81,7 +87,7 @@ class RatingReader(AnswerReader):
         answered = ~np.isnan(values)
         if empty := np.count_nonzero(keys.named & ~answered):
             notices.append(f"{count(empty, 'row')} without a rating counted as no answer")
-        rows = keys.last_rows(answered, notices, answers.spare_columns, may_be_tags=False)
+        rows = keys.last_rows(answered, notices, answers.spare_columns)
         if not len(rows):
             raise InputError(f"{name}: there are no answers: every rating is empty or left out")
         annotator, annotators = names.compacted(keys.annotator[rows], keys.annotators)

@@ -9,9 +9,8 @@ import polars as pl
 
 from jaxcrowd.errors import InputError
 from jaxcrowd.io import names
-from jaxcrowd.io.answers import sheets
+from jaxcrowd.io.answers import runs, sheets
 from jaxcrowd.io.answers.classes import Spelling
-from jaxcrowd.io.formats.sources import Source
 from jaxcrowd.io.layouts import columns
 from jaxcrowd.io.notices import Caution, count
 from jaxcrowd.io.roles import Role
@@ -27,7 +26,7 @@ OwnColumns = tuple[pl.Series, Mapping[str, pl.Series]]
 
 @dataclasses.dataclass
 class AnswerRows:
-    """Rows with an `item`, an `annotator` and a `label`, and perhaps a `value`.
+    """Rows with an `item`, an `annotator` and a `label`, and perhaps a `value` and a `run`.
 
     A row with neither annotator nor label only says that the item exists.
 
@@ -41,6 +40,8 @@ class AnswerRows:
         own: The item of each row of a table, and the columns that may be about the item.
         gold: A column of known answers, with an `item` and a `label` for each row of the table.
         unit: What the numbers were written with, such as `%`.
+        is_unnamed: Whether the answers do not say whose they are, so that `annotator` is empty.
+        tasks: Label Studio's own `data` of each `item`, as JSON text.
     """
 
     frame: pl.DataFrame
@@ -53,6 +54,8 @@ class AnswerRows:
     own: Sequence[OwnColumns] = ()
     gold: pl.DataFrame | None = None
     unit: str = ""
+    is_unnamed: bool = False
+    tasks: pl.DataFrame | None = None
 
 
 class EncodedAnswers(NamedTuple):
@@ -97,7 +100,7 @@ class AnswerReader:
         unknown: What stands in gold's arrays for a label that is not known.
         blank_is_answer: Whether an empty label says that no class applies.
         optional_roles: A column named for one of these is never guessed to be anything else.
-        own_flags: Which of `scale` and `prompt` it takes.
+        own_flags: Which of `scale`, `prompt` and `untagged` it takes.
     """
 
     name: str
@@ -150,6 +153,10 @@ class AnswerReader:
         """Whether columns with like values are one for each class, not for annotators or items."""
         return False
 
+    def is_one_answer(self, table: Table, titles: Sequence[str], spelling: Spelling) -> bool:
+        """Whether several columns together hold one answer, as boxes to tick do."""
+        return False
+
     def answer_columns(self, table: Table, candidates: list[str], alike: set[str]) -> set[str]:
         """Those of a wide table's columns that hold answers. The `alike` share their labels."""
         return alike
@@ -164,13 +171,17 @@ class AnswerReader:
         """One table's answers as `encode` wants them. Here a bad cell can be refused by line."""
         return answers
 
+    def pooled(self, answers: AnswerRows, schema: Schema) -> pl.DataFrame:
+        """One answer from all the runs of an annotator on an item; by default the commonest."""
+        return runs.commonest(answers.frame, ["item", "annotator"], "label", schema.spelling)
+
     def encode(
         self, answers: AnswerRows, schema: Schema, name: str, notices: list[str]
     ) -> EncodedAnswers:
         """Integer arrays from answers by name. Messages call the input `name`."""
         raise NotImplementedError
 
-    def with_gold_answers(self, job: "Job", source: Source, like: Schema) -> "Job | None":
+    def with_gold_answers(self, job: "Job", table: Table, like: Schema) -> "Job | None":
         """The job with gold in a form of the kind's own; None if it has a label for each item."""
         return None
 

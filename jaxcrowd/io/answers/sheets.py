@@ -16,6 +16,8 @@ from jaxcrowd.io.table import Table
 
 # Where an empty label is an answer, this column tells it from a row that was not checked.
 NONE_APPLY = "none_apply"
+# What the tasks that we write for a tool carry beside the user's own data.
+ITEM_MARK, ANNOTATOR_MARK = "jaxcrowd_item", "jaxcrowd_annotator"
 UNDECIDED = {
     *GAP_WORDS,
     *("unsure", "not sure", "unclear", "cannot tell", "can't tell", "don't know", "idk"),

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import polars as pl
 
 from jaxcrowd.io import names, roles
-from jaxcrowd.io.layouts import columns
+from jaxcrowd.io.layouts import columns, signs
 from jaxcrowd.io.notices import listing
 from jaxcrowd.io.schema import Names, Schema
 from jaxcrowd.io.table import Table
@@ -171,7 +171,7 @@ def winner_columns(table: Table, schema: Schema) -> Names:
     ]
     found = next(filter(None, tiers), [])
     if len(found) > 1:
-        found = [title for title in found if not columns.is_prose(table.frame[title])] or found
+        found = [title for title in found if not signs.is_prose(table.frame[title])] or found
     if len(found) > 1:
         raise columns.ambiguous(table, "label", found)
     return tuple(found)

@@ -10,7 +10,7 @@ import polars as pl
 from jaxcrowd.annotations import MultiLabelAnnotations
 from jaxcrowd.errors import InputError
 from jaxcrowd.io import names, roles
-from jaxcrowd.io.answers import cells, classes
+from jaxcrowd.io.answers import cells, classes, runs
 from jaxcrowd.io.answers.classes import Spelling
 from jaxcrowd.io.answers.keys import AnswerKeys, repeats_notice
 from jaxcrowd.io.answers.reader import (
@@ -20,8 +20,10 @@ from jaxcrowd.io.answers.reader import (
     EncodedGold,
     GoldRows,
 )
+from jaxcrowd.io.formats import frames
 from jaxcrowd.io.layouts import columns
 from jaxcrowd.io.notices import Caution, count, listing
+from jaxcrowd.io.refusals import Ambiguity
 from jaxcrowd.io.schema import Names, Schema
 from jaxcrowd.io.table import Table
 
@@ -49,6 +51,7 @@ class TagReader(AnswerReader):
     unknown = 0
     blank_is_answer = True
     optional_roles = ("gold", "value")
+    own_flags = ("untagged",)
 
     def check_flags(self, given: Schema) -> None:
         """Every flag applies."""
@@ -87,9 +90,10 @@ class TagReader(AnswerReader):
     def are_classes(self, table: Table, titles: Sequence[str], spelling: Spelling) -> bool:
         return all(cells.is_yes_no(table.frame[title], spelling) for title in titles)
 
+    is_one_answer = are_classes
+
     def rows(self, table: Table, schema: Schema, keys: pl.DataFrame, titles: Names) -> AnswerRows:
         if len(schema.label) > 1:
-            cells.require_yes_no(table, schema.label, schema.spelling)
             label = names.narrowed(pl.Series(titles))
             parts = [
                 keys.with_columns(label=label.gather(np.full(keys.height, n)), value=table.frame[c])
@@ -102,10 +106,30 @@ class TagReader(AnswerReader):
         _refuse_other_values(table, schema.value[0], schema.spelling)
         return AnswerRows(answers.frame.with_columns(value=table.frame[schema.value[0]]), "values")
 
+    def pooled(self, answers: AnswerRows, schema: Schema) -> pl.DataFrame:
+        """A class holds if most of the runs that answered say so."""
+        frame, pair = answers.frame, ["item", "annotator"]
+        if answers.form != "labels":
+            if (
+                answers.form == "ticks"
+                and not _signs(frame["value"], schema.spelling, [])[0].min() < 0
+            ):
+                frame = frame.with_columns(names.as_text(frame["value"]).fill_null("0"))
+            return runs.commonest(frame, [*pair, "label"], "value", schema.spelling)
+        entries = _from_lists(frame["label"], schema.spelling, [])
+        asked = frame.filter(entries.answered).group_by(pair).agg(runs=pl.col("run").n_unique())
+        ticked = frame[entries.row].with_columns(label=entries.classes.gather(entries.label))
+        ticked = ticked.group_by(*pair, "label").agg(votes=pl.col("run").n_unique())
+        ticked = ticked.join(asked, pair).filter(2 * pl.col("votes") > pl.col("runs"))
+        lists = asked.join(ticked.group_by(pair).agg(pl.col("label").sort()), pair, how="left")
+        spelled = frames.series_of([each or [] for each in lists["label"].to_list()])
+        return lists.select(pair).with_columns(label=spelled)
+
     def encode(
         self, answers: AnswerRows, schema: Schema, name: str, notices: list[str]
     ) -> EncodedAnswers:
         keys, spelling = AnswerKeys.of(answers.frame, name, notices), schema.spelling
+        cells.refuse_records(answers.frame["label"].head(100_000).unique(), name)
         entries = _read_entries(answers, spelling, notices)
         untagged_is_no = entries.complete if schema.untagged is None else schema.untagged == "no"
         answered = entries.answered & keys.named
@@ -188,9 +212,10 @@ def _refuse_unnamed_values(table: Table, schema: Schema) -> None:
     boxes = tuple(column for column in boxes if table.frame[column].n_unique() > 1)
     who = [*schema.item, *schema.annotator]
     if rest and boxes and table.frame.n_unique(who) < 0.75 * table.frame.height:
-        raise table.error(
-            f"{listing(boxes)} may say yes or no to each row's class. If so, name the two with "
-            "--label and --value; if every row is a yes, confirm the column with --label alone"
+        raise Ambiguity(
+            f"{table.name}: {listing(boxes)} may say yes or no to each row's class. If so, name "
+            "both with --label and --value; if every row is a yes, confirm the column with --label",
+            *({"label": c, "value": boxes[0]} for c in [*schema.label, *rest] if c not in boxes),
         )
 
 

@@ -7,18 +7,24 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 import polars as pl
 
-from jaxcrowd.io import names
+from jaxcrowd.io import names, roles
 from jaxcrowd.io.answers import cells
 from jaxcrowd.io.answers.classes import Spelling
 from jaxcrowd.io.answers.reader import AnswerRows
-from jaxcrowd.io.layouts import columns
+from jaxcrowd.io.answers.sheets import ANNOTATOR_MARK, ITEM_MARK
+from jaxcrowd.io.formats.frames import series_of
+from jaxcrowd.io.layouts import columns, signs
 from jaxcrowd.io.layouts.base import Layout
 from jaxcrowd.io.layouts.long import UNWANTED
 from jaxcrowd.io.notices import Caution, count, listing
+from jaxcrowd.io.refusals import SeveralQuestions
 from jaxcrowd.io.schema import Names, Schema
 from jaxcrowd.io.table import Table
 
 _WANTED = ["", "approved", "accepted", "submitted", "pending"]
+# Before the name of an answer that cannot be aggregated, such as a span.
+OTHER = "other."
+_MAX_CLASSES = 30
 
 
 class Export(Layout):
@@ -27,7 +33,6 @@ class Export(Layout):
     Attributes:
         tool: What messages call it.
         item_id, annotator_id: The columns of its own ids.
-        item_prefix, label_prefix: What it puts before the names of data and of answers.
         status_columns: The columns that say which work is unwanted.
         flagged_as: The status that a yes there stands for, if the column holds yes and no.
     """
@@ -35,7 +40,6 @@ class Export(Layout):
     tool: str
     item_id: str
     annotator_id: str
-    item_prefix = label_prefix = ""
     status_columns: Names = ()
     flagged_as: str | None = None
 
@@ -49,12 +53,23 @@ class Export(Layout):
     def item_candidates(self, table: Table) -> list[str]:
         return present(table, self.item_id) or self.data_columns(table)
 
+    def annotator_columns(self, table: Table) -> Names:
+        return tuple(present(table, self.annotator_id)[:1])
+
+    def answer_columns(self, table: Table, schema: Schema) -> list[str]:
+        """All the columns that annotators filled in, whether or not they can be aggregated."""
+        return with_prefix(table, self.label_prefix) + with_prefix(table, OTHER)
+
     def label_candidates(self, table: Table, schema: Schema) -> list[str]:
         return with_prefix(table, self.label_prefix)
 
     def are_one_question(self, table: Table, titles: Sequence[str]) -> bool:
         """Whether several columns are the radio buttons or check boxes of one question."""
-        return False
+        return len(titles) > 1 and all(is_boolean(table.frame[title]) for title in titles)
+
+    def are_questions(self, table: Table, schema: Schema, titles: Sequence[str]) -> bool:
+        """Whether each of several columns surely holds answers, and no ids or timings."""
+        return all(t in table.kinds or _is_closed(table.frame[t]) for t in titles)
 
     def control_columns(self, table: Table, label: str) -> list[str]:
         """The column of known answers, and perhaps one that says in which rows they hold."""
@@ -72,7 +87,7 @@ class Export(Layout):
         if not (given.layout or self.recognises(table)):
             return None
         schema = self.with_item_and_label(table, given)
-        annotator = schema.annotator or tuple(present(table, self.annotator_id)[:1])
+        annotator = schema.annotator or self.annotator_columns(table)
         if not annotator:
             raise columns.absent(table, "annotator", schema.spare)
         if schema.value:
@@ -86,11 +101,13 @@ class Export(Layout):
         )
 
     def _control(self, table: Table, schema: Schema) -> Names:
-        """The control columns, if one cell holds a whole answer."""
+        """The control columns, if one cell holds a whole answer or each box has its own."""
         if len(schema.label) == 1 and not schema.value:
             return tuple(self.control_columns(table, schema.label[0]))
-        found = filter(None, (self.control_columns(table, label) for label in schema.label))
-        if any(len(_control_rows(table, control)) for control in found):
+        found = [self.control_columns(table, label) for label in schema.label]
+        if not schema.value and all(len(control) == 1 for control in found):
+            return tuple(control[0] for control in found)
+        if any(len(_control_rows(table, control)) for control in found if control):
             notice = "ignored the control answers: in several columns, only --gold can give them"
             table.notices.append(Caution(notice))
         return ()
@@ -98,47 +115,82 @@ class Export(Layout):
     def with_item_and_label(self, table: Table, given: Schema) -> Schema:
         schema = columns.resolved(table, given, self.item_prefix, self.label_prefix)
         if not schema.item:
-            found = self.item_candidates(table)
-            if len(found) != 1:
-                raise columns.absent(table, "item", found or schema.spare)
-            schema = dataclasses.replace(schema, item=tuple(found))
+            schema = dataclasses.replace(schema, item=self._item(table, schema))
         if not schema.label:
-            fields = self.label_candidates(table, schema)
-            fields = [column for column in fields if column not in schema.used] or fields
-            found = [c for c in fields if table.frame[c].null_count() < table.frame.height]
-            found = [column for column in found if not is_remark(column)] or found or fields
-            if len(found) != 1 and not self.are_one_question(table, found):
-                raise columns.ambiguous(table, "label", found or schema.columns)
-            schema = dataclasses.replace(schema, label=tuple(found))
+            schema = dataclasses.replace(schema, label=self._label(table, schema))
         return schema
+
+    def _item(self, table: Table, schema: Schema) -> Names:
+        if marked := [c for c in table.frame.columns if c.endswith(ITEM_MARK)]:
+            # A task that we wrote is about an item of an earlier batch, under a new id.
+            ids = [table.frame[c] for c in [*marked, *present(table, self.item_id)]]
+            both = names.concatenated(ids)
+            known = both[: len(ids[0])].fill_null(both[-len(ids[0]) :])
+            table.frame = table.frame.with_columns(names.narrowed(known).rename(marked[0]))
+            return (marked[0],)
+        found = self.item_candidates(table)
+        if len(found) != 1:
+            raise columns.absent(table, "item", found or schema.spare)
+        return tuple(found)
+
+    def _label(self, table: Table, schema: Schema) -> Names:
+        fields = self.label_candidates(table, schema)
+        fields = [column for column in fields if column not in schema.used] or fields
+        found = [c for c in fields if table.frame[c].null_count() < table.frame.height] or fields
+        whole = [c for c in found if not cells.holds_regions(table.frame[c])]
+        if not whole and (others := found or with_prefix(table, OTHER)):
+            raise table.error(cells.unsupported(others[0].removeprefix(OTHER)))
+        found = [column for column in whole if not roles.is_remark(column)] or whole
+        closed = [c for c in found if c in table.kinds or not signs.is_free_text(table.frame[c])]
+        found = closed or found
+        if len(found) == 1 or self.are_one_question(table, found):
+            return tuple(found)
+        if found and self.are_questions(table, schema, found):
+            raise SeveralQuestions(table.name, found)
+        raise columns.ambiguous(table, "label", found or schema.columns)
+
+    def item_name(self, table: Table, title: str) -> str | None:
+        is_data = title in self.data_columns(table) and not title.endswith(ITEM_MARK)
+        return self.short_name(title) if is_data else None
+
+    def short_name(self, title: str) -> str:
+        for prefix in (self.label_prefix, OTHER, self.item_prefix):
+            if prefix and title.casefold().startswith(prefix.casefold()) and title != prefix:
+                return re.sub(r"\.labels?$", "", title[len(prefix) :])
+        return title
 
     def read(self, table: Table, schema: Schema) -> AnswerRows:
         annotators = columns.joined(table, schema.annotator)
         unwanted = self._unwanted(table, schema)
         data = set(self.data_columns(table))
         slots = [in_slot(schema, slot) for slot in schema.slots] or [schema]
-        parts, controls, own = [], [], []
+        parts, controls, own, tasks = [], [], [], None
         for slot, real in zip(schema.slots or [{}], slots, strict=True):
             table.require_cells(real.annotator + real.label)
             keys = schema.kind.row_items(table, real).to_frame("item")
             keys = keys.with_columns(annotator=annotators)
-            titles = tuple(re.split(r"[.:]", c.removesuffix(".on"))[-1] for c in real.label)
+            if schema.run:
+                keys = keys.with_columns(run=columns.joined(table, schema.run))
+            titles = tuple(map(box_name, real.label))
             part = schema.kind.rows(table, real, keys, titles)
             # Unwanted work is no answer, but its item is still part of the job.
             kept = pl.Series(np.resize(~unwanted, part.frame.height))
             answer = pl.when(kept).then(pl.exclude("item")).name.keep()
             parts.append(part.frame.with_columns(answer))
             if schema.control:
-                control = keys.select("item", label=table.frame[schema.control[0]])
-                controls.append(control[_control_rows(table, schema.control)].drop_nulls())
-            spare = {title: slot.get(title, title) for title in schema.spare}
-            own.append((keys["item"], {t: table.frame[c] for t, c in spare.items() if c in data}))
+                controls.append(_control_answers(table, schema, keys["item"], titles))
+            spare = {title: slot.get(title, title) for title in schema.own}
+            spare = {t: c for t, c in spare.items() if c in data or t in schema.item}
+            own.append((keys["item"], self._own_columns(table, spare)))
+            if table.tasks is not None:
+                tasks = keys.select("item", data=table.tasks).unique("item", keep="first")
         labels = [column for real in slots for column in real.label]
         items = [column for real in slots for column in real.item]
         where = f"the item in {listing(items)} and " * bool(items)
         table.notices.append(
             f"read as an export of {self.tool}, with {where}the label in {listing(labels)}"
         )
+        self._count_others(table, schema, {*labels, *items, *schema.used})
         return AnswerRows(
             names.stacked(parts),
             part.form,
@@ -146,7 +198,25 @@ class Export(Layout):
             control=names.stacked(controls) if controls else None,
             guessed_label=labels if schema.is_label_guessed else (),
             own=own,
+            tasks=tasks,
         )
+
+    def _own_columns(self, table: Table, found: Mapping[str, str]) -> dict[str, pl.Series]:
+        """Under the names that they had before the tool put its prefix on them."""
+        own: dict[str, pl.Series] = {}
+        for title, column in found.items():
+            if not title.endswith((ITEM_MARK, ANNOTATOR_MARK)):
+                name = self.short_name(title)
+                own[title if name in own else name] = table.frame[column]
+        return own
+
+    def _count_others(self, table: Table, schema: Schema, used: set[str]) -> None:
+        others = [c for c in self.answer_columns(table, schema) if c not in used]
+        others = [c for c in others if re.sub(r"[_-]?\d+(\.\w+)?$", "", c) not in table.read_apart]
+        sizes = {title: int(_is_filled(table.frame[title]).sum()) for title in others}
+        if others := [title for title in others if sizes[title]]:
+            shown = listing(map(self.short_name, others))
+            table.notices.append(f"left out {count(sum(sizes.values()), 'answer')} in {shown}")
 
     def _unwanted(self, table: Table, schema: Schema) -> np.ndarray:
         if not schema.status:
@@ -161,6 +231,58 @@ class Export(Layout):
                 Caution(f"kept {count(len(odd), 'row')} of unknown status {words}")
             )
         return unwanted.to_numpy()
+
+
+class PackedExport(Export):
+    """An export that is known by its nested cells, and so only by `unpack`."""
+
+    def recognises(self, table: Table) -> bool:
+        return False
+
+
+def _is_filled(column: pl.Series) -> pl.Series:
+    return ~names.as_text(column).str.strip_chars().is_in(["", "[]", "{}"]).fill_null(True)
+
+
+def _is_closed(column: pl.Series) -> bool:
+    """Whether the answers are from a fixed list, or on a scale."""
+    if column.n_unique() <= _MAX_CLASSES:
+        return not signs.is_row_key(column)
+    return signs.as_numbers(column) is not None and not roles.is_aside(column.name)
+
+
+def is_boolean(column: pl.Series) -> bool:
+    return bool(names.as_text(column).str.contains("(?i)^(true|false)$").all())
+
+
+def box_name(title: str) -> str:
+    """The class that a column such as `Answer.kind.cat` is ticked for."""
+    return re.split(r"[.:]", title.removesuffix(".on"))[-1]
+
+
+def ticked(table: Table, titles: Sequence[str], classes: Sequence[str]) -> pl.Series:
+    """Each row's ticked boxes as a JSON list; null where all their cells are empty."""
+    boxes = np.stack([cells.says_yes(table.frame[title]) for title in titles], axis=1)
+    distinct, row = np.unique(boxes, axis=0, return_inverse=True)
+    lists = series_of([np.compress(each, classes).tolist() for each in distinct]).gather(
+        row.ravel()
+    )
+    is_empty = np.all([table.frame[title].is_null() for title in titles], axis=0)
+    return lists.scatter(np.flatnonzero(is_empty), None)
+
+
+def _control_answers(table: Table, schema: Schema, items: pl.Series, titles: Names) -> pl.DataFrame:
+    if len(schema.label) == 1:
+        known = pl.DataFrame({"item": items, "label": table.frame[schema.control[0]]})
+        return known[_control_rows(table, schema.control)].drop_nulls()
+    known = pl.DataFrame({"item": items, "label": ticked(table, schema.control, titles)})
+    is_whole = np.all([table.frame[title].is_not_null() for title in schema.control], axis=0)
+    if partial := known.filter(~is_whole).drop_nulls().height:
+        notice = (
+            f"ignored the control answers of {count(partial, 'row')}, which leave some boxes open"
+        )
+        table.notices.append(Caution(notice))
+    return known.filter(is_whole)
 
 
 def _control_rows(table: Table, control: Sequence[str]) -> np.ndarray:
@@ -188,7 +310,3 @@ def varying(table: Table, item: Sequence[str], fields: list[str]) -> list[str]:
     """The columns that differ between the rows of one item, as the item's own data cannot."""
     num_items = table.frame.n_unique(item)
     return [c for c in fields if c not in item and table.frame.n_unique([*item, c]) > num_items]
-
-
-def is_remark(column: str) -> bool:
-    return bool(re.search(r"(?i)(^|[.:_])(comments?|feedback|notes?)$", column))

@@ -23,6 +23,9 @@ class CrowdFlower(Export):
         tested = [field for field in fields if f"{field}_gold" in schema.columns]
         return tested or varying(table, item, fields) or fields
 
+    def answer_columns(self, table: Table, schema: Schema) -> list[str]:
+        return varying(table, present(table, self.item_id) or schema.item, self.data_columns(table))
+
     def control_columns(self, table: Table, label: str) -> list[str]:
         known = f"{label}_gold"
         return [known, *present(table, "_golden")] if known in table.frame.columns else []

@@ -1,19 +1,43 @@
 """Label Studio's exports. Its JSON is laid out as its CSV is: a row for each annotation."""
 
+import dataclasses
+import json
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+import polars as pl
+
 from jaxcrowd.errors import InputError
-from jaxcrowd.io.exports.base import Export, present, varying, with_prefix
-from jaxcrowd.io.formats.records import Record
-from jaxcrowd.io.notices import count
-from jaxcrowd.io.schema import Schema
+from jaxcrowd.io import names, roles
+from jaxcrowd.io.answers.sheets import ANNOTATOR_MARK, ITEM_MARK
+from jaxcrowd.io.exports.base import (
+    OTHER,
+    Export,
+    present,
+    varying,
+    with_prefix,
+)
+from jaxcrowd.io.formats.nested import Record
+from jaxcrowd.io.layouts import signs
+from jaxcrowd.io.notices import count, listing
+from jaxcrowd.io.schema import Names, Schema
 from jaxcrowd.io.table import Table
 
-_CHOICE_TYPES = ("choices", "rating", "taxonomy", "number", "selected")
+# The key of each control's answer, with the control's type and the kind that it stands for.
+_CONTROLS = {
+    "choices": ("choices", "choice"),
+    "taxonomy": ("taxonomy", "choice"),
+    "rating": ("rating", "rating"),
+    "number": ("number", "rating"),
+    "selected": ("pairwise", "pairs"),
+}
 _KEYS = {"id", "annotation_id", "annotator"}
 _FIELDS = _KEYS | {"created_at", "updated_at", "lead_time", "was_cancelled", "ground_truth"}
-_FIELDS |= {"agreement", "predictions"}
+_FIELDS |= {"agreement", "predictions", "project", "history", roles.FILE}
+_PER_REGION = {"start", "x", "points", "rle", "ranges"}
+_TASK, _CONTROL = "@task", "@control."
+# An uploaded file gets its project's number and a random prefix.
+_UPLOAD = r"^.*/upload/\d+/[0-9a-f]{8}-"
 
 
 class LabelStudio(Export):
@@ -27,29 +51,135 @@ class LabelStudio(Export):
         titles = set(table.frame.columns)
         return titles >= _KEYS and bool(titles & {"lead_time", "predictions"})
 
-    def propose(self, table: Table, given: Schema) -> Schema | None:
-        schema = super().propose(table, given)
-        if schema and _is_flattened(table):
+    def unpack(self, table: Table, given: Schema) -> Table | None:
+        """Takes what `flatten` noted about tasks and controls out of the columns."""
+        if not self.recognises(table):
+            return None
+        noted = with_prefix(table, _CONTROL)
+        controls = {
+            c.removeprefix(_CONTROL): json.loads(table.frame[c].drop_nulls()[0]) for c in noted
+        }
+        kinds = dict(_CONTROLS.values())
+        found = dataclasses.replace(
+            table,
+            frame=table.frame.drop(_TASK, *noted, strict=False),
+            controls=controls,
+            kinds={
+                self.label_prefix + name: kinds[each["type"]] for name, each in controls.items()
+            },
+            tasks=table.frame.get_column(_TASK, default=None),
+        )
+        for key, (_, kind) in _CONTROLS.items():
+            wrapper = rf'^\[?\{{"{key}":'
+            texts = (c for c in found.frame if c.dtype == pl.String and _TASK not in table.frame)
+            found.kinds |= {c.name: kind for c in texts if c.str.contains(wrapper).any()}
+        if _is_flattened(table):
             number = int(table.frame.unique("id")["predictions"].sum())
-            table.notices += [f"left out {count(number, 'model prediction')}"] if number else []
-        return schema
+            found.notices += [f"left out {count(number, 'model prediction')}"] if number else []
+        return found
 
     def data_columns(self, table: Table) -> list[str]:
         if _is_flattened(table):
             return super().data_columns(table)
-        return [column for column in table.frame.columns if column not in _FIELDS]
+        return [c for c in table.frame.columns if c not in _FIELDS and c not in table.kinds]
 
     def item_candidates(self, table: Table) -> list[str]:
-        return ["id"] if "id" in table.frame.columns else self.data_columns(table)
+        if "id" not in table.frame.columns:
+            return self.data_columns(table)
+        return self._shared_data(table) or ["id"]
+
+    def _shared_data(self, table: Table) -> list[str]:
+        """The data that names the items, where projects or installs gave them different ids."""
+        frame = table.frame.with_columns(table.stems)
+        origin = [roles.FILE, *present(table, "project")]
+        if frame.n_unique(origin) == 1:
+            return []
+        data = [
+            c for c in self.data_columns(table) if frame[c].dtype == pl.String or c.endswith("id")
+        ]
+        data = [c for c in data if not frame[c].null_count() and not roles.is_aside(c)]
+        frame = frame.with_columns(names.as_text(frame[c]).str.replace(_UPLOAD, "") for c in data)
+        num_tasks = frame.n_unique([*origin, "id"])
+        # Within a project, it must tell nearly all the tasks apart.
+        keys = [c for c in data if frame.n_unique([*origin, c]) >= 0.9 * num_tasks]
+        keys = [c for c in keys if not signs.varies(frame, [*origin, "id"], c)]
+        if not keys:
+            return []
+        key = min(keys, key=lambda c: (frame[c].n_unique(), "id" not in roles.words_of(c)))
+        tasks = frame.unique([*origin, key], keep="first", maintain_order=True)
+        if not signs.varies(tasks, [key], "id") and not signs.varies(frame, ["id"], key):
+            return []
+        table.frame = table.frame.with_columns(names.narrowed(frame[key]))
+        table.notices.append(f"the projects number their tasks differently, so {key!r} joins them")
+        return [key]
+
+    def propose(self, table: Table, given: Schema) -> Schema | None:
+        schema = super().propose(table, given)
+        if not schema or given.annotator or not _shares_accounts(table, schema):
+            return schema
+        each_has_one = not signs.varies(
+            table.frame.with_columns(table.stems), [roles.FILE], "annotator"
+        )
+        table.notices.append(
+            f"the files use one account on the same items, as separate installs do, so each "
+            f"({listing(table.stems.unique(maintain_order=True), limit=4)}) has its own annotators"
+            ". If they are one person's, pass --annotator annotator"
+        )
+        who = table.add_stems() + (() if each_has_one else schema.annotator)
+        return dataclasses.replace(schema, annotator=who)
 
     def label_candidates(self, table: Table, schema: Schema) -> list[str]:
         if _is_flattened(table):
-            if not (labels := with_prefix(table, self.label_prefix)):
+            if not (labels := with_prefix(table, self.label_prefix)) and not with_prefix(
+                table, OTHER
+            ):
                 raise table.error("no annotation has a choice, a rating or a taxonomy to aggregate")
             return labels
-        fields, item = self.data_columns(table), ["id"] if "id" in schema.columns else schema.item
-        few = [field for field in fields if table.frame[field].n_unique() <= table.frame.height / 2]
-        return varying(table, item, fields) or few or fields
+        fields = [c for c in self.data_columns(table) if c not in (ITEM_MARK, ANNOTATOR_MARK)]
+        fields = [c for c in fields if not roles.is_remark(c) and c not in schema.item] or fields
+        sure = self._answered(table, schema)
+        # Where all agree, only a remark varies, and few rows have one.
+        is_full = (
+            {c: 2 * table.frame[c].count() > table.frame["annotator"].count() for c in fields}
+            if "annotator" in table.frame
+            else {}
+        )
+        closed = [
+            c
+            for c in sure
+            if c in table.kinds or (is_full.get(c) and not signs.is_free_text(table.frame[c]))
+        ]
+        most = table.frame.n_unique(_task_key(table, schema))
+        few = [
+            c for c in fields if table.frame[c].drop_nulls().n_unique() <= table.frame.height / 2
+        ]
+        few = [c for c in few if table.frame[c].n_unique() < most and is_full.get(c, True)] or few
+        if closed:
+            return [
+                c
+                for c in sure
+                if c in closed
+                or (not signs.is_free_text(table.frame[c]) and _has_repeats(table.frame[c]))
+            ]
+        return few or sure or fields
+
+    def _answered(self, table: Table, schema: Schema) -> list[str]:
+        """The columns of a CSV or JSON-MIN export that cannot be a task's own data."""
+        fields = [c for c in table.frame.columns if c not in _FIELDS]
+        differing = varying(table, _task_key(table, schema), fields)
+        return [c for c in fields if c in table.kinds or c in differing]
+
+    def answer_columns(self, table: Table, schema: Schema) -> list[str]:
+        if _is_flattened(table):
+            return super().answer_columns(table, schema)
+        remarks = filter(roles.is_remark, self.data_columns(table))
+        return list(dict.fromkeys([*self._answered(table, schema), *remarks]))
+
+    def are_one_question(self, table: Table, titles: Sequence[str]) -> bool:
+        return False
+
+    def are_questions(self, table: Table, schema: Schema, titles: Sequence[str]) -> bool:
+        return set(titles) <= set(self.answer_columns(table, schema))
 
     def control_columns(self, table: Table, label: str) -> list[str]:
         return [label, *flag] if (flag := present(table, "ground_truth")) else []
@@ -57,6 +187,11 @@ class LabelStudio(Export):
     def flatten(
         self, records: Sequence[Record], numbers: Sequence[int], place: str
     ) -> list[tuple[int, Record]] | None:
+        if all(
+            _KEYS | {"lead_time"} <= set(record) or "annotation_id" not in record
+            for record in records[:50]
+        ) and any(_KEYS | {"lead_time"} <= set(record) for record in records):
+            return list(zip(numbers, records, strict=True))  # JSON-MIN, whose cells stay whole.
         if not _are_tasks(records):
             return None
         numbered: list[tuple[int, Record]] = []
@@ -64,6 +199,10 @@ class LabelStudio(Export):
             try:
                 shared = {f"data.{key}": value for key, value in task["data"].items()}
                 shared |= {"id": task.get("id", number), "annotation_id": None, "annotator": None}
+                shared |= {
+                    _TASK: json.dumps(task["data"], default=str),
+                    "project": task.get("project"),
+                }
                 shared["predictions"] = len(task.get("predictions") or ())
                 # Of an annotator's repeated answers, the one made last must come last.
                 annotations = sorted(_annotations(task), key=lambda a: a.get("updated_at") or "")
@@ -74,6 +213,31 @@ class LabelStudio(Export):
                     f"{place} {number}: not laid out as a Label Studio task; export it again"
                 ) from error
         return numbered
+
+
+def _has_repeats(column: pl.Series) -> bool:
+    return 1 < column.drop_nulls().n_unique() < column.count()
+
+
+def _task_key(table: Table, schema: Schema) -> Names:
+    return schema.item or (
+        ("id",) if "id" in table.frame.columns else tuple(table.frame.columns[:1])
+    )
+
+
+def _shares_accounts(table: Table, schema: Schema) -> bool:
+    """Whether one account answered an item in two files, which are not exports of the same work."""
+    if table.part is None or not schema.item:
+        return False
+    key = [*schema.item, *schema.annotator]
+    frame = table.frame.with_columns(table.stems).drop_nulls(schema.annotator)
+    pairs = frame.n_unique(key)
+    shared = frame.n_unique([*key, roles.FILE]) - pairs
+    if "created_at" in frame and frame["created_at"].count():
+        return bool(
+            frame.unique([*key, roles.FILE]).n_unique([*key, "created_at"]) - pairs > shared / 2
+        )
+    return shared > 0
 
 
 def _is_flattened(table: Table) -> bool:
@@ -97,14 +261,20 @@ def _cells(annotation: Record) -> dict[str, Any]:
     cells: dict[str, Any] = {
         "annotation_id": annotation.get("id"),
         "annotator": who.get("id", who.get("email")) if isinstance(who, Mapping) else who,
+        "created_at": annotation.get("created_at"),
         "was_cancelled": bool(annotation.get("was_cancelled") or annotation.get("skipped")),
         "ground_truth": bool(annotation.get("ground_truth")),
     }
     for result in annotation["result"] or ():
-        value = result.get("value") or {}
-        for chosen in (value[key] for key in _CHOICE_TYPES if key in value):
-            answer = cells.setdefault(LabelStudio.label_prefix + result["from_name"], [])
-            answer.extend(chosen if isinstance(chosen, list) else [chosen])
+        value, name = result.get("value") or {}, result.get("from_name", result.get("type"))
+        key = next((key for key in _CONTROLS if key in value), None)
         if "ranker" in value:  # Under a prefix of its own, as it is no answer for other kinds.
-            cells[f"ranking.{result['from_name']}"] = [value["ranker"]]
+            cells[f"ranking.{name}"] = [value["ranker"]]
+        elif key is None or _PER_REGION & set(value):
+            cells[f"{OTHER}{name}"] = True
+        else:
+            answer = cells.setdefault(LabelStudio.label_prefix + name, [])
+            answer.extend(value[key] if isinstance(value[key], list) else [value[key]])
+            control = {"type": _CONTROLS[key][0], "to_name": result.get("to_name")}
+            cells[_CONTROL + name] = json.dumps(control)
     return cells

@@ -3,18 +3,20 @@
 import collections
 import dataclasses
 import re
-from collections.abc import Sequence
 
 import polars as pl
 
-from jaxcrowd.io import names
-from jaxcrowd.io.exports.base import Export, in_slot, is_remark
+from jaxcrowd.io import names, roles
+from jaxcrowd.io.exports import crowd_elements
+from jaxcrowd.io.exports.base import Export, in_slot, present
+from jaxcrowd.io.formats import nested
 from jaxcrowd.io.layouts import columns
 from jaxcrowd.io.notices import listing
+from jaxcrowd.io.refusals import SeveralQuestions
 from jaxcrowd.io.schema import Names, Schema
 from jaxcrowd.io.table import Table
 
-_NUMBERED = re.compile(r"(.*?)[_-]?(\d+)(\.label)?")
+_NUMBERED = re.compile(r"(.*?)[_-]?(\d+)(\.labels?|\.on)?")
 
 
 class MTurk(Export):
@@ -29,10 +31,17 @@ class MTurk(Export):
         is_own = len(inputs) == 1 and 2 * table.frame.n_unique(inputs) > table.frame.n_unique(ids)
         return inputs if is_own else ids
 
-    def are_one_question(self, table: Table, titles: Sequence[str]) -> bool:
-        stems = {re.sub(r"\.[^.]+(\.on)?$", "", title) for title in titles}
-        cells = (names.as_text(table.frame[title]) for title in titles)
-        return len(stems) == 1 and all(c.str.contains("(?i)^(true|false)$").all() for c in cells)
+    def unpack(self, table: Table, given: Schema) -> Table | None:
+        if not (given.layout or self.recognises(table)):
+            return None
+        packed = present(table, "Answer.taskAnswers")
+        if packed and nested.samples(table.frame[packed[0]], nested.RECORDS):
+            table.require_cells(packed)
+            forms = nested.values(table, packed[0], list)
+            rows = [crowd_elements.fields(each, self.label_prefix) for each in forms]
+            table = nested.spread(table, rows, packed)
+        by_number = bool(_numbered(self.data_columns(table)))
+        return crowd_elements.with_groups(table, self.label_prefix, given, by_number=by_number)
 
     def statuses(self, table: Table, titles: Names) -> pl.Series:
         status = super().statuses(table, titles)
@@ -57,13 +66,15 @@ class MTurk(Export):
         numbered = {column for numbers in answers.values() for column in numbers.values()}
         if given.label:
             titles = [*given.columns, *answers]
-            named = columns.matches(titles, ",".join(given.label), self.label_prefix)
+            wanted = columns.listed(",".join(given.label))
+            named = [t for name in wanted for t in columns.matches(titles, name, self.label_prefix)]
             answers = {stem: answers[stem] for stem in named if stem not in given.columns}
-        elif any(column not in numbered and not is_remark(column) for column in fields):
+        elif any(column not in numbered and not roles.is_remark(column) for column in fields):
             return None
         label = [s for s, n in answers.items() if any(set(n) == set(i) for i in inputs.values())]
+        label = [stem for stem in label if not roles.is_remark(stem)] or label
         if len(label) > 1:
-            raise columns.ambiguous(table, "label", label)
+            raise SeveralQuestions(table.name, label)
         if not label:
             return None
         labels = answers[label[0]]

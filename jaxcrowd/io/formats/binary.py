@@ -1,12 +1,10 @@
-"""Archives, Parquet, Arrow and NumPy files, each decoded by its own library."""
+"""Parquet, Arrow and NumPy files, each decoded by its own library."""
 
 import contextlib
 import dataclasses
 import io
-import re
 import subprocess
 import sys
-import zipfile
 from collections.abc import Iterator
 
 import numpy as np
@@ -14,11 +12,17 @@ import polars as pl
 
 from jaxcrowd.errors import InputError
 from jaxcrowd.io.formats import frames
-from jaxcrowd.io.notices import listing
+from jaxcrowd.io.formats.limits import Limits
 from jaxcrowd.io.table import Table
 
 ZIP, NPY = b"PK\x03\x04", b"\x93NUMPY"
 _INDEX = "__index_level_0__"  # pandas puts an unnamed index last, under this name.
+_CELL_BYTES = 8
+_TRIAL = (
+    "import polars; scan = polars.scan_{reader}(sys.stdin.buffer.read()); "
+    "scan.select(polars.len()).collect().item() * len(scan.collect_schema()) > {most} "
+    "or scan.collect()"
+)
 
 
 @contextlib.contextmanager
@@ -52,35 +56,21 @@ def check_in_subprocess(statement: str, data: bytes) -> None:
             raise ValueError("reading it crashes or takes too much memory")
 
 
-def unpacked(data: bytes, name: str) -> bytes:
-    """The contents of a gzip, bzip2, xz, zstd or one-file zip archive; anything else as it is."""
-    from xopen import xopen
-
-    with decoding(name, "an archive"):
-        if data.startswith(ZIP):
-            archive = zipfile.ZipFile(io.BytesIO(data))
-            members = [
-                m for m in archive.namelist() if not re.search(r"^__MACOSX/|/$|DS_Store$", m)
-            ]
-            if "[Content_Types].xml" in members or "mimetype" in members:
-                return data  # A workbook.
-            if len(members) != 1:
-                raise InputError(f"{name} holds {listing(members)}; unpack it and name the files")
-            data = archive.read(members[0])
-        with xopen(io.BytesIO(data), "rb", threads=0) as stream:
-            return stream.read()
-
-
 def read_array(data: bytes, name: str) -> np.ndarray:
     with decoding(name, "a plain array"):
         return np.load(io.BytesIO(data), allow_pickle=False)
 
 
-def read_columnar(data: bytes, name: str) -> Table:
-    form, reader = ("Parquet", "read_parquet") if data[:4] == b"PAR1" else ("Arrow", "read_ipc")
+def read_columnar(data: bytes, name: str, limits: Limits) -> Table:
+    form, reader = ("Parquet", "parquet") if data[:4] == b"PAR1" else ("Arrow", "ipc")
     with decoding(name, f"in the {form} format"):
-        check_in_subprocess(f"import polars; polars.{reader}(sys.stdin.buffer.read())", data)
-        frame = getattr(pl, reader)(io.BytesIO(data))
+        # A column of one value packs into a few bytes, however long it is.
+        most = limits.allowed(len(data)) // _CELL_BYTES
+        check_in_subprocess(_TRIAL.format(reader=reader, most=most), data)
+        scan = getattr(pl, f"scan_{reader}")(io.BytesIO(data))
+        cells = scan.select(pl.len().cast(int)).collect().item() * len(scan.collect_schema())
+        limits.check_size(_CELL_BYTES * cells, len(data), name)
+        frame = scan.collect()
         if _INDEX in frame.columns:
             frame = frame.select(pl.col(_INDEX).alias(""), pl.exclude(_INDEX))
         return dataclasses.replace(frames.from_frame(frame, name), first=1, format=form)

@@ -29,7 +29,7 @@ def as_table(
     filled = np.flatnonzero(keep)[:_SAMPLE_ROWS]
     if not len(filled):
         raise InputError(f"{name} is empty")
-    sample = [[(cell or "").strip() for cell in row] for row in grid[filled].rows()]
+    sample = _sample(grid, filled)
     start = _header_row(sample)
     header, has_header = sample[start], not _looks_like_data(sample[start], sample[start + 1 :])
     notices = []
@@ -62,6 +62,15 @@ def as_table(
     return table
 
 
+def header_of(grid: pl.DataFrame) -> Row:
+    sample = _sample(grid, np.flatnonzero(~_blank_rows(grid))[:_SAMPLE_ROWS])
+    return sample[_header_row(sample)] if sample else []
+
+
+def _sample(grid: pl.DataFrame, rows: np.ndarray) -> list[Row]:
+    return [[(cell or "").strip() for cell in row] for row in grid[rows].rows()]
+
+
 def _blank_rows(grid: pl.DataFrame) -> np.ndarray:
     blank = np.ones(grid.height, bool)
     for cells in grid.iter_columns():
@@ -81,7 +90,9 @@ def _header_row(rows: list[Row]) -> int:
     top = rows[:MAX_TITLE_ROWS]
     fill = [sum(map(bool, row)) for row in rows]
     for number, row in enumerate(top):
-        if roles.is_header(row) or (roles.is_known(row[0]) and fill[number] == max(fill)):
+        is_named = roles.is_header(row) or (roles.is_known(row[0]) and fill[number] == max(fill))
+        # Annotators may be called `expert`, and a class `answer`.
+        if is_named and not (number and _is_answer_row(row, rows, fill[:number])):
             return number
     for number, row in enumerate(top[:-1]):
         usual = statistics.median_low(fill[number + 1 :])
@@ -92,6 +103,20 @@ def _header_row(rows: list[Row]) -> int:
     return 0
 
 
+def _is_answer_row(row: Row, rows: list[Row], above: list[int]) -> bool:
+    """Whether a row lies within a table: under two that are as full, or with cells that recur."""
+    return sum(size >= sum(map(bool, row)) for size in above) > 2 or _recurs(row, rows)
+
+
+def _recurs(row: Row, rows: list[Row]) -> bool:
+    """Whether most cells are found again in their columns, and not just in repeats of a header."""
+    others = [
+        other for other in rows if other[0].lstrip("\ufeff") != row[0] or other[1:] != row[1:]
+    ]
+    found = [any(o[n] == cell for o in others) for n, cell in enumerate(row[:50]) if cell]
+    return len(found) > 1 and 2 * sum(found) > len(found)
+
+
 def _looks_like_data(first: Row, rest: list[Row]) -> bool:
     """Whether the first row is like the others: its cells recur below it, or are decimals."""
     cells = first[: _extent(first)]
@@ -99,7 +124,7 @@ def _looks_like_data(first: Row, rest: list[Row]) -> bool:
     if not rest or not cells[0] or (len(cells) > 1 and cells in (numbering[:-1], numbering[1:])):
         return False
     if any(map(roles.is_known, cells)) or roles.rank(cells[0], "item") is not None:
-        return False
+        return _recurs(first, rest) and not _has_second_header(first, rest[0])
     if not _has_digit(cells[0]) and all(_has_digit(row[0]) for row in rest):
         return False
     below = [set(column) for column in zip(*rest, strict=True)]
@@ -109,6 +134,11 @@ def _looks_like_data(first: Row, rest: list[Row]) -> bool:
         if cell
     ]
     return 2 * sum(alike) >= len(alike)
+
+
+def _has_second_header(first: Row, second: Row) -> bool:
+    """Survey tools repeat the names in a second row, with the questions' texts."""
+    return 2 * sum(a == b for a, b in zip(first, second, strict=True)) > len(first) > 3
 
 
 def _has_digit(text: str) -> bool:

@@ -10,7 +10,9 @@ import polars as pl
 
 from jaxcrowd.errors import InputError
 from jaxcrowd.io import names, roles
+from jaxcrowd.io.layouts.signs import is_free_text, is_prose, is_row_key, is_timestamp, numbers_runs
 from jaxcrowd.io.notices import listing
+from jaxcrowd.io.refusals import Ambiguity
 from jaxcrowd.io.roles import Role
 from jaxcrowd.io.schema import Names, Schema
 from jaxcrowd.io.table import Table
@@ -20,7 +22,9 @@ def resolved(table: Table, given: Schema, item_prefix: str = "", label_prefix: s
     """The schema with the columns that its flags name. A name may lack its role's prefix."""
 
     def named(role: str, prefix: str = "") -> Names:
-        found = [_named(table, given.columns, text, role, prefix) for text in getattr(given, role)]
+        found = [
+            named_by(table, given.columns, text, role, prefix) for text in getattr(given, role)
+        ]
         return tuple(dict.fromkeys(column for part in found for column in part))
 
     return dataclasses.replace(
@@ -29,6 +33,7 @@ def resolved(table: Table, given: Schema, item_prefix: str = "", label_prefix: s
         annotator=named("annotator"),
         label=named("label", label_prefix),
         value=None if given.value is None else named("value"),
+        run=None if given.run is None else named("run"),
         prompt=None if given.prompt is None else named("prompt", item_prefix),
     )
 
@@ -41,7 +46,7 @@ def resolved_apart(table: Table, given: Schema) -> Schema:
     return schema
 
 
-def _named(table: Table, titles: Names, text: str, role: str, prefix: str) -> list[str]:
+def named_by(table: Table, titles: Names, text: str, role: str, prefix: str) -> list[str]:
     """The columns that a flag names: one, a JSON list, or several joined by commas."""
     found = []
     for name in [text] if matches(titles, text, prefix) else listed(text):
@@ -70,11 +75,13 @@ def matches(titles: Sequence[str], name: str, prefix: str = "") -> list[str]:
         return exact[:1]
     wanted = name.strip().casefold()
     bare = [title for title in titles if title.casefold() == wanted]
-    return bare or [title for title in titles if title.casefold() == prefix.casefold() + wanted]
+    prefixed = [prefix.casefold() + wanted + ending for ending in ("", ".label", ".labels")]
+    return bare or [title for title in titles if title.casefold() in prefixed[: 3 if prefix else 1]]
 
 
 def candidates(table: Table, role: Role, taken: Collection[str] = ()) -> list[str]:
     """The columns whose names fit the role best."""
+    taken = set(taken)
     ranks = {c: roles.rank(c, role) for c in table.frame.columns if c not in taken}
     known = {column: rank for column, rank in ranks.items() if rank is not None}
     best = min(known.values(), default=None)
@@ -84,11 +91,19 @@ def candidates(table: Table, role: Role, taken: Collection[str] = ()) -> list[st
 def by_name(table: Table, role: Role, taken: Collection[str] = ()) -> str | None:
     """The one column named like the role; None if there is none; an error if several differ."""
     found = candidates(table, role, taken)
+    if len(found) > 1:
+        found = [c for c in found if table.frame[c].null_count() < table.frame.height] or found
     if role == "item" and found and roles.rank(found[0], role) == 1:
         found += _repeating_rivals(table, found[0], [*taken, *found])
+    if role == "item" and len(found) > 1:
+        found = [c for c in found if not numbers_runs(table.frame[c])] or found
     if role == "label" and len(found) > 1:
         found = [column for column in found if not is_prose(table.frame[column])] or found
-    if len(found) > 1 and not (role in ("item", "annotator") and _group_alike(table, found)):
+    if role == "annotator" and len(found) > 1:
+        found = [column for column in found if not roles.is_plural(column)] or found
+    if role in ("item", "annotator") and len(found) > 1:
+        found = _fullest_of_alike(table, found)
+    if len(found) > 1:
         raise ambiguous(table, role, found)
     return found[0] if found else None
 
@@ -109,15 +124,8 @@ def item_key(table: Table, usual: Names) -> Names:
 
 def unused(table: Table, taken: Collection[str]) -> list[str]:
     """The other columns, without remarks such as times and comments."""
+    taken = set(taken)
     return [c for c in table.frame.columns if c not in taken and not roles.is_aside(c)]
-
-
-def is_prose(values: pl.Series) -> bool:
-    """Whether a column holds sentences, such as the answer that judges were asked about."""
-    if values.dtype != pl.String or not len(sample := values.drop_nulls().head(2000)):
-        return False
-    is_long = sample.str.count_matches(" ") >= 3
-    return 2 * is_long.sum() > len(sample) and sample.n_unique() > min(len(sample) / 10, 30)
 
 
 def _repeating_rivals(table: Table, column: str, taken: Collection[str]) -> list[str]:
@@ -128,29 +136,41 @@ def _repeating_rivals(table: Table, column: str, taken: Collection[str]) -> list
     return [rival for rival in rivals if table.frame[rival].n_unique() <= 0.75 * table.frame.height]
 
 
-def _group_alike(table: Table, columns: list[str]) -> bool:
-    groups = table.frame.n_unique(columns)
-    return all(table.frame[column].n_unique() == groups for column in columns)
+def _fullest_of_alike(table: Table, found: list[str]) -> list[str]:
+    """Of a name and an id for the same things, the one that more rows have."""
+    both = table.frame[found].drop_nulls()
+    groups = both.n_unique()
+    if not groups or any(column.n_unique() != groups for column in both):
+        return found
+    return [min(found, key=lambda column: table.frame[column].null_count())]
 
 
 def ambiguous(table: Table, role: Role, found: Sequence[str]) -> InputError:
-    return table.error(
-        f"the {role} could be in any of the columns {listing(found, limit=30)}; choose with "
-        f"--{role} COLUMN"
+    return Ambiguity(
+        f"{table.name}: the {role} could be in any of the columns {listing(found, limit=30)}; "
+        f"choose with --{role} COLUMN",
+        *({str(role): column} for column in found if _could_be(table.frame, column, role)),
     )
 
 
-def absent(table: Table, role: Role, unused: Sequence[str], advice: str = "") -> InputError:
+def absent(table: Table, role: Role, unused: Sequence[str], advice: str = "") -> Ambiguity:
     if not unused:
         columns = listing(table.frame.columns, limit=30)
-        return table.error(
-            f"no {role} column: there are only {columns}. Add one, and name it with --{role} if "
-            f"it is not called {role!r}{advice}"
+        return Ambiguity(
+            f"{table.name}: no {role} column: there are only {columns}. Add one, and name it with "
+            f"--{role} if it is not called {role!r}{advice}"
         )
-    return table.error(
-        f"no column is clearly the {role}. The candidates are {listing(unused, limit=30)}; "
-        f"choose with --{role} COLUMN{advice}"
+    return Ambiguity(
+        f"{table.name}: no column is clearly the {role}. The candidates are "
+        f"{listing(unused, limit=30)}; choose with --{role} COLUMN{advice}",
+        *({str(role): column} for column in unused if _could_be(table.frame, column, role)),
     )
+
+
+def _could_be(frame: pl.DataFrame, title: str, role: Role) -> bool:
+    if title not in frame or roles.is_aside(title) or is_timestamp(cells := frame[title]):
+        return title not in frame
+    return not is_row_key(cells) and (role == "item" or not is_free_text(cells))
 
 
 def joined(table: Table, columns: Sequence[str]) -> pl.Series:

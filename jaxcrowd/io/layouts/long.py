@@ -6,30 +6,33 @@ import polars as pl
 
 from jaxcrowd.io import names, roles
 from jaxcrowd.io.answers.reader import AnswerRows
-from jaxcrowd.io.layouts import columns
+from jaxcrowd.io.layouts import checks, columns, signs, unpacking
 from jaxcrowd.io.layouts.base import Layout
 from jaxcrowd.io.notices import Caution, count, listing
-from jaxcrowd.io.roles import Role
+from jaxcrowd.io.refusals import SeveralQuestions
 from jaxcrowd.io.schema import Schema
 from jaxcrowd.io.table import Table
 
 # The statuses of work that should not count.
 UNWANTED = ["rejected", "expired", "cancelled", "canceled", "skipped", "active"]
-_ROLES: tuple[Role, ...] = ("item", "annotator", "label")
+UNWANTED += ["discarded", "draft", "ignored"]
 _WIDE_ADVICE = ". If each annotator has a column, list them: --annotator A,B,C"
 
 
 class Long(Layout):
+    def unpack(self, table: Table, given: Schema) -> Table | None:
+        return unpacking.listed_records(table, given) if given.layout else None
+
     def propose(self, table: Table, given: Schema) -> Schema:
-        schema, kind = columns.resolved_apart(table, given), given.kind
-        if not schema.item:
-            schema = dataclasses.replace(schema, item=kind.item_columns(table, schema))
-        if not schema.annotator and (found := columns.by_name(table, "annotator", schema.used)):
-            schema = dataclasses.replace(schema, annotator=(found,))
+        schema = with_keys(table, columns.resolved_apart(table, given))
         if not schema.label:
-            schema = dataclasses.replace(schema, label=kind.label_columns(table, schema))
+            schema = dataclasses.replace(schema, label=_label_columns(table, schema))
         schema = _with_last_role(table, schema)
-        return kind.with_value_column(table, schema, is_label_given=bool(given.label))
+        if not given.item:
+            checks.check_item(table, schema)
+        if not given.label:
+            schema = checks.with_checked_label(table, schema)
+        return given.kind.with_value_column(table, schema, is_label_given=bool(given.label))
 
     def read(self, table: Table, schema: Schema) -> AnswerRows:
         table.require_cells(
@@ -37,18 +40,111 @@ class Long(Layout):
         )
         _describe(table, schema)
         items = schema.kind.row_items(table, schema)
-        who = columns.joined(table, schema.annotator) if schema.annotator else pl.lit(schema.owner)
+        who = (
+            columns.joined(table, schema.annotator) if schema.annotator else pl.lit(None, pl.String)
+        )
         keys = items.to_frame("item").with_columns(annotator=who)
+        if schema.run:
+            keys = keys.with_columns(run=columns.joined(table, schema.run))
         answers = schema.kind.rows(table, schema, keys, schema.label)
         answers.item_columns = schema.item
         answers.spare_columns = columns.unused(table, schema.used)
         answers.own = [(items, {title: table.frame[title] for title in schema.own})]
+        answers.is_unnamed = table.is_unnamed and not schema.annotator
         return answers
 
 
+class Packed(Long):
+    """A row for each item, with all its answers in a cell or two. It is read as a long table."""
+
+    def unpack(self, table: Table, given: Schema) -> Table | None:
+        found = unpacking.unpacked(table, given)
+        if found is None and given.layout:
+            raise table.error(
+                "no column holds several answers, as a list or as an object with a name for each"
+            )
+        return found
+
+    def propose(self, table: Table, given: Schema) -> Schema | None:  # type: ignore[override]
+        return super().propose(table, given) if table.layout else None
+
+
+def with_keys(table: Table, schema: Schema) -> Schema:
+    """With the item, the annotator and the run, as far as names settle them."""
+    if not schema.item:
+        # An id among the packed answers is an answer's, unless they are one annotator's.
+        of_answers = table.packed if _outer_has_item(table) else ()
+        found = schema.kind.item_columns(table, _hiding(schema, of_answers))
+        schema = dataclasses.replace(schema, item=found)
+    if not schema.annotator and not table.is_unnamed:
+        outer = [c for c in table.frame.columns if c not in table.packed] if table.packed else []
+        who = columns.by_name(table, "annotator", [*schema.used, *outer])
+        if who := who or columns.by_name(table, "annotator", schema.used):
+            schema = dataclasses.replace(schema, annotator=(who,))
+    if table.has_siblings and not table.is_unnamed:
+        schema = _with_files(table, schema)
+    if schema.run is None and schema.item and schema.annotator:
+        schema = dataclasses.replace(schema, run=checks.run_column(table, schema))
+    return schema
+
+
+def _outer_has_item(table: Table) -> bool:
+    inner = [c for c in table.packed if roles.rank(c, "item") == 0]
+    has_annotator = any(roles.rank(c, "annotator") is not None for c in table.packed)
+    return not inner and (has_annotator or table.is_unnamed)
+
+
+def _hiding(schema: Schema, titles: tuple[str, ...]) -> Schema:
+    """A schema in which these columns are taken."""
+    return dataclasses.replace(schema, prompt=(*(schema.prompt or ()), *titles))
+
+
+def _with_files(table: Table, schema: Schema) -> Schema:
+    """Where no column names the annotator or the item, each file may be one's."""
+    frame = table.frame.with_columns(table.stems)
+
+    def is_once_in_a_file(key: tuple[str, ...]) -> bool:
+        return bool(key) and frame.n_unique([*key, roles.FILE]) > 0.9 * frame.height
+
+    # A `model` or a `source` with one value for an item describes it, and did not label it.
+    is_vague = schema.annotator and roles.rank(schema.annotator[0], "annotator") == 2
+    if is_vague and schema.item and not signs.varies(frame, schema.item, schema.annotator[0]):
+        is_shared = frame.n_unique(list(schema.item)) < 0.9 * frame.height
+        schema = dataclasses.replace(schema, annotator=()) if is_shared else schema
+    if not schema.annotator and not schema.item and table.part is not None:
+        first = frame.columns[0]
+        is_key = is_once_in_a_file((first,)) and roles.rank(first, "label") is None
+        schema = dataclasses.replace(schema, item=(first,)) if is_key else schema
+    if (
+        not schema.annotator
+        and schema.item
+        and (is_once_in_a_file(schema.item) or len(schema.spare) < 2)
+    ):
+        return dataclasses.replace(schema, annotator=table.add_stems())
+    if not schema.item and is_once_in_a_file(schema.annotator):
+        return dataclasses.replace(schema, item=table.add_stems())
+    return schema
+
+
+def _label_columns(table: Table, schema: Schema) -> tuple[str, ...]:
+    """Among packed answers, a `label` beside them is gold or their vote, and no candidate."""
+    inner = [c for c in table.packed if c not in schema.used]
+    if inner:
+        schema = _hiding(schema, tuple(c for c in schema.spare if c not in table.packed))
+        if len(plain := [c for c in inner if not roles.is_aside(c)] or inner) == 1:
+            return tuple(plain)
+    keys = [c for c in schema.spare if roles.rank(c, "label") in (1, 2)]
+    schema = _hiding(schema, tuple(c for c in keys if signs.is_row_key(table.frame[c])))
+    if len(asked := checks.questions(table, schema)) > 1:
+        raise SeveralQuestions(table.name, asked)
+    return schema.kind.label_columns(table, schema)
+
+
 def _with_last_role(table: Table, schema: Schema) -> Schema:
-    """Gives the one role that no name settled to the file's owner, or to the one column left."""
-    unknown = [role for role in _ROLES if not getattr(schema, role)]
+    """Gives the one role that no name settled to the one column left."""
+    unknown = [role for role in roles.KEY_ROLES if not getattr(schema, role)]
+    if table.is_unnamed and "annotator" in unknown:
+        unknown.remove("annotator")
     if not unknown:
         return schema
     # `id,text,label` has no annotator: one answer an item gives no reason to look for one.
@@ -56,13 +152,7 @@ def _with_last_role(table: Table, schema: Schema) -> Schema:
         unknown == ["annotator"]
         and table.frame.n_unique(list(schema.item)) > 0.9 * table.frame.height
     )
-    if once_each and schema.owner:
-        table.notices.append(f"read as the answers of one annotator, {schema.owner!r}")
-        return schema
-    likely = columns.unused(table, schema.used)
-    likely = [
-        c for c in likely if all(roles.rank(c, r) is None for r in schema.kind.optional_roles)
-    ]
+    likely = checks.could_fill(table, schema, unknown[0])
     if len(unknown) == 1 and len(likely) == 1 and table.has_header and not once_each:
         table.notices.append(
             f"took {listing(likely)}, the one column left, as the {unknown[0]} "
@@ -71,13 +161,28 @@ def _with_last_role(table: Table, schema: Schema) -> Schema:
         return dataclasses.replace(schema, **{unknown[0]: tuple(likely)})  # type: ignore[arg-type]
     others = "".join(f", and the {role} with --{role} COLUMN" for role in unknown[1:])
     advice = others + _WIDE_ADVICE * ("annotator" in unknown and len(schema.spare) > 1)
-    raise columns.absent(table, unknown[0], schema.spare, advice)
+    refusal = columns.absent(table, unknown[0], schema.spare, advice)
+    found = checks.readings(table, schema)
+    if (
+        once_each
+        and not found
+        and not any(
+            roles.rank(c, "item") is None and not signs.is_prose(table.frame[c]) for c in likely
+        )
+    ):
+        found = [{"annotator": roles.FILE}]  # The work of one annotator.
+    refusal.readings = found or refusal.readings * (len(unknown) == 1 and not once_each)
+    raise refusal
 
 
 def _describe(table: Table, schema: Schema) -> None:
+    for role in ("item", "annotator"):
+        if getattr(schema, role) == (roles.FILE,):
+            shown = listing(table.stems.unique(maintain_order=True), limit=4)
+            table.notices.append(f"took each file or sheet for one {role} ({shown})")
     if not any(spare := schema.spare):
         return
-    chosen = {role: getattr(schema, role) for role in (*_ROLES, "value", "prompt")}
+    chosen = {role: getattr(schema, role) for role in (*roles.KEY_ROLES, "value", "prompt", "run")}
     parts = [f"{role}: {listing(found)}" for role, found in chosen.items() if found]
     table.notices.append(
         f"read the columns {'; '.join(parts)}; ignored {count(len(spare), 'other')} "

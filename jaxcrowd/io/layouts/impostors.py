@@ -1,0 +1,143 @@
+"""Columns of a wide table that look like an annotator's, but are tallies, results or covariates."""
+
+import re
+
+import numpy as np
+import polars as pl
+
+from jaxcrowd.io import names, roles
+from jaxcrowd.io.layouts import orientation, signs
+from jaxcrowd.io.notices import Caution, listing
+from jaxcrowd.io.table import Table
+
+_SAMPLE_ROWS, _MIN_ROWS, _MAX_COLUMNS, _MAX_CLASSES = 1000, 10, 60, 30
+_REMEDY = "--annotator A,B,C lists the annotators' columns"
+_COVARIATE = re.compile(
+    r"\b(difficulty|length|level|age|year|month|week|day|group|condition|version|round|wave|fold|"
+    r"page|position|order|size|priority|block|session|set|type|words|chars|turn|site|version)\b"
+)
+
+
+def annotators_among(table: Table, titles: list[str]) -> list[str]:
+    """Without the columns that names or values show to be no annotator's."""
+    head = table.frame.head(_SAMPLE_ROWS)
+
+    def without(found: list[str], dropped: list[str]) -> list[str]:
+        kept = [title for title in found if title not in set(dropped)] if dropped else found
+        return kept if len(kept) > 1 else found
+
+    has_numbered = sum(map(orientation.is_annotator, titles)) > 1
+    titles = without(titles, [t for t in titles if _is_named_result(head[t], has_numbered)])
+    if len(titles) > _MAX_COLUMNS or head.height < 4:
+        return titles
+    titles = without(titles, _numbers_among_words(head, titles))
+    if head.height < _MIN_ROWS:
+        return titles
+    titles = without(titles, _tallies(head, titles))
+    titles = without(titles, _majorities(head, titles))
+    strangers = [t for t in _strangers(head, titles) if not orientation.is_annotator(t)]
+    titles = without(
+        titles, [t for t in strangers if _COVARIATE.search(" ".join(roles.words_of(t)))]
+    )
+    if doubted := [title for title in strangers if title in titles]:
+        table.notices.append(
+            Caution(
+                f"took {listing(doubted)} for an annotator, but it agrees with the others no more "
+                f"than by chance. If it describes the items instead, leave it out: {_REMEDY}"
+            )
+        )
+    return titles
+
+
+def _is_named_result(cells: pl.Series, has_numbered: bool) -> bool:
+    title = cells.name
+    is_plain_label = has_numbered and roles.rank(title, "label") in (0, 1)
+    is_tally = roles.is_tally(title) and cells.cast(pl.Float64, strict=False).is_not_null().any()
+    has_result_word = has_numbered and any(map(roles.is_result, roles.words_of(title)))
+    is_derived = is_plain_label or is_tally or has_result_word or roles.is_result(title)
+    return is_derived and not orientation.is_numbered_annotator(title)
+
+
+def _numbers_among_words(head: pl.DataFrame, titles: list[str]) -> list[str]:
+    """Columns of numbers that share no label with the columns of words."""
+    numeric = [title for title in titles if signs.as_numbers(head[title]) is not None]
+    worded = [title for title in titles if title not in numeric and head[title].count()]
+    if not numeric or not worded:
+        return []
+    words = names.concatenated([head[title] for title in worded]).cast(pl.String)
+    if words.str.contains(r"^\s*[-+]?\d").any():
+        return []
+    are_named = [any(map(orientation.is_annotator, group)) for group in (numeric, worded)]
+    return worded if are_named == [True, False] else numeric
+
+
+def _codes(head: pl.DataFrame, titles: list[str]) -> np.ndarray:
+    """`[columns, rows]`"""
+    cells = names.concatenated([head[title] for title in titles])
+    return signs.label_codes(cells).reshape(len(titles), head.height)
+
+
+def _tallies(head: pl.DataFrame, titles: list[str]) -> list[str]:
+    """Columns that count or add up the answers in a run of three or more other columns."""
+    numbers = [signs.as_numbers(head[title]) for title in titles]
+    if any(each is None for each in numbers):
+        return []
+    values, found = np.array(numbers), []
+    levels = np.unique(values[~np.isnan(values)])[:_MAX_CLASSES]
+    counted = np.array([np.nan_to_num(values), ~np.isnan(values), *(values == v for v in levels)])
+    before = np.concatenate([np.zeros_like(counted[:, :1]), counted.cumsum(axis=1)], axis=1)
+    for number, title in enumerate(titles):
+        if not np.nanmax(values[number]) > 1 or np.nanstd(values[number]) == 0:
+            continue
+        # Tallies stand together at one end, so the answers reach nearly to the other.
+        runs = [(start, end) for start in range(3) for end in range(start + 3, number + 1)]
+        runs += [(start, len(titles)) for start in range(number + 1, len(titles) - 2)]
+        if any((before[:, e] - before[:, s] == values[number]).all(axis=1).any() for s, e in runs):
+            found.append(title)
+    return found
+
+
+def _majorities(head: pl.DataFrame, titles: list[str]) -> list[str]:
+    """A first or last column that never differs from the others' vote, as no annotator would."""
+    codes, found = _codes(head, titles), []
+    if len(titles) < 4 or codes.max() >= _MAX_CLASSES or codes.max() < 0:
+        return []
+    for number in (0, len(titles) - 1):
+        others = np.delete(codes, number, axis=0)
+        votes = np.array([(others == code).sum(axis=0) for code in range(codes.max() + 1)])
+        is_clear = (votes == votes.max(axis=0)).sum(axis=0) == 1
+        winner, answered = votes.argmax(axis=0), (others >= 0) & is_clear
+        fewest_misses = ((others != winner) & answered).sum(axis=1) / answered.sum(axis=1).clip(1)
+        # The chance that one as good as the best annotator would always be with the vote.
+        is_unlikely = (1 - fewest_misses.min()) ** is_clear.sum() < 0.05
+        if is_unlikely and (codes[number] == winner)[is_clear].all():
+            found += [titles[number]] * (not orientation.is_annotator(titles[number]))
+    return found
+
+
+def _strangers(head: pl.DataFrame, titles: list[str]) -> list[str]:
+    """The columns that agree with no other, where others do agree."""
+    if len(titles) < 3:
+        return []
+    codes = _codes(head, titles)
+    numbers = [signs.as_numbers(head[title]) for title in titles]
+    is_scale = all(each is not None for each in numbers) and codes.max() > 10
+    total, pairs = np.zeros((2, len(titles)))
+    for first in range(len(titles)):
+        for second in range(first):
+            both = (codes[first] >= 0) & (codes[second] >= 0)
+            pair = [(numbers if is_scale else codes)[n][both] for n in (first, second)]  # type: ignore[index]
+            if both.sum() >= _MIN_ROWS and all(np.ptp(each) for each in pair):
+                alike = abs(np.corrcoef(*pair)[0, 1]) if is_scale else _kappa(*pair)
+                total[[first, second]] += alike
+                pairs[[first, second]] += 1
+    mean = total / pairs.clip(1)
+    is_strange = (pairs > 0) & (mean < min(0.15, mean.max() / 2)) & (mean.max() > 0.2)
+    return np.compress(is_strange, titles).tolist()
+
+
+def _kappa(first: np.ndarray, second: np.ndarray) -> float:
+    size = max(first.max(), second.max()) + 1
+    chance = np.bincount(first, minlength=size) @ np.bincount(second, minlength=size)
+    chance = chance / len(first) ** 2
+    return float((np.mean(first == second) - chance) / (1 - chance))

@@ -1,0 +1,129 @@
+"""Tables with a row for each annotator and a column for each item."""
+
+import dataclasses
+import re
+
+import numpy as np
+import polars as pl
+
+from jaxcrowd.io import names, roles
+from jaxcrowd.io.answers.reader import AnswerRows
+from jaxcrowd.io.layouts import columns, crossed, signs
+from jaxcrowd.io.layouts.base import Layout
+from jaxcrowd.io.notices import Caution, count, listing
+from jaxcrowd.io.refusals import Ambiguity
+from jaxcrowd.io.schema import Schema
+from jaxcrowd.io.table import Table
+
+
+class Survey(Layout):
+    def propose(self, table: Table, given: Schema) -> Schema | None:
+        if (schema := crossed.resolved(table, given)) is None:
+            return None
+        if not given.layout and (schema.item or len(schema.annotator) > 1):
+            return None
+        if not given.layout and crossed.looks_long(table, schema):
+            return None
+        who = list(schema.annotator) or _key(table, schema)
+        rest = [column for column in schema.spare if column not in who]
+        items = crossed.answer_columns(table, rest, schema)
+        if not given.layout and not _rows_are_annotators(table, schema, who, items):
+            return None
+        if len(who) > 1 and not schema.annotator:
+            raise columns.absent(table, "annotator", who)
+        if who and not schema.annotator and signs.is_timestamp(table.frame[who[0]]):
+            who = []  # Two people may answer in one second.
+        items = with_series(items, rest) or columns.unused(table, who)
+        return described(table, dataclasses.replace(schema, annotator=tuple(who)), items, rest)
+
+    def read(self, table: Table, schema: Schema) -> AnswerRows:
+        cells = crossed.unpivoted(table, self.respondents(table, schema), schema.item)
+        answers = cells.rename({"row": "annotator", "column": "item"})
+        items = names.narrowed(pl.Series(schema.item))
+        return AnswerRows(crossed.with_every_item(answers, items))
+
+    def respondents(self, table: Table, schema: Schema) -> pl.Series:
+        """Each row's annotator. One without a name is called after the row."""
+        start = 0 if table.part is None else np.searchsorted(table.part, table.part)
+        number = pl.Series(np.arange(1, table.frame.height + 1) - start).cast(pl.String)
+        numbered = "respondent " + number
+        if table.has_siblings:
+            numbered = names.as_text(table.stems) + " " + numbered
+        if not schema.annotator:
+            return numbered
+        named = names.tidy(columns.joined(table, schema.annotator))
+        return names.as_text(named).fill_null(numbered) if named.null_count() else named
+
+    def gold_items(self, table: Table, schema: Schema) -> pl.Series:
+        raise table.error(
+            "a survey's rows are annotators, so no column is gold; give --gold a file"
+        )
+
+
+def described(
+    table: Table, schema: Schema, items: list[str], rest: list[str], form: str = "a survey"
+) -> Schema:
+    """The schema with `items`, which a notice names, unless the user has listed others."""
+    if schema.item:
+        return schema
+    who = f"{listing(schema.annotator)} names the annotators" if schema.annotator else ""
+    table.notices.append(
+        f"read as {form}: {who or 'each row is an annotator'}, and "
+        f"{count(len(items), 'column')} ({listing(items, limit=4)}) are items"
+    )
+    crossed.name_the_rest(table, rest, items, "--item A,B,C lists the items' columns")
+    return dataclasses.replace(schema, item=tuple(items))
+
+
+def with_series(items: list[str], rest: list[str]) -> list[str]:
+    """With `Q7` beside `Q1` and `Q2`, though only it was given its label."""
+    if not items:
+        return []
+    known = set(items)
+    series = {re.sub(r"\d+", "0", title) for title in items if re.search(r"\d", title)}
+    return [title for title in rest if title in known or re.sub(r"\d+", "0", title) in series]
+
+
+def _key(table: Table, schema: Schema) -> list[str]:
+    named = columns.candidates(table, "annotator", schema.item)
+    # Among columns of answers, one called `expert` is an annotator's, and no key.
+    answers = crossed.answer_columns(table, schema.spare, schema) if named else []
+    named = [column for column in named if column not in answers]
+    if len(named) > 1:
+        named = [c for c in named if signs.is_mostly_distinct(table.frame[c])][:1] or named
+    return named or crossed.key_column(table, schema.spare, schema)
+
+
+def _rows_are_annotators(table: Table, schema: Schema, who: list[str], items: list[str]) -> bool:
+    if len(items) < 2 or len(who) > 1 or schema.kind.are_classes(table, items, schema.spelling):
+        return False
+    if who and not signs.is_mostly_distinct(table.frame[who[0]]):
+        return False
+    others = columns.candidates(table, "item", [*who, *items])
+    if others and (
+        roles.rank(others[0], "item") != 1 or not table.frame[others[0]].is_unique().all()
+    ):
+        return False
+    if schema.annotator:
+        return True
+    found = crossed.leaning(table, who, items)
+    rows, cells = (
+        f"its rows ({listing(columns.joined(table, who), limit=2)})",
+        listing(items, limit=2),
+    )
+    if found.is_unclear:
+        raise Ambiguity(
+            f"{table.name}: cannot tell whether {rows} are the annotators, or its columns "
+            f"({cells}); say --layout survey if the rows are, and --layout wide otherwise",
+            {"layout": "survey"},
+            {"layout": "wide"},
+        )
+    if found.is_disputed:
+        taken, other = ("annotators", "wide") if found.lead > 0 else ("items", "survey")
+        table.notices.append(
+            Caution(
+                f"took {rows} for the {taken}, but the names and the pattern of agreement do not "
+                f"both say so; --layout {other} reads it the other way round"
+            )
+        )
+    return found.lead > 0
