@@ -75,8 +75,9 @@ def inspect(annotations: sources.Source, **options: Unpack[ReadOptions]) -> Insp
             )
         blocks.append(": ".join(filter(None, [job.counts, listing(job.classes)])))
         blocks.append(views.aligned([answers[name].columns, *answers[name].rows()]))
-    are_files = len(origin.paths) == len(sources.several(annotations))
-    command = ["jaxcrowd", "aggregate", *map(os.fspath, origin.paths)] if are_files else []
+    inputs = sources.several(annotations)
+    are_files = all(map(sources.is_path, inputs))
+    command = ["jaxcrowd", "aggregate", *map(os.fspath, inputs)] if are_files else []
     text = printable("\n\n".join([*blocks, shlex.join(command + as_flags(shared))]))
     for name in ("gold", "items"):  # A table in memory has no flag.
         if (companion := options.get(name)) is not None:

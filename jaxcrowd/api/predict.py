@@ -14,8 +14,9 @@ from jaxcrowd.api.result import Origin, VerbResult, warn
 from jaxcrowd.errors import InputError
 from jaxcrowd.features.model_inputs import read_inputs
 from jaxcrowd.io import writing
+from jaxcrowd.io.formats import frames
 from jaxcrowd.io.formats.limits import Limits
-from jaxcrowd.io.formats.sources import Source
+from jaxcrowd.io.formats.sources import Source, is_path
 from jaxcrowd.io.item_data import with_items
 from jaxcrowd.io.jobs import Job, Question
 from jaxcrowd.io.notices import count
@@ -136,7 +137,11 @@ def prediction(
     if items is not None:
         job = with_items(job, items, tuple(filter(None, [spec.item_column])))
     table = carrying(table, job.items, kept_columns(job, keep))
-    return VerbResult(job.notices, table, Origin.of(features, items))
+    return VerbResult(
+        job.notices,
+        table,
+        Origin(frames.is_pandas(features), list(filter(is_path, [features, items]))),
+    )
 
 
 def load_classifier(

@@ -25,7 +25,7 @@ class Origin(NamedTuple):
 
     @classmethod
     def of(cls, first: Source, *others: Source) -> Self:
-        inputs = [*sources.several(first), *others]
+        inputs = [*sources.with_members(sources.several(first)), *others]
         return cls(frames.is_pandas(inputs[0]), list(filter(sources.is_path, inputs)))
 
     def frame(self, table: pl.DataFrame) -> Any:

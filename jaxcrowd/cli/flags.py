@@ -152,5 +152,7 @@ def _as_typed(value: object) -> object:
 
 def input_paths(args: argparse.Namespace) -> list[str]:
     """The files that the command reads, which no output may replace."""
+    from jaxcrowd.io.formats.sources import with_members
+
     others = (args.gold, args.items, *(getattr(args, n, None) for n in ("features", "top_up")))
-    return [*(args.annotations or ["-"]), *filter(None, others)]
+    return [*with_members(args.annotations or ["-"]), *filter(None, others)]

@@ -209,6 +209,8 @@ def test_a_folder_and_its_files_read_alike(tmp_path):
     job = read_job(tmp_path)
     assert answers_of(job) == answers_of(read_job([tmp_path / n for n in OWN_FILES])) == PET
     assert "left out 1 other file ('a.jpg')" in job.notices
+    with pytest.raises(InputError, match="also an input"):
+        jaxcrowd.aggregate(tmp_path, method="majority_vote").write(tmp_path / "bo.csv")
     (tmp_path / "bo.csv").write_text(OWN_FILES["bo.csv"] + "k24\n")
     with pytest.raises(InputError, match=r"bo\.csv, line 26"):
         read_job(tmp_path)

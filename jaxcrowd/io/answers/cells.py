@@ -38,7 +38,13 @@ def is_yes_no(cells: pl.Series, spelling: Spelling) -> bool:
 
 
 def yes_no_columns(table: Table, titles: Iterable[str], spelling: Spelling) -> tuple[str, ...]:
-    return tuple(title for title in titles if is_yes_no(table.frame[title], spelling))
+    heads = {title: table.frame[title].head(20) for title in titles}
+    if not heads or table.frame.is_empty():
+        return ()
+    # The first cells of all columns at once rule out most of them.
+    is_other = not_yes_no(names.concatenated(list(heads.values())), spelling)
+    likely = np.compress(~is_other.reshape(len(heads), -1).any(axis=1), list(heads)).tolist()
+    return tuple(title for title in likely if is_yes_no(table.frame[title], spelling))
 
 
 def says_yes(cells: pl.Series) -> np.ndarray:

@@ -13,6 +13,9 @@ from jaxcrowd.io.notices import count, listing
 from jaxcrowd.io.schema import Schema
 from jaxcrowd.io.table import Table
 
+# A column with more other values than the items' names is not one of outcomes.
+_MAX_WORDS = 30
+
 
 def propose(layout: Layout, table: Table, given: Schema) -> Schema | None:
     """As `Layout.propose`."""
@@ -88,7 +91,10 @@ def _outcome_columns(table: Table, schema: Schema) -> tuple[str, ...]:
     """The spare columns in which most cells name a winner."""
     head, found = table.frame.head(2000), []
     left, right = (names.tidy(head[title]) for title in schema.item)
+    known = set(names.as_text(names.concatenated([left, right])))
     for title in columns.unused(table, schema.used):
+        if len(set(map(str, head[title].head(200))) - known) > _MAX_WORDS:
+            continue
         if roles.rank(title, "gold") is None and head[title].is_not_null().any():
             found += [title] * (winners.share_read(head[title], left, right, schema) > 0.8)
     return tuple(found)

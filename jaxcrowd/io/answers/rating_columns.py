@@ -46,12 +46,8 @@ def on_one_scale(table: Table, candidates: Sequence[str], alike: Collection[str]
     kept = [t for t in candidates if not re.search(_SUMMARY, t) and not _counts_rows(table, t)]
     ranges = {}
     for title in kept:
-        if roles.rank(title, "item") is None and is_numeric(table.frame[title]):
-            digits = _sample(table.frame[title]).str.extract(_START).str.replace("\u2212", "-")
-            digits = digits.str.replace_all(r"[\s']|[.,](\d{3}[.,])", "$1")  # Thousands.
-            values = digits.str.replace(",", ".").cast(pl.Float64, strict=False).drop_nulls()
-            if len(values := values.filter(values.is_finite())):
-                ranges[title] = np.quantile(values.to_numpy(), [0.1, 0.5, 0.9], method="nearest")
+        if roles.rank(title, "item") is None and len(values := _values(table.frame[title])):
+            ranges[title] = np.quantile(values, [0.1, 0.5, 0.9], method="nearest")
     found = {title for title in kept if title in alike}
     if len(ranges) < 2:
         return found
@@ -66,6 +62,19 @@ def on_one_scale(table: Table, candidates: Sequence[str], alike: Collection[str]
     series = {title.rstrip(string.digits) for title in near}  # `q7` goes with `q1` and `q2`.
     near.update(title for title in ranges if title.rstrip(string.digits) in series)
     return found | near if len(near) > 1 else found
+
+
+def _values(cells: pl.Series) -> np.ndarray:
+    """A column's first numbers; none if it is mostly words."""
+    head = (cells.drop_nulls() if cells.null_count() else cells).head(_SAMPLE_CELLS)
+    values = head.cast(pl.Float64, strict=False)
+    if values.null_count() or cells.dtype == pl.Boolean:
+        if not is_numeric(cells):
+            return np.zeros(0)
+        digits = _sample(cells).str.extract(_START).str.replace("\u2212", "-")
+        digits = digits.str.replace_all(r"[\s']|[.,](\d{3}[.,])", "$1")  # Thousands.
+        values = digits.str.replace(",", ".").cast(pl.Float64, strict=False)
+    return values.to_numpy()[np.isfinite(values.to_numpy())]
 
 
 def _counts_rows(table: Table, title: str) -> bool:

@@ -308,5 +308,8 @@ def present(table: Table, title: str) -> list[str]:
 
 def varying(table: Table, item: Sequence[str], fields: list[str]) -> list[str]:
     """The columns that differ between the rows of one item, as the item's own data cannot."""
-    num_items = table.frame.n_unique(item)
-    return [c for c in fields if c not in item and table.frame.n_unique([*item, c]) > num_items]
+    fields = [column for column in fields if column not in item]
+    frame = table.frame
+    group = names.factorize(frame[list(item)].hash_rows())[0]
+    first = np.unique(group, return_index=True)[1][group]
+    return [c for c in fields if not frame[c].equals(frame[c].gather(first))]

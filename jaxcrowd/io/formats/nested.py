@@ -51,11 +51,13 @@ def parsed(text: str) -> Any:
 
 def samples(cells: pl.Series, start: str) -> list[Any]:
     """The first lists or objects of a column that is made of them. `start` says which kind."""
-    if cells.dtype != pl.String:
+    if cells.dtype != pl.String or cells.null_count() == len(cells):
         return []
-    head = cells.drop_nulls()
-    if not head.head(1).str.contains(r"^\s*[\[{]").any():
+    # Most columns are told by one cell, and a table may have thousands.
+    head = cells if cells[0] is not None else cells.drop_nulls()
+    if head[0].lstrip()[:1] not in ("[", "{"):
         return []
+    head = head.drop_nulls()
     head = head.filter(~head.is_in(["[]", "{}"])).head(_NUM_PROBED)
     found = [parsed(text) for text in head.filter(head.str.contains(start))]
     found = [value for value in found if value]
@@ -95,13 +97,14 @@ def objects(table: Table, title: str) -> list[dict[str, Any]]:
 
 def object_titles(table: Table) -> list[str]:
     """The names under which the rows hold objects."""
-    spread_out = (path[0] for column, path in table.paths.items() if column in table.frame)
+    titles = set(table.frame.columns)
+    spread_out = (path[0] for column, path in table.paths.items() if column in titles)
     return list(dict.fromkeys([*spread_out, *(c.name for c in table.frame if samples(c, OBJECT))]))
 
 
 def fields_of(table: Table, title: str) -> list[str]:
     """The columns over which JSON's object `title` was spread."""
-    return [c for c, path in table.paths.items() if path[0] == title and c in table.frame]
+    return [c for c in table.frame.columns if table.paths.get(c, [None])[0] == title]
 
 
 def leaves(record: Mapping[Any, Any]) -> Iterator[tuple[tuple[str, ...], Any]]:

@@ -3,7 +3,7 @@
 import os
 import re
 import sys
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple, TypeAlias
@@ -44,6 +44,13 @@ def several(source: Source) -> list[Source]:
     """The inputs in `source`, which may be one or a list of paths or frames."""
     parts = list(source) if isinstance(source, list | tuple) else []
     return parts if parts and all(is_path(p) or frames.is_frame(p) for p in parts) else [source]
+
+
+def with_members(paths: Iterable[Source]) -> list[Source]:
+    """With the files in those that are folders: no output may replace one of them."""
+    paths = list(paths)
+    folders = (Path(path).expanduser() for path in paths if is_path(path))
+    return paths + [each for folder in folders if folder.is_dir() for each in folder.rglob("*")]
 
 
 def visible(paths: list[str]) -> list[str]:

@@ -190,7 +190,8 @@ def readings(table: Table, schema: Schema) -> list[Reading]:
 def _long_readings(table: Table, schema: Schema, *, least: float) -> list[Reading]:
     """Those in which an annotator answers an item once and annotators agree, the best first."""
     frame = signs.some_items(table.frame, schema.item).head(20_000)
-    free = [c for c in frame.columns if c in schema.spare and not roles.is_aside(c)][:10]
+    spare = set(schema.spare)
+    free = [c for c in frame.columns if c in spare and not roles.is_aside(c)][:10]
     free = [c for c in free if frame[c].n_unique() > 1 and not signs.is_timestamp(frame[c])]
     free = [c for c in free if not signs.is_row_key(frame[c]) and not roles.is_result(c)]
     options = [
@@ -204,6 +205,8 @@ def _long_readings(table: Table, schema: Schema, *, least: float) -> list[Readin
         if item == annotator or (
             annotator and frame.n_unique([*item, *annotator]) < 0.9 * len(frame)
         ):
+            continue
+        if frame.n_unique(list(item)) == len(frame):
             continue
         for label in options[2]:
             if len(label) > 1 or label in (item, annotator) or signs.is_free_text(frame[label[0]]):
