@@ -75,18 +75,12 @@ class Report(VerbResult):
         if len(self._audits) == 1:
             return dict.fromkeys(self._audits, self)
 
-        return {
-            name: Report(
-                a.notices,
-                a.tables["annotators"],
-                self._origin,
-                {name: a},
-                a.tables,
-                self._title,
-                self._date,
-            )
-            for name, a in self._audits.items()
-        }
+        found = {}
+        for name, audit in self._audits.items():
+            tables = _stacked_tables({name: audit})
+            own: Any = {"notices": audit.notices, "_table": tables["annotators"]}
+            found[name] = dataclasses.replace(self, _audits={name: audit}, _tables=tables, **own)
+        return found
 
     @property
     def _audit(self) -> Audit:
@@ -231,24 +225,14 @@ def report(
         estimate = job.kind.estimate(job, own, evidence)
         flags = options | {"kind": job.kind.name}
         if len(jobs) > 1:
-            flags |= {
-                "question": job.question.name,
-                "label": job.schemas[0].question_column and flags.get("label"),
-            }
-        found = style_of(estimate).audit_fn(
-            estimate, goal, _invocation(annotations, own, features, flags), is_human
-        )
-        if keep is not None:
-            shown = job.item_data.select(title for title in kept.columns if title in job.item_data)
-            shown_job = dataclasses.replace(estimate.job, item_data=shown)
-            found = found._replace(estimate=dataclasses.replace(estimate, job=shown_job))
-        audits[job.question.name] = found
+            label = flags.get("label") if job.schemas[0].question_column else None
+            flags |= {"question": job.question.name, "label": label}
+        typed = _invocation(annotations, own, features, flags)
+        found = style_of(estimate).audit_fn(estimate, goal, typed, is_human)
+        audits[job.question.name] = _with_own_columns(found, whole.items, kept, keep is not None)
     notices = questions.gathered({name: found.notices for name, found in audits.items()})
     warn(notices)
-    joined = {
-        name: carrying.carrying(table, whole.items, kept) if "item" in table else table
-        for name, table in _stacked_tables(audits).items()
-    }
+    joined = _stacked_tables(audits)
     files = filter(sources.is_path, sources.several(annotations))
     names = [Path(file).name for file in files if file != "-"]
     title = title or ", ".join(names[:3] + ["…"] * (len(names) > 3)) or "Annotations"
@@ -261,14 +245,27 @@ def report(
     return result
 
 
+def _with_own_columns(audit: Audit, items: pl.Series, kept: pl.DataFrame, only: bool) -> Audit:
+    """The tables of items carry `kept`, and with `only` the page shows no other columns."""
+    of_items = {name: table for name, table in audit.tables.items() if "item" in table}
+    carried = {name: carrying.carrying(table, items, kept) for name, table in of_items.items()}
+    estimate, job = audit.estimate, audit.estimate.job
+    if only:
+        shown = pl.DataFrame([column for column in job.item_data if column.name in kept])
+        estimate = dataclasses.replace(estimate, job=dataclasses.replace(job, item_data=shown))
+    return audit._replace(estimate=estimate, carried=carried if kept.width else {})
+
+
 def _stacked_tables(audits: Mapping[str, Audit]) -> dict[str, pl.DataFrame]:
-    found = {}
-    for name in dict.fromkeys(name for audit in audits.values() for name in audit.tables):
-        lacking = next(
-            audit.tables[name] for audit in audits.values() if name in audit.tables
-        ).clear()
-        found[name] = questions.stacked({q: a.tables.get(name, lacking) for q, a in audits.items()})
-    return found
+    """The tables as users get them. A question of another kind may lack some."""
+    tables = {question: {**audit.tables, **audit.carried} for question, audit in audits.items()}
+    empty = {name: table.clear() for each in tables.values() for name, table in each.items()}
+    return {
+        name: questions.stacked(
+            {question: each.get(name, none) for question, each in tables.items()}
+        )
+        for name, none in empty.items()
+    }
 
 
 def _invocation(

@@ -63,13 +63,13 @@ def sample(
     Raises:
         InputError: If the input cannot be read as it stands; the message gives the remedy.
     """
-    plan = Plan(size, margin, by, keep, seed, level)
+    plan = SheetPlan(size, margin, by, keep, seed, level)
     result = sampled_sheet(annotations, plan, top_up, method, features, to, options)
     warn(result.notices)
     return result.tasks if to else result.table
 
 
-class Plan(NamedTuple):
+class SheetPlan(NamedTuple):
     """What sheet is wanted, as `sample` takes it. No column of the items gets a `reserved` name."""
 
     size: int | None
@@ -83,7 +83,7 @@ class Plan(NamedTuple):
 
 def sampled_sheet(
     annotations: Source,
-    plan: Plan,
+    plan: SheetPlan,
     top_up: Source,
     method: str,
     features: Source,
@@ -126,7 +126,12 @@ def sampled_sheet(
 
 
 def _sheet(
-    whole: Job, plan: Plan, earlier: Table | None, method: str, features: Source, exact_labels: bool
+    whole: Job,
+    plan: SheetPlan,
+    earlier: Table | None,
+    method: str,
+    features: Source,
+    exact_labels: bool,
 ) -> tuple[pl.DataFrame, list[str]]:
     """One question's rows, and the notices about them."""
     size, margin, by, keep, seed, level, _ = plan

@@ -31,12 +31,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    from jaxcrowd.api.sample import Plan, sampled_sheet
+    from jaxcrowd.api.sample import SheetPlan, sampled_sheet
     from jaxcrowd.api.sheets import check_not_begun
 
     flags.check_out(args)
     check_not_begun(args.out)
-    plan = Plan(args.size, args.margin, args.by, args.keep, args.seed, args.level)
+    plan = SheetPlan(args.size, args.margin, args.by, args.keep, args.seed, args.level)
     rest = args.top_up, args.method, args.features, args.to
     result = sampled_sheet(flags.source(args), plan, *rest, flags.read_options(args))
     with terminal.telling_after(result.notices):

@@ -1,5 +1,6 @@
 """Everything that a report says, before it is laid out."""
 
+from collections.abc import Mapping
 from typing import NamedTuple
 
 import numpy as np
@@ -59,6 +60,7 @@ class Audit(NamedTuple):
         tables: By name, as users get them.
         cells: The confusion matrices in codes.
         cautions: The notices that stand beside the verdict.
+        carried: The tables of items once more, with the items' own columns.
         num_items: Those with a label, of which `ruling.wrong_items` are wrong.
     """
 
@@ -75,6 +77,7 @@ class Audit(NamedTuple):
     num_items: int
     notices: list[str]
     cautions: list[str]
+    carried: Mapping[str, pl.DataFrame] = {}
 
     @property
     def summary(self) -> str:

@@ -70,7 +70,9 @@ def payload(audit: Audit, contents_fn: Callable[[Audit, str | None], Contents]) 
     tables, left_out = [], []
     for name, table in audit.tables.items():
         # The bytes of `--tables`, so that a download needs no second writer.
-        chunks = list(writing.text_chunks(table, ".csv"))
+        chunks = list(writing.text_chunks(audit.carried.get(name, table), ".csv"))
+        if sum(map(len, chunks)) > MAX_BYTES and name in audit.carried:
+            chunks = list(writing.text_chunks(table, ".csv"))
         if sum(map(len, chunks)) > MAX_BYTES and name != "annotators":
             left_out.append(name)
             continue

@@ -55,7 +55,7 @@ def write_tiff(path, samples, *, order, deflate):
 
 def read_to_fit(folder):
     items = sorted(path.name for path in folder.iterdir())
-    job = read_job(pl.DataFrame({"item": items, "a": "x", "b": "x"}))
+    job = read_job(pl.DataFrame({"item": items, "a": "x", "b": "y"}), annotator="a,b")
     task, spec, notices = read_task(job, folder, image_size=16)
     return task.values, spec, [notice for notice in notices if isinstance(notice, Caution)]
 

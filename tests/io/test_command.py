@@ -65,7 +65,7 @@ def test_interrupt_is_quiet(command, inputs, monkeypatch):
     def interrupt(*_, **__):
         raise KeyboardInterrupt
 
-    monkeypatch.setattr("jaxcrowd.api.aggregate.read_job", interrupt)
+    monkeypatch.setattr("jaxcrowd.api.aggregate.read_jobs", interrupt)
     assert command(inputs / "clean.csv") == (130, "", "")
 
 

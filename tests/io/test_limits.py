@@ -44,7 +44,7 @@ PACKED = {
 @pytest.mark.parametrize("form", PACKED)
 def test_unpacked_size(file, form):
     path = file(PACKED[form]())
-    with pytest.raises(InputError, match="limit of 100KB.*--max-size"):
+    with pytest.raises(InputError, match=r"limit of 100KB.*--max-size"):
         read_job(path, max_size="100KB")
     assert read_job(path, max_size="1MB").num_answers.tolist() == [1]
 
@@ -74,7 +74,7 @@ def test_nesting(file, start, end):
         '{"item": 1, "worker": "%s", "label": "x", "more": ' + start * 800 + "1" + end * 800 + "}\n"
     )
     path = file('{"item": 1, "worker": "[[[[", "label": "x"}\n' + line % "a" + line % "b")
-    with pytest.raises(InputError, match="line 2: .* 32 levels.*--max-depth"):
+    with pytest.raises(InputError, match=r"line 2: .* 32 levels.*--max-depth"):
         read_job(path)
     assert read_job(path, max_depth=900).num_answers.tolist() == [3]
 

@@ -44,13 +44,9 @@ def assert_reproduced(source, job=None, **options):
     assert [str(schema) for schema in again.schemas] == [str(schema) for schema in job.schemas]
 
 
-def assert_all_reproduced(folder, done=()):
-    if not folder.is_dir():
-        pytest.skip(f"needs {folder}")
+def assert_all_reproduced(folder):
     num_read = 0
     for path in sorted(filter(Path.is_file, folder.rglob("*"))):
-        if path.read_bytes() in done:
-            continue
         for kind in ("choice", "tags"):
             try:
                 job = read_job(path, kind=kind)
@@ -65,9 +61,8 @@ def test_flags_reproduce_the_small_files(inputs):
     assert_all_reproduced(inputs)
 
 
-@pytest.mark.parametrize("folder", ["exports", "../inputs"])
-def test_flags_reproduce_real_files(data_dir, inputs, folder):
-    assert_all_reproduced(data_dir / folder, {path.read_bytes() for path in inputs.iterdir()})
+def test_flags_reproduce_real_files(data_dir):
+    assert_all_reproduced(data_dir / "exports")
 
 
 @pytest.mark.parametrize(

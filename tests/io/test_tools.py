@@ -31,6 +31,7 @@ from tests.io.test_schema import assert_reproduced
 
 pytestmark = pytest.mark.filterwarnings("ignore::jaxcrowd.CrowdWarning")
 SPAN = {"start": 0, "end": 4, "label": "PER"}
+RESPONSE = "job/annotations/worker-response/iteration-1/{}/2024-05-01_10:00:00.json"
 BOTH = {"pet": PET, "size": SIZE}
 
 
@@ -199,12 +200,7 @@ SAME = {
         {f"{w}.csv": as_csv(doccano(w, lambda s: s)) for w in ["admin", *PEOPLE]}
     ),
     "sagemaker": as_zip(
-        {
-            f"job/annotations/worker-response/iteration-1/{i}/2024-05-01_10:00:00.json": worker_response(
-                i
-            )
-            for i in ITEMS
-        }
+        {RESPONSE.format(item): worker_response(item) for item in ITEMS}
         | {"job/manifests/output/output.manifest": "{}"}
     ),
     "zooniverse": zooniverse(

@@ -285,7 +285,7 @@ def test_undefined_agreement_comes_with_its_reason(inputs, name, reason):
 
 
 def test_every_awkward_file_gets_a_page_and_suggestions(inputs):
-    for path in sorted(inputs.glob("[a-z]*")):
+    for path in sorted(inputs.glob("[a-z]*.*")):
         if path.name not in ("stray_comma.csv", "damaged.parquet"):
             options = {"multilabel": path.name == "tags.csv"}
             report = jaxcrowd.report(path, **options)

@@ -23,6 +23,7 @@ def estimate_of(kind, annotations, probabilities, gold, group):
     job = SimpleNamespace(
         kind=kind_named(kind), annotations=annotations, annotators=pl.Series(range(size)), gold=gold
     )
+    job.question = SimpleNamespace(is_anonymous=False)
     estimate = Estimate(job, "given", Evidence(), SimpleNamespace(probabilities=probabilities))
     vars(estimate)["groups"] = Groups.of(np.full(size, -1) if group is None else np.array(group))
     return estimate

@@ -15,9 +15,11 @@ _NUMBERED = re.compile(rf"(?i)(.*[^\W_])[\W_]+{roles.RUN}[\W_]*(\d+)\)?")
 def from_names(frame: pl.DataFrame) -> pl.DataFrame:
     """Annotators such as `gpt_run1` and `gpt_run2` become one, with a `run`."""
     who = frame["annotator"]
-    if who.dtype != pl.String or not who.head(100_000).str.contains(f"(?i){roles.RUN}").any():
+    if who.dtype != pl.String:
         return frame
-    found = {name: m for name in who.drop_nulls().unique() if (m := _NUMBERED.fullmatch(name))}
+    distinct = who.unique()
+    numbered = distinct.filter(distinct.str.contains(f"(?i){roles.RUN}"))
+    found = {name: match for name in numbered if (match := _NUMBERED.fullmatch(name))}
     uses = collections.Counter(match[1] for match in found.values())
     if not (found := {name: match for name, match in found.items() if uses[match[1]] > 1}):
         return frame

@@ -8,7 +8,7 @@ from jaxcrowd.io import names, roles
 from jaxcrowd.io.answers import cells
 from jaxcrowd.io.exports.base import PackedExport, present
 from jaxcrowd.io.formats import frames, nested
-from jaxcrowd.io.layouts import signs
+from jaxcrowd.io.layouts import columns, signs
 from jaxcrowd.io.notices import count, listing
 from jaxcrowd.io.schema import Names, Schema
 from jaxcrowd.io.table import Table
@@ -38,13 +38,14 @@ class Prodigy(PackedExport):
         status: Any = pl.when(button == "ignore").then(pl.lit("ignored"))
         status = status.when((button == "reject") & is_choice).then(pl.lit("rejected"))
         frame = frame.with_columns(status.otherwise(pl.lit("")).alias(_STATUS))
+        if "label" in frame and "label" not in columns.listed(",".join(given.used)):
+            frame = frame.rename({"label": _SHOWN}) if _SHOWN not in frame else frame
         if not given.label:
             is_binary = ~is_choice & ~_is_marked_by_hand(table)
             frame = frame.with_columns(answer=pl.when(is_binary).then(button))
-            if "label" in frame and is_binary.any():
-                shown = listing(frame["label"].drop_nulls().unique().sort())
+            if _SHOWN in frame and is_binary.any():
+                shown = listing(frame[_SHOWN].drop_nulls().unique().sort())
                 table.notices.append(f"an answer accepts or rejects the label shown ({shown})")
-                frame = frame.rename({"label": _SHOWN}) if not given.used else frame
         table.frame = frame
         return table
 
