@@ -58,7 +58,7 @@ LAYOUTS = {
     "qualtrics": "jaxcrowd.io.exports.qualtrics:Qualtrics",
     "microsoft_forms": "jaxcrowd.io.exports.microsoft_forms:MicrosoftForms",
     "google_forms": "jaxcrowd.io.exports.google_forms:GoogleForms",
-    "packed": "jaxcrowd.io.layouts.long:Packed",
+    "packed": "jaxcrowd.io.layouts.packed:Packed",
     "counts": "jaxcrowd.io.layouts.counts:Counts",
     "matrix": "jaxcrowd.io.layouts.wide:Matrix",
     "survey": "jaxcrowd.io.layouts.survey:Survey",

@@ -70,7 +70,9 @@ def _coded(job: Job, role: str, wanted: pl.Series) -> tuple[Job, np.ndarray]:
     """The codes of some `items` or `annotators`, with those that the job lacks added to it."""
     known = getattr(job, role)
     _, new = names.encode(wanted.filter(names.lookup(known, wanted) < 0))
-    if len(new):
+    if len(new) and role == "annotators" and names.as_text(new).is_in(job.excluded).all():
+        job = job.extended(annotators=names.narrowed(new) if known.dtype.is_integer() else new)
+    elif len(new):
         notice = Caution(
             f"{count(len(new), 'available ' + role[:-1])} with no answers yet "
             f"({listing(new, limit=3)}): taken as new"

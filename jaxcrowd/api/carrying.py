@@ -94,9 +94,15 @@ def as_tasks(
             if tool == "toloka"
             else f"{ANNOTATOR_MARK!r} names whom to ask"
         )
-        notices.append(f"wrote {count(len(rows), 'task')} for these answers; {where}")
+        notices.append(
+            f"wrote {count(len(rows), 'task')} for {count(len(table), 'answer')}; {where}"
+        )
     originals: list[Any] = [None] * len(rows)
-    if job.tasks is not None and "item" in table and keep is None:
+    if any(schema.slots and schema.layout == "mturk" for schema in job.schemas) and tool == "mturk":
+        notices.append(
+            Caution("a row is one item, so a template for several a HIT must be changed")
+        )
+    if job.tasks is not None and "item" in table and (keep is None or tool == "label_studio"):
         known = job.tasks.drop_nulls("item").unique("item", keep="first")
         place = names.lookup(names.tidy(known["item"]), rows["item"])
         originals = known["data"].extend_constant(None, 1).gather(place).to_list()

@@ -40,12 +40,15 @@ def own_columns(job: Job, flag: str, given: ColumnNames, *, with_id: bool = Fals
     def matches(name: str) -> list[str]:  # The tool's prefix, as in `Input.url`, may be there.
         return columns.matches(known, name) or columns.matches(known, re.sub(r"^\w+[.:]", "", name))  # type: ignore[arg-type]
 
+    given = "all" if given is True else given
     for text in [] if given is None else [given] if isinstance(given, str) else map(str, given):
         for name in [text] if matches(text) else columns.listed(text):
             if name == "all" and flag == "--keep" and not matches(name):
                 found += titles
             elif len(matched := matches(name)) == 1:
                 found += matched
+            elif flag == "--keep" and (sided := matches(f"left_{name}") + matches(f"right_{name}")):
+                found += sided
             else:
                 raise InputError(f"{flag} names the column {name!r}, {_why_absent(job, name)}")
     return list(dict.fromkeys(found))

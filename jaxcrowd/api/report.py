@@ -5,6 +5,7 @@ import datetime
 import functools
 import html
 import os
+import re
 import shlex
 from collections.abc import Iterable, Mapping
 from pathlib import Path
@@ -228,6 +229,8 @@ def report(
             label = flags.get("label") if job.schemas[0].question_column else None
             flags |= {"question": job.question.name, "label": label}
         typed = _invocation(annotations, own, features, flags)
+        if len(jobs) > 1:
+            typed = typed._replace(prefix=re.sub(r"\W+", "_", job.question.name) + "_")
         found = style_of(estimate).audit_fn(estimate, goal, typed, is_human)
         audits[job.question.name] = _with_own_columns(found, whole.items, kept, keep is not None)
     notices = questions.gathered({name: found.notices for name, found in audits.items()})

@@ -36,7 +36,8 @@ def read_sheet(source: Source, encoding: str | None) -> Table:
     if not {"item", "label"} <= set(table.frame.columns):
         raise table.error(
             "--top-up takes a sheet that `sample` wrote, with the columns 'item' and 'label'; "
-            f"this one has {listing(table.frame.columns)}"
+            f"this one has {listing(table.frame.columns)}. For tasks that were done in a tool, the "
+            "same `sample` command without --to writes their sheet"
         )
     table.notices = prefixed(table.name, table.notices)
     return table

@@ -12,6 +12,7 @@ from jaxcrowd.io.formats.records import FlattenFn
 from jaxcrowd.io.formats.sources import Source
 from jaxcrowd.io.layouts import columns
 from jaxcrowd.io.layouts.base import Layout
+from jaxcrowd.io.layouts.footers import without_footer
 from jaxcrowd.io.notices import listing
 from jaxcrowd.io.refusals import SeveralQuestions
 from jaxcrowd.io.schema import Schema
@@ -37,7 +38,7 @@ def flatten_for(given: Schema) -> FlattenFn:
 def read_tables(source: Source, given: Schema) -> list[Table]:
     """The inputs, with like files joined."""
     how = Opening(given.sheet, given.encoding, given.limits, flatten_for(given))
-    return read_bundle(source, "the input", how)
+    return list(map(without_footer, read_bundle(source, "the input", how)))
 
 
 def unpacked(table: Table, given: Schema) -> Table:

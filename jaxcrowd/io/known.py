@@ -10,10 +10,11 @@ from jaxcrowd.errors import InputError
 from jaxcrowd.io import detection, names, roles
 from jaxcrowd.io.answers import sheets
 from jaxcrowd.io.answers.gold import Gold, encode_gold, gold_table, read_gold_answers
-from jaxcrowd.io.answers.reader import AnswerRows
+from jaxcrowd.io.answers.reader import AnswerReader, AnswerRows
 from jaxcrowd.io.exports.base import Export
 from jaxcrowd.io.formats import sources
 from jaxcrowd.io.formats.sources import Source
+from jaxcrowd.io.item_data import constant_columns
 from jaxcrowd.io.jobs import Job
 from jaxcrowd.io.layouts import columns
 from jaxcrowd.io.notices import count, listing, prefixed
@@ -23,9 +24,14 @@ from jaxcrowd.registry import LAYOUTS
 
 
 def with_gold(
-    job: Job, source: Source, answers: AnswerRows, given: Schema, others: Sequence[str]
+    job: Job,
+    source: Source,
+    answers: AnswerRows,
+    given: Schema,
+    others: Sequence[str],
+    unread: Sequence[str],
 ) -> Job:
-    """`others` are the job's other questions, which the same gold may answer too."""
+    """The same gold may answer the file's other questions too, whether they are read or not."""
     rows = None if answers.gold is None else AnswerRows(answers.gold)
     if source is not None:
         label = job.schemas[0].label
@@ -34,7 +40,12 @@ def with_gold(
         )
         source = sources.companion(source, "gold", job.encoding, job.limits)
         whole = gold_table(source, detection.flatten_for(Schema(like.kind)))
-        table = _as_export(whole, like) or _of_question(whole, job, like, others)
+        table = _as_export(whole, like) or _of_question(whole, job, like, others, unread)
+        if table is not None and table.layout:
+            table.read_apart = tuple(c for c in table.frame.columns if c.endswith(tuple(others)))
+            table = _marked_sheet(table, job, like) or table
+        if table is None and not others:
+            raise whole.error(f"it answers another question than {job.question.name!r}")
         if table is None:
             job.notices.append("the gold has nothing on this question")
         elif with_own_form := given.kind.with_gold_answers(job, table, like):
@@ -60,17 +71,49 @@ def _as_export(table: Table, like: Schema) -> Table | None:
     return None
 
 
-def _exported_answers(table: Table, job: Job, like: Schema) -> AnswerRows:
+def _read(table: Table, job: Job, given: Schema) -> tuple[AnswerRows, Schema]:
+    """The export's answers to the job's question."""
     layout, titles = detection.layout_named(str(table.layout)), table.frame.columns
     label = columns.matches(titles, job.question.name, layout.label_prefix)
-    has_mark = any(title.endswith(sheets.ITEM_MARK) for title in titles)
     item = columns.matches(titles, job.item_name, layout.item_prefix) if job.item_name else []
-    given = Schema(like.kind, label=tuple(label), item=() if has_mark else tuple(item))
-    given = dataclasses.replace(given, spelling=like.spelling, scale=like.scale)
+    given = dataclasses.replace(
+        given, label=tuple(label), item=() if _is_marked(table) else tuple(item)
+    )
     schema = detection.propose(table, given)
-    rows = like.kind.parsed(layout.read(table, schema), table, schema)
+    return layout.read(table, schema), schema
+
+
+def _is_marked(table: Table) -> bool:
+    return any(title.endswith(sheets.ITEM_MARK) for title in table.frame.columns)
+
+
+def _marked_sheet(table: Table, job: Job, like: Schema) -> Table | None:
+    """For comparisons, `sample`'s tasks as the sheet that they stand for: keys and winners."""
+    if job.question.matchups is None or not _is_marked(table):
+        return None
+    rows = _read(table, job, Schema(AnswerReader()))[0].frame.drop_nulls("annotator")
+    return Table(rows["item", "label"], table.name, notices=table.notices)
+
+
+def _exported_answers(table: Table, job: Job, like: Schema) -> AnswerRows:
+    rows, schema = _read(table, job, Schema(like.kind, spelling=like.spelling, scale=like.scale))
+    frame = like.kind.parsed(rows, table, schema).frame.drop_nulls("annotator").drop("annotator")
+    if not _is_marked(table) and (names.lookup(job.items, frame["item"]) < 0).all():
+        frame = frame.with_columns(item=_by_their_data(frame["item"], rows, job))
     job.notices.extend(prefixed(table.name, table.notices))
-    return AnswerRows(rows.frame.drop_nulls("annotator").drop("annotator"), rows.form)
+    return AnswerRows(frame, rows.form)
+
+
+def _by_their_data(ids: pl.Series, rows: AnswerRows, job: Job) -> pl.Series:
+    """The job's items for the ids that a tool gave to tasks with the same data."""
+    own_ids = ids.unique()
+    own = constant_columns(names.tidy(own_ids), rows.own)
+    for known in job.item_data:
+        if known.name in own and known.is_unique().all():
+            place = names.lookup(names.tidy(known), own[known.name])
+            items = job.items.extend_constant(None, 1).gather(place)
+            return items.gather(names.lookup(names.tidy(own_ids), ids))
+    return ids
 
 
 def _listed_answers(table: Table, job: Job, like: Schema) -> AnswerRows:
@@ -79,19 +122,21 @@ def _listed_answers(table: Table, job: Job, like: Schema) -> AnswerRows:
     return read_gold_answers(table, like, job.classes, job.notices)
 
 
-def _of_question(table: Table, job: Job, like: Schema, others: Sequence[str]) -> Table | None:
+def _of_question(
+    table: Table, job: Job, like: Schema, others: Sequence[str], unread: Sequence[str]
+) -> Table | None:
     """The rows that name this question, or the column that is named after it."""
     name, titles = job.question.name, table.frame.columns
     for title in filter(roles.is_question, titles):
         asked = names.as_text(names.tidy(table.frame[title]))
-        if asked.is_in([name, *others]).any():
+        if asked.is_in([name, *others, *unread]).any():
             found = table.rows(np.flatnonzero((asked == name).fill_null(False)))
             found.take(title)
             filled = [c for c in found.frame if c.name in ("label", sheets.NONE_APPLY)]
             is_blank = bool(filled) and all(names.tidy(c).is_null().all() for c in filled)
             return None if found.frame.is_empty() or (is_blank and others) else found
     if not others:
-        return table
+        return None if len(titles) == 2 and titles[1] in unread else table
     named: Mapping[str, list[str]] = {
         question: [c for c in titles if _without_gold(c) == roles.words_of(question)]
         for question in (name, *others)

@@ -14,6 +14,10 @@ class Misfit(Caution):
     """A warning that the columns may have been given the wrong roles."""
 
 
+class ListLike(Misfit):
+    """A class looks like a list of tags."""
+
+
 def count(number: SupportsInt, noun: str, plural: str | None = None) -> str:
     """A number with its noun.
 

@@ -10,9 +10,10 @@ import polars as pl
 
 from jaxcrowd.errors import InputError
 from jaxcrowd.io import detection, names, roles
+from jaxcrowd.io.answers.classes import Spelling, encode_labels
 from jaxcrowd.io.layouts import checks, columns, long, signs
 from jaxcrowd.io.notices import Caution, count, listing
-from jaxcrowd.io.refusals import SeveralQuestions
+from jaxcrowd.io.refusals import SeveralQuestions, UnknownColumn
 from jaxcrowd.io.schema import Names, Schema
 from jaxcrowd.io.table import Table
 from jaxcrowd.registry import KINDS
@@ -26,6 +27,7 @@ class Asked(NamedTuple):
     Attributes:
         kind: As the user said; `hint` is as the tool did.
         column: The one that named the question in each row, and is gone from `tables`.
+        unread: The table's other questions that this run leaves out.
     """
 
     name: str
@@ -34,6 +36,7 @@ class Asked(NamedTuple):
     kind: str | None = None
     hint: str | None = None
     column: Names | None = None
+    unread: Names = ()
 
 
 def chosen(given: Schema, known: Sequence[str] = ()) -> dict[str, str | None]:
@@ -56,17 +59,20 @@ def by_rows(tables: Sequence[Table], given: Schema) -> list[Asked]:
         if title is None:
             named = listing(filter(None, titles), limit=1)
             raise table.error(f"there is no column {named} of questions, as the other inputs have")
-        code, asked = names.encode(table.frame[title])
-        notices = [f"the column {title!r} names the questions"] * (title != roles.LIST)
+        notices = [] if title == roles.LIST else [f"the column {title!r} names the questions"]
+        table = table.rows()
+        if title == roles.FILE:
+            table.add_stems()
+        code, asked = encode_labels(table.frame[title], Spelling(given.spelling.exact), notices)
         if (blank := np.count_nonzero(code < 0)) and title != roles.LIST:
             notices.append(Caution(f"left out {count(blank, 'row')} with nothing in {title!r}"))
         for number, name in enumerate(names.as_text(asked)):
             part = table.rows(np.flatnonzero(code == number))
             part.take(title)
             # Beside words in other rows, numbers were text.
-            part.frame = pl.DataFrame(
-                [c if c.name not in _answers(part) else names.narrowed(c) for c in part.frame]
-            )
+            answers = columns.candidates(part, "label")
+            part.frame = part.frame.with_columns(names.narrowed(part.frame[c]) for c in answers)
+            part.has_siblings &= title != roles.FILE
             part.notices += notices
             found.setdefault(name, []).append(part)
     title, label = next(filter(None, titles)), given.label
@@ -83,11 +89,10 @@ def by_rows(tables: Sequence[Table], given: Schema) -> list[Asked]:
         size = sum(table.frame.height for name in others for table in found[name])
         for name in kinds:
             found[name][0].notices.append(f"left out {count(size, 'row')} on {listing(others)}")
-    return [Asked(name, found[name], label, kind, column=(title,)) for name, kind in kinds.items()]
-
-
-def _answers(table: Table) -> list[str]:
-    return columns.candidates(table, "label")
+    return [
+        Asked(name, found[name], label, kind, column=(title,), unread=tuple(others))
+        for name, kind in kinds.items()
+    ]
 
 
 def _named(known: list[str], name: str) -> str:
@@ -110,12 +115,10 @@ def by_columns(tables: Sequence[Table], given: Schema) -> list[Asked]:
             try:
                 flags = dataclasses.replace(given, label=(name,)) if name else given
                 titles |= dict.fromkeys(_label_columns(table, flags), kind)
-            except InputError as refusal:
-                if table is tables[-1] and not any(
-                    name in (q, *each.label) for q, each in found.items()
-                ):
-                    refusal.args = (str(refusal).replace("--label names", "--question names"),)
-                    raise
+            except UnknownColumn as refusal:
+                is_elsewhere = any(name in (q, *each.label) for q, each in found.items())
+                if table is tables[-1] and not is_elsewhere:
+                    raise refusal.under("question") if name else refusal from None
         layout = detection.layout_named(given.layout or table.layout or _recognised(table))
         for title, kind in titles.items():
             name, part = layout.short_name(title), table.rows()
@@ -123,7 +126,10 @@ def by_columns(tables: Sequence[Table], given: Schema) -> list[Asked]:
                 part.take(other)
             part.read_apart = tuple(titles)
             hint = table.kinds.get(title)
-            found.setdefault(name, Asked(name, [], (title,), kind, hint)).tables.append(part)
+            asked = found.setdefault(name, Asked(name, [], (title,), kind, hint))
+            asked.tables.append(part)
+            if asked.label != (title,):  # One export puts a prefix before it, and another does not.
+                found[name] = asked._replace(label=(name,), hint=asked.hint or hint)
     return list(found.values())
 
 
@@ -151,7 +157,7 @@ def _question_column(table: Table, given: Schema) -> str | None:
     titles = table.frame.columns
     if given.question_column is not None:
         found = [
-            columns.named_by(table, tuple(titles), t, "question-column", "")
+            columns.named_by(table, (*titles, roles.FILE), t, "question-column", "")
             for t in given.question_column
         ]
         return next((title for each in found for title in each), None)
@@ -195,6 +201,16 @@ def _detected(table: Table, given: Schema) -> str | None:
         for c in few
         if not roles.is_run(c) and 1 < frame[c].drop_nulls().n_unique() <= _MAX_QUESTIONS
     ]
+    others = [c for c in schema.spare if roles.is_named(c, "item")]
+    if others and len(label) == len(schema.item) == 1 and not given.item:
+        # A `task` may be the question, beside an `id`.
+        is_few = frame[schema.item[0]].n_unique() <= _MAX_QUESTIONS
+        if (
+            is_few
+            and _has_own_labels(frame, schema.item[0], label[0])
+            and checks.tells_apart(table, key, others[0])
+        ):
+            return schema.item[0]
     flagged = list(chosen(given))
     for title in sorted(few, key=lambda c: not roles.is_question(c)):
         is_named = roles.is_question(title) or (flagged == [title] and bool(label))

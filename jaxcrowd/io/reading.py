@@ -28,8 +28,12 @@ def job_of(
     options: ReadOptions,
     name: str | None = None,
     others: Sequence[str] = (),
+    unread: Sequence[str] = (),
 ) -> Job[Any]:
-    """The job in tables that answer one question. It may have a `name`, and `others` beside it."""
+    """The job in tables that answer one question. It may have a `name`.
+
+    Of the other questions in the user's file, this run reads `others`, and leaves `unread`.
+    """
     gold = options.get("gold")
     column = gold if isinstance(gold, str) and not sources.exists(gold) else None
     notices: list[str] = []
@@ -71,7 +75,8 @@ def job_of(
     _describe(job)
     if (described := options.get("items")) is not None:
         job = with_items(job, described, tuple(answers.item_columns))
-    job = with_gold(job, None if column else gold, answers, given, others)
+    unread = [*unread, *answers.unread]
+    job = with_gold(job, None if column else gold, answers, given, others, unread)
     job.notices.extend(given.kind.doubts(job))
     return job
 
@@ -119,6 +124,8 @@ def _combined(parts: Sequence[AnswerRows]) -> AnswerRows:
 def _pooled(answers: AnswerRows, given: Schema, notices: list[str]) -> AnswerRows:
     """With one answer for a judge's runs, and stand-ins for annotators without names."""
     if answers.is_unnamed:
+        if given.exclude:
+            raise InputError("the answers do not say whose they are, so --exclude has nobody")
         notices.append(
             "the answers do not say whose they are, so all count alike and nobody can be judged"
         )

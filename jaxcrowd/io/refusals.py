@@ -30,8 +30,8 @@ class SeveralQuestions(Ambiguity):
     def __init__(self, table_name: str, titles: Sequence[str]) -> None:
         super().__init__(
             f"{table_name}: there are several questions, in the columns "
-            f"{listing(titles, limit=30)}; choose one with --label COLUMN",
-            *({"label": title} for title in titles),
+            f"{listing(titles, limit=30)}; choose one with --question or --label",
+            *({"question": title} for title in titles),
         )
         self.titles = tuple(titles)
 
@@ -41,3 +41,15 @@ class SeveralTags(Ambiguity):
 
     def __init__(self, message: str) -> None:
         super().__init__(message, {"kind": "tags"})
+
+
+class UnknownColumn(InputError):
+    """A flag names a column that the table does not have."""
+
+    def __init__(self, table_name: str, flag: str, rest: str) -> None:
+        super().__init__(f"{table_name}: --{flag} {rest}")
+        self._table_name, self._rest = table_name, rest
+
+    def under(self, flag: str) -> "UnknownColumn":
+        """The same, where the user gave the name by another flag."""
+        return UnknownColumn(self._table_name, flag, self._rest)

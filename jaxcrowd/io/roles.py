@@ -22,8 +22,10 @@ _TIERS: dict[Role, tuple[str, ...]] = {
     ),
     "annotator": (
         "annotator worker rater judge labeler labeller coder reviewer grader assessor contributor "
-        "annotatedby labeledby labelledby completedby ratedby codedby",
-        "evaluator user expert participant respondent observer voter performer turker tagger",
+        "annotatedby labeledby labelledby completedby ratedby codedby judgemodel "
+        "evaluatormodel gradermodel annotatormodel judgellm",
+        "evaluator reader user expert participant respondent observer voter performer "
+        "turker turk tagger",
         "model llm source author person who by",
     ),
     "label": (
@@ -51,11 +53,14 @@ _NUMBERED = ["annotation", "answer", "response", "result", "classification", "vo
 _NUMBERED += ["judgment", "judgement", "prediction", "output", "decision"]
 _RESULT = (
     r"majority|maj|mv|plurality|consensus|final|adjudicat\w+|aggregated?|agg|agreed|resolved|"
-    r"reconciled|gold|golden|truth|summary|mode|hard|merged|combined|results"
+    r"reconciled|gold|golden|truth|summary|mode|hard|merged|combined|results|"
+    r"clean|aggre|worse|worst|any|unanimous"
 )
-_FILLER = r"labels?|votes?|voted|answers?|class|score|rating|standard|decision|code|annotations?"
+_FILLER = (
+    r"flag|labels?|votes?|voted|answers?|class|score|rating|standard|decision|code|annotations?"
+)
 _TALLY = re.compile(
-    r"\b(totals?|sum|counts?|counter|tally|mean|average|avg|median|std|entropy|agreement|pct|percent)\b|"
+    r"\b(totals?|sum|counts?|counter|tally|mean|average|avg|median|std|sd|min|max|entropy|agreement|pct|percent)\b|"
     r"^(n|num|number of|votes) \w|\w votes$"
 )
 _ANSWERS = re.compile(
@@ -65,11 +70,18 @@ _ANSWERS = re.compile(
 _REMARK = re.compile(
     r"\b(comment|feedback|note|remark|reason|reasoning|rationale|explanation|justification)s? ?\d*$"
 )
+_PERSONAL = re.compile(
+    r"^(age|gender|sex|education|country|nationality|ethnicity|consent|prolific pid)( \w+)?$|"
+    r"\byour (age|gender|sex|native|first language|highest|country|ethnic)|how old are you|"
+    r"\bi (consent|agree to)|attention check"
+)
 _QUESTION = re.compile(
     r"(question|aspect|criteri(on|a)|dimension|attribute|metric|facet|rubric|variable|field|"
-    r"property|measure|trait|subtask|(task|label|annotation|question)type)(name|key|id)?|taskname"
+    r"property|measure|trait|subtask|(task|label|annotation|question)type)(name|key|id)?|taskname|"
+    r"rubricitem"
 )
-RUN = r"(?:run|seed|sample|resample|trial|rep|repeat|repetition|replicate|replica|iteration|draw)"
+_SURE_RUN = "run|seed|resample|repeat|repetition|replicate|replica"
+RUN = rf"(?:{_SURE_RUN}|sample|trial|iteration|draw)"
 
 
 def words_of(name: str) -> list[str]:
@@ -102,6 +114,11 @@ def rank(name: str, role: Role) -> int | None:
     if role == "label" and words and rank(name, "gold") is None and not is_aside(name):
         return 2 if ranks.get(words[-1].removesuffix("s")) == 0 else None
     return None
+
+
+def is_named(name: str, role: Role) -> bool:
+    """Whether the name is one of the role's usual ones, and not a vague one such as `source`."""
+    return rank(name, role) in (0, 1)
 
 
 def is_aside(name: str) -> bool:
@@ -139,7 +156,18 @@ def is_remark(name: str) -> bool:
 
 def is_run(name: str) -> bool:
     """Whether the name is that of the number of a judge's run."""
-    return bool(re.fullmatch(RUN + r"(id|idx|index|no|num|number|nr)?", "".join(words_of(name))))
+    return bool(
+        re.fullmatch(rf"({RUN}|rep)(id|idx|index|no|num|number|nr)?", "".join(words_of(name)))
+    )
+
+
+def is_surely_run(name: str) -> bool:
+    return bool(re.match(_SURE_RUN, name.casefold()))
+
+
+def is_personal(name: str) -> bool:
+    """Whether a survey's question, by its name or text, is about the respondent."""
+    return bool(_PERSONAL.search(" ".join(words_of(name))))
 
 
 def is_question(name: str) -> bool:

@@ -39,6 +39,7 @@ class Table:
         has_siblings: Whether the job has more than one file or sheet.
         layout: The one that unpacked it, and that will read it.
         packed: The columns that were unpacked from the answers in a record.
+        key: The columns that told the records apart, before they were unpacked.
         is_unnamed: Whether those answers did not say whose they are.
         kinds: The kind of each column of answers, where the tool says so.
         controls: For Label Studio, each question's `type` and `to_name`.
@@ -68,6 +69,7 @@ class Table:
     has_siblings: bool = False
     layout: str | None = None
     packed: tuple[str, ...] = ()
+    key: tuple[str, ...] = ()
     is_unnamed: bool = False
     kinds: dict[str, str] = dataclasses.field(default_factory=dict)
     controls: dict[str, dict[str, str]] = dataclasses.field(default_factory=dict)

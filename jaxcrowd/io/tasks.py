@@ -11,7 +11,6 @@ import polars as pl
 from jaxcrowd.errors import InputError
 from jaxcrowd.io import names, writing
 from jaxcrowd.io.answers.sheets import ANNOTATOR_MARK, ITEM_MARK
-from jaxcrowd.io.formats import nested
 from jaxcrowd.io.notices import Caution, count, listing
 from jaxcrowd.io.table import unique_names
 from jaxcrowd.registry import TOOLS
@@ -84,12 +83,7 @@ def tasks_for(
 
 
 def _rows(data: pl.DataFrame, size: int) -> list[dict[str, Any]]:
-    """With the lists and objects that a table holds as text."""
-    packed = [c.name for c in data if nested.samples(c, r'^(\[["\[{\d]|\{")')]
-    rows = data.to_dicts() if data.width else [{} for _ in range(size)]
-    for row in rows:
-        row |= {title: nested.parsed(row[title] or "") or row[title] for title in packed}
-    return rows
+    return data.to_dicts() if data.width else [{} for _ in range(size)]
 
 
 def _plain(table: pl.DataFrame, notices: list[str]) -> pl.DataFrame:
@@ -121,7 +115,7 @@ def prediction(name: str, control: Mapping[str, str], answer: Any) -> dict[str, 
     """One question's part in the `result` of a Label Studio prediction."""
     form = control["type"]
     if form in ("rating", "number"):
-        value: Any = round(answer) if form == "rating" else answer
+        value: Any = round(float(answer)) if form == "rating" else float(answer)
     else:
         value = names.as_text(pl.Series(answer if isinstance(answer, list) else [answer])).to_list()
         value = [path.split(" > ") for path in value] if form == "taxonomy" else value

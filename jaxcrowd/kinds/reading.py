@@ -14,10 +14,10 @@ from jaxcrowd.io.answers import likeness
 from jaxcrowd.io.formats import sources
 from jaxcrowd.io.formats.sources import Source
 from jaxcrowd.io.jobs import Job
-from jaxcrowd.io.notices import Caution, Misfit, listing
+from jaxcrowd.io.notices import Caution, ListLike, listing
 from jaxcrowd.io.options import ReadOptions, given_schema
 from jaxcrowd.io.reading import job_of
-from jaxcrowd.io.refusals import Ambiguity, SeveralQuestions, SeveralTags
+from jaxcrowd.io.refusals import Ambiguity, SeveralQuestions
 from jaxcrowd.io.schema import Schema, spelled
 from jaxcrowd.io.table import Table
 from jaxcrowd.kinds import remedies
@@ -48,6 +48,7 @@ class Opened:
     ) -> None:
         self._source, self._takes_several = source, takes_several
         self._classes, self._options = model.classes if model else None, options
+        self._model_kind = model and model.kind
         self.given = self._schema(options)
         self.tables: list[Table] = []
         with remedies.tried(self._trial, lambda: ""):
@@ -162,25 +163,20 @@ class Opened:
             given = dataclasses.replace(
                 given, question_column=asked.column or given.question_column
             )
-            return job_of(asked.tables, given, options, asked.name, others)
+            return job_of(asked.tables, given, options, asked.name, others, asked.unread)
 
         stated = options.get("kind") or ("tags" if options.get("multilabel") else None)
-        if kind := asked.kind or stated:
+        if kind := asked.kind or stated or self._model_kind:
             return read(kind)
         if asked.hint not in (None, "choice"):
             return read(str(asked.hint))
         try:
             job = read("choice")
-        except SeveralTags:
-            return read("tags")
-        except InputError as refusal:
-            if "--kind rating" not in str(refusal):
+        except Ambiguity as refusal:
+            if list(next(iter(refusal.readings), ())) != ["kind"]:
                 raise
-            return read("rating")
-        if (
-            any(isinstance(n, Misfit) and "--multilabel" in n for n in job.notices)
-            and not asked.hint
-        ):
+            return read(refusal.readings[0]["kind"])
+        if not asked.hint and any(isinstance(notice, ListLike) for notice in job.notices):
             return read("tags")
         if not (sign := likeness.sign_of_ratings(job)):
             return job

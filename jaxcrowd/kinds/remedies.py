@@ -9,7 +9,7 @@ from jaxcrowd.annotations import Annotations
 from jaxcrowd.errors import InputError
 from jaxcrowd.io.jobs import Job
 from jaxcrowd.io.layouts import signs
-from jaxcrowd.io.notices import Misfit, listing
+from jaxcrowd.io.notices import ListLike, Misfit, listing
 from jaxcrowd.io.refusals import Ambiguity, Reading
 
 _MAX_TRIALS, _MAX_SHOWN, _MANY_ANSWERS = 24, 4, 100
@@ -55,7 +55,7 @@ def _working(
             continue
         else:
             misfits = [n for job in jobs for n in job.notices if isinstance(n, Misfit)]
-            if any("--multilabel" in notice for notice in misfits) and "kind" not in reading:
+            if any(isinstance(notice, ListLike) for notice in misfits) and "kind" not in reading:
                 pending.insert(0, {**reading, "kind": "tags"})
             elif (
                 not misfits

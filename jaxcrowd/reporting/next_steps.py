@@ -19,11 +19,18 @@ class Invocation(NamedTuple):
     Attributes:
         reading: The annotations, and the flags that read them.
         modelling: The flags of the label model.
+        prefix: What keeps the files of one question from replacing those of another.
     """
 
     reading: str = "ANNOTATIONS"
     modelling: str = ""
     gold: str = "GOLD"
+    prefix: str = ""
+
+    @property
+    def sheet(self) -> str:
+        """A name for a new sheet."""
+        return f"new_{self.gold}" if self.gold == self.prefix + _SHEET else self.prefix + _SHEET
 
 
 class NextStep(NamedTuple):
@@ -55,11 +62,13 @@ def _gold_is_unrelated(check: Check) -> bool:
 
 def _for_verdict(ruling: Ruling, check: Check, goal: Goal, typed: Invocation) -> list[NextStep]:
     size = min(_SHEET_SIZE, check.num_items)
-    sheet = f"new_{_SHEET}" if typed.gold == _SHEET else _SHEET
+    sheet = typed.sheet
     sample = f"jaxcrowd sample {typed.reading} --size {size} --out {sheet}"
     aggregate = " ".join(filter(None, ["jaxcrowd aggregate", typed.reading, typed.modelling]))
     gold = typed.gold if ruling.checked else sheet
-    accept = f"{aggregate} --gold {gold} --precision {goal.precision:g} --out labels.csv"
+    accept = (
+        f"{aggregate} --gold {gold} --precision {goal.precision:g} --out {typed.prefix}labels.csv"
+    )
     ask = f"an expert label {count(size, 'random item')}"
     if size == check.num_items:
         ask = "an expert label every item, as there are so few"
@@ -81,11 +90,15 @@ def _for_verdict(ruling: Ruling, check: Check, goal: Goal, typed: Invocation) ->
         return steps
 
     if ruling.verdict == USABLE and ruling.checked:
-        steps = [NextStep("Write the labels.", f"{aggregate} --gold {gold} --out labels.csv")]
+        steps = [
+            NextStep(
+                "Write the labels.", f"{aggregate} --gold {gold} --out {typed.prefix}labels.csv"
+            )
+        ]
     elif ruling.verdict == USABLE:
         steps = [
             NextStep(f"To be sure, have {ask}, and {again}.", sample),
-            NextStep("Write the labels.", f"{aggregate} --out labels.csv"),
+            NextStep("Write the labels.", f"{aggregate} --out {typed.prefix}labels.csv"),
         ]
     elif check.drawing is not None:
         steps = [NextStep(f"To be sure, have {ask}, and {again}.", sample)] * bool(
@@ -106,7 +119,9 @@ def _review(check: Check, goal: Goal, typed: Invocation, accept: str) -> list[Ne
     if not accepted:
         remedy = check.accept(goal.precision).notice.split(": ", 1)[-1]
         remedy = remedy.replace("jaxcrowd sample", f"jaxcrowd sample {typed.reading}")
-        remedy = remedy.replace("--top-up SHEET", f"--top-up {typed.gold} --out longer_{_SHEET}")
+        remedy = remedy.replace(
+            "--top-up SHEET", f"--top-up {typed.gold} --out {typed.prefix}longer_{_SHEET}"
+        )
         return [
             NextStep(f"Nothing can be accepted at {needed} right yet: {remedy}."),
             NextStep("Once that is done, accept what you can, and review the rest.", accept),

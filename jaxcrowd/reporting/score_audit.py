@@ -136,7 +136,7 @@ def _next_steps(
 ) -> list[NextStep]:
     """`is_sampled` says that there is a random sample of gold, which did not check the verdict."""
     size = min(_SHEET_SIZE, int(np.count_nonzero(compared.job.num_answers)))
-    sheet = "new_sheet.csv" if typed.gold == "sheet.csv" else "sheet.csv"
+    sheet = typed.sheet
     has_gold = ruling.checked or compared.job.gold is not None
     gold = f"--gold {typed.gold}" * has_gold
     flags = " ".join(filter(None, [typed.reading, typed.modelling, gold]))
@@ -157,10 +157,14 @@ def _next_steps(
         )
     if ruling.verdict != USABLE:
         advice = "Buy more answers where they help most."
-        steps.append(NextStep(advice, f"jaxcrowd suggest {flags} --budget {size} --out next.csv"))
+        steps.append(
+            NextStep(
+                advice, f"jaxcrowd suggest {flags} --budget {size} --out {typed.prefix}next.csv"
+            )
+        )
     if ruling.verdict != NOT_USABLE:
         advice = "Write the scores." + " Go by their intervals." * (ruling.verdict != USABLE)
-        steps.append(NextStep(advice, f"jaxcrowd aggregate {flags} --out scores.csv"))
+        steps.append(NextStep(advice, f"jaxcrowd aggregate {flags} --out {typed.prefix}scores.csv"))
     if num_flagged:
         steps.append(NextStep(f"Read some work of the {count(num_flagged, 'flagged annotator')}."))
     return steps

@@ -181,6 +181,10 @@ def load_label_model(path: str | os.PathLike[str]) -> LabelModel:
 def with_names_of(job: Job, role: str, known: pl.Series) -> tuple[Job, np.ndarray]:
     """The job with the model's other `annotators` or `items` added, and their codes there or -1."""
     code = names.lookup(known, getattr(job, role))
+    if (code < 0).all() and known.dtype == pl.String:
+        # An earlier release put the name of a JSON object before its keys: `votes.ann`.
+        bare = known.str.strip_prefix(f"{job.question.name}.")
+        code = names.lookup(bare, getattr(job, role)) if bare.is_unique().all() else code
     if len(new := getattr(job, role).filter(code < 0)):
         job = job.with_notices(
             f"{count(len(new), role[:-1])} new to the model ({listing(new, limit=3)}) started "

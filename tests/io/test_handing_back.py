@@ -254,3 +254,73 @@ def test_apostrophes_are_counted_and_the_named_formats_are_exact(run):
     ):
         assert "apostrophe" not in run(f"{command} -o out.{name}")
         assert read_fn(f"out.{name}")["item", "label"].rows() == [("@bob", "+ve"), ("x", "-1")]
+
+
+def hits(inputs, who_fn):
+    return [
+        {"HITId": f"H{who}{n}" if len(row) > 1 else f"H{n}", "WorkerId": who, "Answer.k": "cat"}
+        | {f"Input.{title}": cell for title, cell in row.items()}
+        for n, row in enumerate(inputs)
+        for who in who_fn(row)
+    ]
+
+
+def test_a_second_batch_on_mturk_joins_the_first(run):
+    texts = [f"{text} 😀" for text in TEXTS.values()]
+    Path("a.csv").write_text(
+        as_csv(hits([{"text": text} for text in texts], lambda _: "ab")), "utf-8"
+    )
+    run("suggest a.csv --budget 4 --annotators c --to mturk --method majority_vote -o next.csv")
+    Path("b.csv").write_text(as_csv(hits(rows_of("next.csv"), lambda _: "c")), "utf-8")
+    job = read_job(["a.csv", "b.csv"])
+    assert sorted(job.items) == sorted(texts) and job.num_answers.sum() == 52
+    assert (read_job("a.csv", gold="b.csv").gold >= 0).sum() == 4
+
+
+def test_a_second_batch_on_toloka_joins_the_first_by_its_inputs(file):
+    def pool(name, rows):
+        results = [
+            {
+                "INPUT:text": TEXTS[i],
+                "OUTPUT:k": s,
+                "ASSIGNMENT:task_id": name + i,
+                "ASSIGNMENT:worker_id": w,
+            }
+            for i, w, s in rows
+        ]
+        return file(as_csv(results), f"{name}.tsv")
+
+    first, second = pool("a", ROWS[:-5]), pool("b", ROWS[-5:])
+    assert answers_of(read_job([first, second])) == {TEXTS[i]: each for i, each in PET.items()}
+    known = read_job(first, gold=pool("c", [("k1", "expert", "fox")]))
+    assert known.gold[known.items.index_of("ak1")] == 2
+
+
+def test_a_later_csv_export_joins_the_json_and_has_no_question_of_ours(file):
+    tasks, _ = simulated_export()
+    marks = {"jaxcrowd_item": 1, "jaxcrowd_annotator": "7"}
+    later = [
+        {"id": 99, "annotator": who, "annotation_id": who, "lead_time": 1, "tone": tone}
+        | {"stars": json.dumps([{"rating": who - 5}]), **marks}
+        for who, tone in ((7, "pos"), (8, "neg"))
+    ]
+    jobs = jobs_of([file(json.dumps(tasks), "a.json"), file(as_csv(later))])
+    assert {name: job.num_answers[0] for name, job in jobs.items()} == {"tone": 6, "stars": 6}
+
+
+def test_an_experts_comparisons_come_back_from_a_tool(run):
+    battles = [
+        {"prompt": n, "left": "a", "right": "b", "judge": "j", "winner": "a"} for n in range(5)
+    ]
+    Path("a.csv").write_text(as_csv(battles))
+    run("sample a.csv --kind pairs --size 3 --to mturk -o next.csv")
+    done = [row | {"Answer.k": "right"} for row in hits(rows_of("next.csv"), lambda _: "e")]
+    Path("b.csv").write_text(as_csv(done))
+    expert = read_job("a.csv", kind="pairs", gold="b.csv").question.expert
+    assert expert.outcome.tolist() == [0] * 3 and expert.matchup.max() < 5
+
+
+def test_a_rating_that_was_read_as_a_class_goes_back_as_a_number(file):
+    path = file(json.dumps(simulated_export()[0]))
+    task = jaxcrowd.aggregate(path, label="stars", to="label_studio", **BY_VOTE).tasks[0]
+    assert task["predictions"][0]["result"][0]["value"]["rating"] in range(1, 6)

@@ -459,3 +459,168 @@ def test_runs_are_pooled_for_every_kind(file):
         for n, won in enumerate(each)
     ]
     assert read_job(file(as_csv(battles)), kind="pairs").annotations.outcome.tolist() == [1, 0.5]
+
+
+def beside(**more):
+    return as_lines(wide(**{name: lambda item, cell=cell: cell for name, cell in more.items()}))
+
+
+def numbered(item):
+    return int(item[1:])
+
+
+BESIDE = {
+    "lengths": as_csv(
+        wide(word_count=lambda i: numbered(i) % 7, char_count=lambda i: 40 - numbered(i))
+    ),
+    "probabilities": as_csv(
+        wide(p_a=lambda i: numbered(i) / 50, p_b=lambda i: 1 - numbered(i) / 50)
+    ),
+    "tokens": beside(tokens=["a", "b", "a"]),
+    "references": beside(references=["Paris", "Paris", "Lyon"]),
+    "an output": beside(prediction={"words": "Paris", "lang": "en"}),
+    "turns": as_lines(long(turns=lambda *_: [{"author": "user", "text": "Hi"}])),
+    "comments": as_csv(
+        [{"id": i, "text": "x", "model": w, "label": s, "Comments": ""} for i, w, s in ROWS]
+    ),
+    "the text twice": as_csv(wide(text_y=TEXTS.get)),
+    "a footer": as_csv(wide()) + ",,,,\nKappa,,0.61,,\n% agreement,,78%,,\n",
+}
+
+
+@pytest.mark.parametrize("form", BESIDE)
+def test_what_stands_beside_the_answers_is_not_taken_for_them(file, form):
+    assert answers_of(read_job(file(BESIDE[form]))) == PET
+
+
+def test_a_total_is_no_class_and_no_item(file):
+    rows = records(lambda i: {f"n_{c}": VOTES[i].count(c) for c in CLASSES} | {"n_total": 3})
+    totals = {"id": "Total"} | {k: sum(r[k] for r in rows) for k in list(rows[0])[2:]}
+    for text in (as_csv([*rows, totals]), as_csv(rows).replace(",", ", ")):
+        assert votes_of(read_job(file(text))) == sorted_votes(PET)
+    with pytest.raises(InputError, match="votes for one class"):
+        read_job(file(as_csv(records(lambda i: {"cat_votes": VOTES[i].count("cat"), "total": 3}))))
+
+
+def test_an_item_may_be_called_average(file):
+    rows = [{"word": item, **each} for item, each in STARS.items()]
+    assert "average" in read_job(file(as_csv([*rows, rows[0] | {"word": "average"}]))).items
+
+
+def test_a_mean_under_any_name_is_no_rater(file):
+    rows = [
+        {"id": i, **each, "overall": round(np.mean([*each.values()]), 2)}
+        for i, each in STARS.items()
+    ]
+    assert read_job(file(as_csv(rows)), kind="rating").annotators.to_list() == PEOPLE
+
+
+def test_counts_in_a_list_and_annotators_under_their_class(file):
+    counted = records(lambda i: {"votes": [2 * VOTES[i].count(c) for c in CLASSES]})
+    expected = {i: sorted(2 * [CLASSES.index(vote) for vote in VOTES[i]]) for i in ITEMS}
+    assert votes_of(read_job(file(as_lines(counted)))) == expected
+    inverted = records(
+        lambda i: {
+            "label_distribution": {c: [w for w in PEOPLE if PET[i][w] == c] for c in CLASSES}
+        }
+    )
+    assert answers_of(read_job(file(as_lines(inverted)))) == PET
+
+
+def by_system(cells_fn):
+    return [
+        {"id": numbered(i) // 3, "system": "xyz"[numbered(i) % 3], **cells_fn(i)} for i in ITEMS
+    ]
+
+
+SHARED_IDS = {
+    "long": [
+        row | {"judge": w, "label": s}
+        for row, i in zip(by_system(lambda _: {}), ITEMS, strict=True)
+        for w, s in PET[i].items()
+    ],
+    "other judges for each": [
+        row | {"judge": w + row["system"], "label": s}
+        for row, i in zip(by_system(lambda _: {}), ITEMS, strict=True)
+        for w, s in PET[i].items()
+    ],
+    "wide": by_system(PET.get),
+    "packed": by_system(lambda i: {"labels": VOTES[i]}),
+    "counts": by_system(lambda i: {c: VOTES[i].count(c) for c in CLASSES}),
+}
+
+
+@pytest.mark.parametrize("form", SHARED_IDS)
+def test_systems_under_one_id_are_items_of_their_own(file, form):
+    job = read_job(path := file(as_lines(SHARED_IDS[form])))
+    expected = {f"{numbered(i) // 3} | {'xyz'[numbered(i) % 3]}": sorted(VOTES[i]) for i in ITEMS}
+    assert votes_of(job) == expected
+    assert_reproduced(path, job)
+
+
+def test_samples_that_are_other_outputs_are_not_pooled(file):
+    rows = [
+        {"question_id": r["id"], "sample": r["system"], "judge": r["judge"], "label": r["label"]}
+        for r in SHARED_IDS["long"]
+    ]
+    assert len(read_job(file(as_csv(rows))).items) == 24
+
+
+def test_an_annotator_is_never_part_of_the_item(file):
+    rows = [{"id": i, "rater_id": w} | {c: int(c == s) for c in CLASSES} for i, w, s in ROWS]
+    assert answers_of(read_job(file(as_csv(rows)))) == PET
+
+
+def test_files_that_number_the_texts_their_own_way(file):
+    def shuffled(who):
+        rows = random.Random(who).sample(own_file(who), len(ITEMS))
+        return as_csv([row | {"id": number} for number, row in enumerate(rows)])
+
+    job = read_job(file(as_zip({f"{who}_batch1.csv": shuffled(who) for who in PEOPLE})))
+    assert answers_of(job) == {TEXTS[item]: each for item, each in PET.items()}
+
+
+def test_a_file_for_each_question_is_refused_with_the_flag(file):
+    files = {
+        f"{q}.csv": as_csv([{"id": i, **a[i]} for i in ITEMS]) for q, a in (("a", PET), ("b", SIZE))
+    }
+    with pytest.raises(InputError) as refusal:
+        read_job(path := file(as_zip(files)))
+    assert any("@file" in note for note in refusal.value.__notes__)
+    found = jobs_of(path, question_column="@file")
+    assert [answers_of(job) for job in found.values()] == [PET, SIZE]
+
+
+def test_a_header_of_two_rows(file):
+    rows = [[i, *(a[i][w] for w in PEOPLE for a in (PET, SIZE))] for i in ITEMS]
+    text = ",ann,,bo,,cy,\nid" + ",pet,size" * 3 + "".join("\n" + ",".join(row) for row in rows)
+    assert [answers_of(job) for job in jobs_of(file(text)).values()] == [PET, SIZE]
+
+
+def test_r_leaves_its_row_names_without_a_title(file):
+    rows = (f'"{n + 1}" ' + " ".join(VOTES[item]) for n, item in enumerate(ITEMS))
+    job = read_job(file('"ann" "bo" "cy"\n' + "\n".join(rows)))
+    assert list(answers_of(job).values()) == list(PET.values())
+
+
+def test_models_in_the_rows_do_not_turn_a_small_table(file):
+    text = "name,ann,bo,cy\ngpt4,x,x,x\nclaude,x,y,x\nllama,x,x,y\nqwen,x,x,x\n"
+    assert read_job(file(text)).annotators.to_list() == PEOPLE
+
+
+def test_spellings_of_a_question_are_merged(file):
+    text = SEVERAL["a column names them"].replace("size", "Size ", 5)
+    assert answers_of(jobs_of(file(text))["size"]) == SIZE
+
+
+def test_gold_for_another_question_is_refused(file):
+    path = file(SEVERAL["a column names them"])
+    for gold in ("item,question,label\nk0,size,cat\n", "item,size\nk0,cat\n"):
+        with pytest.raises(InputError, match="another question"):
+            read_job(path, question="pet", gold=file(gold, "gold.csv"))
+
+
+def test_a_model_with_the_names_of_an_earlier_release(file):
+    path = file(as_lines(records(lambda i: {"votes": PET[i]})))
+    old = jaxcrowd.aggregate(path, annotator="votes.ann,votes.bo,votes.cy", method="majority_vote")
+    assert len(jaxcrowd.aggregate(path, model=old.model, update=True).model.annotators) == 3

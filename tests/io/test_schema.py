@@ -181,7 +181,7 @@ def test_json_that_only_looks_like_label_studio(triples, file):
     task = {"id": 1, "data": {}, "annotations": [{"worker": "a", "result": "x"}]}
     with pytest.raises(InputError, match="Label Studio"):
         read_job(file(json.dumps([task])))
-    assert triples(file(json.dumps([task])), layout="long") == [("1", "a", "x")]
+    assert triples(file(json.dumps([task])), layout="packed") == [("1", "a", "x")]
 
 
 def test_gold_beside_several_items_is_about_its_own(file):

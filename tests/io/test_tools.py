@@ -407,3 +407,38 @@ def test_flags_that_read_an_export_as_a_plain_table_still_do(file):
     assert answers_of(read_job(nested, item="id", annotator="user_id", label="value")) == PET
     boxes = file(mturk(lambda i, w: {c: {"on": PET[i][w] == c} for c in CLASSES}))
     assert answers_of(read_job(boxes, label="taskAnswers")) == PET
+
+
+def test_label_studio_batches_with_one_field_in_common_stay_apart(file):
+    def batch(name, start):
+        data = ({"prompt": TEXTS[item], "response": f"{name} {item}"} for item in ITEMS)
+        return [
+            task(i, id=start + n, data=d) for n, (i, d) in enumerate(zip(ITEMS, data, strict=True))
+        ]
+
+    for start in (0, 100):
+        paths = [
+            file(json.dumps(batch(*each)), f"{each[0]}.json") for each in (("a", 0), ("b", start))
+        ]
+        job = read_job(paths)
+        assert (len(job.items), job.annotators.to_list()) == (48, PEOPLE)
+
+
+def test_numbered_answers_with_other_labels_are_questions_and_an_age_is_none(file):
+    rows = [
+        {"HITId": i, "WorkerId": w, "Input.s1": i, "Input.s2": i, "Answer.q1": s}
+        | {"Answer.q2": SIZE[i][w], "Answer.age": 20 + len(w)}
+        for i, w, s in ROWS
+    ]
+    assert [answers_of(job) for job in jobs_of(file(as_csv(rows))).values()] == [PET, SIZE]
+
+
+def test_a_forms_alternating_questions_and_its_respondents_age(file):
+    def cells(who):
+        return {f"{q} of {i}?": a[i][who] for i in ITEMS for q, a in BOTH.items()} | {
+            "Age": len(who)
+        }
+
+    jobs = jobs_of(file(as_csv(respondents(google_own, cells))))
+    assert list(jobs) == ["cat/dog/fox", "big/small"]
+    assert answers_of(jobs["big/small"]) == {f"size of {i}?": each for i, each in SIZE.items()}

@@ -20,7 +20,7 @@ from jaxcrowd.io.answers.reader import (
     GoldRows,
 )
 from jaxcrowd.io.layouts import columns
-from jaxcrowd.io.notices import Misfit, count, listing, quoted
+from jaxcrowd.io.notices import ListLike, Misfit, count, listing, quoted
 from jaxcrowd.io.refusals import Ambiguity, SeveralTags
 from jaxcrowd.io.schema import Names, Schema, spelled
 from jaxcrowd.io.table import Table
@@ -126,8 +126,8 @@ def _unwrapped(labels: pl.Series, name: str) -> pl.Series:
     lists = {row: chosen for row, chosen in parsed.items() if len(set(chosen)) > 1}
     if votes := [row for row, chosen in lists.items() if len(set(chosen)) < len(chosen)]:
         raise InputError(
-            f"{name}: the answer {quoted(distinct[votes[0]])} looks like a list of votes. "
-            "If it is, pass --layout packed and leave out --annotator"
+            f"{name}: the answer {quoted(distinct[votes[0]])} looks like a list of votes, "
+            "but stands beside one annotator. Give each answer a row, or the annotators a list"
         )
     if lists:
         raise SeveralTags(
@@ -148,7 +148,7 @@ def _hint_at_lists(answers: AnswerRows, found: pl.Series, name: str, notices: li
             f"{quoted(example)}. {_HINT}; to read each as one class, name the column with --label"
         )
     notices.append(
-        Misfit(f"{quoted(example)} looks like a list, but was read as one class. {_HINT}")
+        ListLike(f"{quoted(example)} looks like a list, but was read as one class. {_HINT}")
     )
 
 

@@ -8,11 +8,12 @@ import polars as pl
 from jaxcrowd.errors import InputError
 from jaxcrowd.io import names
 from jaxcrowd.io.notices import Caution, Misfit, count, listing, quoted
+from jaxcrowd.io.refusals import Ambiguity
 
 MAX_CLASSES = 10_000
 MANY_CLASSES = 500
 _FEW_CLASSES = 50
-GAP_WORDS = ["na", "n/a", "#n/a", "<na>", "null", "nil", "\\n", "-", "--", "?", ".", "skipped"]
+GAP_WORDS = ["na", "n/a", "#n/a", "<na>", "null", "nil", "\\n", "-", "--", "?", ".", "*", "skipped"]
 
 
 @dataclasses.dataclass(frozen=True)
@@ -140,11 +141,12 @@ def refuse_free_text(
 
 
 def too_many_classes(classes: pl.Series, name: str) -> InputError:
-    return InputError(
+    return Ambiguity(
         f"{name}: the labels make {len(classes):,} classes ({listing(classes, limit=3)}), which "
         "looks like free text, measurements or ids. Name the column of classes with --label. The "
         f"limit is {MAX_CLASSES:,} classes, or {MANY_CLASSES} if annotators hardly ever agree"
-        + _if_ratings(classes)
+        + _if_ratings(classes),
+        *([{"kind": "rating"}] if _if_ratings(classes) else []),
     )
 
 

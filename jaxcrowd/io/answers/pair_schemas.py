@@ -5,7 +5,7 @@ import dataclasses
 from jaxcrowd.io import names, roles
 from jaxcrowd.io.answers import sides, winners
 from jaxcrowd.io.exports.base import Export, present, varying
-from jaxcrowd.io.layouts import checks, columns
+from jaxcrowd.io.layouts import columns, item_keys
 from jaxcrowd.io.layouts.base import Layout
 from jaxcrowd.io.layouts.long import Long
 from jaxcrowd.io.layouts.wide import Wide
@@ -44,7 +44,7 @@ def _long(table: Table, given: Schema) -> Schema:
     if not schema.annotator and table.has_siblings and not table.is_unnamed:
         schema = dataclasses.replace(schema, annotator=table.add_stems())
     if schema.run is None and schema.annotator and schema.item:
-        schema = dataclasses.replace(schema, run=checks.run_column(table, schema))
+        schema = dataclasses.replace(schema, run=item_keys.run_column(table, schema))
     if not schema.item and schema.prompt is None:  # The rankings' `item` is what they are about.
         about = [title for title in schema.spare if roles.rank(title, "item") == 0]
         schema = dataclasses.replace(schema, prompt=tuple(about[:1]) or None)

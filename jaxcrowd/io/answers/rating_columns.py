@@ -85,4 +85,4 @@ def _counts_rows(table: Table, title: str) -> bool:
         return False
     steps = np.diff(cells.to_numpy())
     is_rising = (len(cells) > 2 and (steps == 1).all()) or (len(cells) > 7 and (steps > 0).all())
-    return bool(is_rising) or roles.rank(title, "annotator") in (0, 1)
+    return bool(is_rising) or roles.is_named(title, "annotator")

@@ -41,6 +41,7 @@ class AnswerRows:
         gold: A column of known answers, with an `item` and a `label` for each row of the table.
         unit: What the numbers were written with, such as `%`.
         is_unnamed: Whether the answers do not say whose they are, so that `annotator` is empty.
+        unread: The names of an export's other questions.
         tasks: Label Studio's own `data` of each `item`, as JSON text.
     """
 
@@ -55,6 +56,7 @@ class AnswerRows:
     gold: pl.DataFrame | None = None
     unit: str = ""
     is_unnamed: bool = False
+    unread: Sequence[str] = ()
     tasks: pl.DataFrame | None = None
 
 

@@ -12,6 +12,7 @@ from jaxcrowd.io.answers import cells
 from jaxcrowd.io.answers.classes import Spelling
 from jaxcrowd.io.answers.reader import AnswerRows
 from jaxcrowd.io.answers.sheets import ANNOTATOR_MARK, ITEM_MARK
+from jaxcrowd.io.exports import origins
 from jaxcrowd.io.formats.frames import series_of
 from jaxcrowd.io.layouts import columns, signs
 from jaxcrowd.io.layouts.base import Layout
@@ -48,7 +49,7 @@ class Export(Layout):
 
     def data_columns(self, table: Table) -> list[str]:
         """The columns that may hold the item's own data."""
-        return with_prefix(table, self.item_prefix)
+        return [c for c in with_prefix(table, self.item_prefix) if not is_mark(c)]
 
     def item_candidates(self, table: Table) -> list[str]:
         return present(table, self.item_id) or self.data_columns(table)
@@ -121,14 +122,14 @@ class Export(Layout):
         return schema
 
     def _item(self, table: Table, schema: Schema) -> Names:
-        if marked := [c for c in table.frame.columns if c.endswith(ITEM_MARK)]:
-            # A task that we wrote is about an item of an earlier batch, under a new id.
-            ids = [table.frame[c] for c in [*marked, *present(table, self.item_id)]]
-            both = names.concatenated(ids)
-            known = both[: len(ids[0])].fill_null(both[-len(ids[0]) :])
-            table.frame = table.frame.with_columns(names.narrowed(known).rename(marked[0]))
-            return (marked[0],)
+        marks = [c for c in table.frame.columns if c.endswith(ITEM_MARK)]
         found = self.item_candidates(table)
+        if marks:
+            return origins.with_marks(table, marks[0], found if len(found) == 1 else [])
+        if found == [self.item_id] and (
+            data := origins.shared_data(table, self.item_id, self.data_columns(table))
+        ):
+            return data
         if len(found) != 1:
             raise columns.absent(table, "item", found or schema.spare)
         return tuple(found)
@@ -143,6 +144,10 @@ class Export(Layout):
         found = [column for column in whole if not roles.is_remark(column)] or whole
         closed = [c for c in found if c in table.kinds or not signs.is_free_text(table.frame[c])]
         found = closed or found
+        # An annotator's age, or an attention check, is the same on all their items.
+        who = schema.annotator or tuple(present(table, self.annotator_id))
+        asked = [c for c in found if c in table.kinds or not signs.is_personal(table.frame, who, c)]
+        found = found if self.are_one_question(table, found) else asked or found
         if len(found) == 1 or self.are_one_question(table, found):
             return tuple(found)
         if found and self.are_questions(table, schema, found):
@@ -150,7 +155,7 @@ class Export(Layout):
         raise columns.ambiguous(table, "label", found or schema.columns)
 
     def item_name(self, table: Table, title: str) -> str | None:
-        is_data = title in self.data_columns(table) and not title.endswith(ITEM_MARK)
+        is_data = title in self.data_columns(table)
         return self.short_name(title) if is_data else None
 
     def short_name(self, title: str) -> str:
@@ -190,7 +195,7 @@ class Export(Layout):
         table.notices.append(
             f"read as an export of {self.tool}, with {where}the label in {listing(labels)}"
         )
-        self._count_others(table, schema, {*labels, *items, *schema.used})
+        unread = self._count_others(table, schema, {*labels, *items, *schema.used})
         return AnswerRows(
             names.stacked(parts),
             part.form,
@@ -199,24 +204,27 @@ class Export(Layout):
             guessed_label=labels if schema.is_label_guessed else (),
             own=own,
             tasks=tasks,
+            unread=unread,
         )
 
     def _own_columns(self, table: Table, found: Mapping[str, str]) -> dict[str, pl.Series]:
         """Under the names that they had before the tool put its prefix on them."""
         own: dict[str, pl.Series] = {}
         for title, column in found.items():
-            if not title.endswith((ITEM_MARK, ANNOTATOR_MARK)):
+            if not is_mark(title):
                 name = self.short_name(title)
                 own[title if name in own else name] = table.frame[column]
         return own
 
-    def _count_others(self, table: Table, schema: Schema, used: set[str]) -> None:
+    def _count_others(self, table: Table, schema: Schema, used: set[str]) -> list[str]:
+        """Says how many answers to other questions are left out, and gives their names."""
         others = [c for c in self.answer_columns(table, schema) if c not in used]
         others = [c for c in others if re.sub(r"[_-]?\d+(\.\w+)?$", "", c) not in table.read_apart]
         sizes = {title: int(_is_filled(table.frame[title]).sum()) for title in others}
         if others := [title for title in others if sizes[title]]:
             shown = listing(map(self.short_name, others))
             table.notices.append(f"left out {count(sum(sizes.values()), 'answer')} in {shown}")
+        return list(map(self.short_name, others))
 
     def _unwanted(self, table: Table, schema: Schema) -> np.ndarray:
         if not schema.status:
@@ -238,6 +246,10 @@ class PackedExport(Export):
 
     def recognises(self, table: Table) -> bool:
         return False
+
+
+def is_mark(title: str) -> bool:
+    return title.endswith((ITEM_MARK, ANNOTATOR_MARK))
 
 
 def _is_filled(column: pl.Series) -> pl.Series:

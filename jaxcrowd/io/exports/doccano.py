@@ -5,7 +5,6 @@ import polars as pl
 from jaxcrowd.io import names, roles
 from jaxcrowd.io.exports.base import PackedExport
 from jaxcrowd.io.formats import frames, nested
-from jaxcrowd.io.layouts import columns
 from jaxcrowd.io.notices import count
 from jaxcrowd.io.schema import Schema
 from jaxcrowd.io.table import Table
@@ -22,10 +21,11 @@ class Doccano(PackedExport):
         answers = [title for title in _ANSWERS if title in titles]
         is_listed = bool(answers and nested.samples(table.frame[answers[0]], nested.LIST))
         has_marks = "Comments" in titles or ("data" in titles and is_listed)
-        is_named = any(
-            roles.rank(c, "annotator") != 2 for c in columns.candidates(table, "annotator")
-        )
-        if not ("id" in titles and answers and (given.layout or (has_marks and not is_named))):
+        is_like = has_marks and bool(titles & {"text", "data", "filename"})
+        is_like = is_like and not any(roles.is_named(title, "annotator") for title in titles)
+        if not ("id" in titles and answers and (given.layout or is_like)):
+            return None
+        if not given.layout and table.frame.select("id", table.stems).is_duplicated().any():
             return None
         table = table.rows()
         lists = {title: _labels(table.frame[title]) for title in answers}

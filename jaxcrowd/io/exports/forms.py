@@ -40,7 +40,10 @@ class Form(survey.Survey):
         who = schema.annotator or self.respondent_columns(table)
         rest = [c for c in asked if c not in who and c in schema.columns]
         schema = dataclasses.replace(schema, annotator=who)
-        if questions := self._questions([c for c in rest if c in (table.packed or rest)]):
+        closed = [c for c in rest if table.frame[c].count() and not _is_open(table.frame[c])]
+        closed = [c for c in closed if not roles.is_personal(table.captions.get(c, c))]
+        closed = [title for title in closed if title in table.packed] or closed
+        if questions := self._grids(closed) or _by_options(table, closed):
             named = [
                 q
                 for text in given.label
@@ -62,9 +65,7 @@ class Form(survey.Survey):
             raise table.error(
                 "a form has a label in every cell; choose its columns with --item A,B"
             )
-        closed = [c for c in rest if table.frame[c].count() and not _is_open(table.frame[c])]
-        closed = [title for title in closed if title in table.packed] or closed
-        alike = survey.with_series(crossed.answer_columns(table, closed, schema), closed)
+        alike = survey.with_series(table, crossed.answer_columns(table, closed, schema), closed)
         # In a quiz each item has options of its own.
         items = alike if 2 * len(alike) >= len(closed) else closed
         if not items and not schema.item:
@@ -79,7 +80,7 @@ class Form(survey.Survey):
     def respondent_columns(self, table: Table) -> tuple[str, ...]:
         """The first column in which most rows have a name or an address of their own."""
         for cells in table.frame:
-            is_named = _WHO.search(cells.name) or roles.rank(cells.name, "annotator") in (0, 1)
+            is_named = _WHO.search(cells.name) or roles.is_named(cells.name, "annotator")
             if (
                 is_named
                 and 2 * cells.count() > len(cells)
@@ -91,11 +92,7 @@ class Form(survey.Survey):
     def has_row_for_each_answer(self, table: Table, given: Schema) -> bool:
         """Whether the form was filled in anew for each item."""
         asked = dataclasses.replace(table, frame=table.frame[self.asked(table)])
-        who = [
-            c
-            for c in table.frame
-            if _WHO.search(c.name) or roles.rank(c.name, "annotator") in (0, 1)
-        ]
+        who = [c for c in table.frame if _WHO.search(c.name) or roles.is_named(c.name, "annotator")]
         who = [c for c in who if c.count() and not (names.as_text(c) == "anonymous").any()]
         if any(cells.drop_nulls().n_unique() <= cells.count() / 2 for cells in who[:1]):
             return True
@@ -103,7 +100,7 @@ class Form(survey.Survey):
             columns.candidates(asked, "item") or len(given.annotator) > 1
         ) or crossed.looks_long(asked, Schema(given.kind))
 
-    def _questions(self, titles: list[str]) -> dict[str, dict[str, str]]:
+    def _grids(self, titles: list[str]) -> dict[str, dict[str, str]]:
         """In a grid, each question's column for each item. There are more items than questions."""
         cells = {match.groups(): match[0] for c in titles if (match := self.grid.fullmatch(c))}
         sides = [collections.Counter(key[side] for key in cells) for side in (0, 1)]
@@ -137,6 +134,31 @@ class Form(survey.Survey):
                 )
             ]
         return answers
+
+
+def _by_options(table: Table, titles: list[str]) -> dict[str, dict[str, str]]:
+    """Sets of several columns that share no option are questions, named after their options."""
+    groups: list[tuple[set[str], list[str]]] = []
+    for title in titles:
+        options, members = set(names.as_text(table.frame[title]).drop_nulls()), [title]
+        for other in [group for group in groups if group[0] & options]:
+            groups.remove(other)
+            options, members = options | other[0], other[1] + members
+        groups.append((options, members))
+    groups = [
+        (options, members) for options, members in groups if len(options) > 1 and len(members) > 2
+    ]
+    if len(groups) < 2 or sum(len(members) for _, members in groups) < 0.75 * len(titles):
+        return {}
+    place = {title: number for number, title in enumerate(titles)}
+    return {
+        re.sub("[,:]", " ", "/".join(sorted(options)[:3])): {
+            c: c for c in sorted(members, key=place.__getitem__)
+        }
+        for options, members in sorted(
+            groups, key=lambda group: min(map(place.__getitem__, group[1]))
+        )
+    }
 
 
 def _is_open(cells: pl.Series) -> bool:

@@ -8,11 +8,11 @@ from typing import Any
 import polars as pl
 
 from jaxcrowd.errors import InputError
-from jaxcrowd.io import names, roles
-from jaxcrowd.io.answers.sheets import ANNOTATOR_MARK, ITEM_MARK
+from jaxcrowd.io import roles
 from jaxcrowd.io.exports.base import (
     OTHER,
     Export,
+    is_mark,
     present,
     varying,
     with_prefix,
@@ -36,8 +36,6 @@ _FIELDS = _KEYS | {"created_at", "updated_at", "lead_time", "was_cancelled", "gr
 _FIELDS |= {"agreement", "predictions", "project", "history", roles.FILE}
 _PER_REGION = {"start", "x", "points", "rle", "ranges"}
 _TASK, _CONTROL = "@task", "@control."
-# An uploaded file gets its project's number and a random prefix.
-_UPLOAD = r"^.*/upload/\d+/[0-9a-f]{8}-"
 
 
 class LabelStudio(Export):
@@ -81,37 +79,10 @@ class LabelStudio(Export):
     def data_columns(self, table: Table) -> list[str]:
         if _is_flattened(table):
             return super().data_columns(table)
-        return [c for c in table.frame.columns if c not in _FIELDS and c not in table.kinds]
+        return [column for column in _fields(table) if column not in table.kinds]
 
     def item_candidates(self, table: Table) -> list[str]:
-        if "id" not in table.frame.columns:
-            return self.data_columns(table)
-        return self._shared_data(table) or ["id"]
-
-    def _shared_data(self, table: Table) -> list[str]:
-        """The data that names the items, where projects or installs gave them different ids."""
-        frame = table.frame.with_columns(table.stems)
-        origin = [roles.FILE, *present(table, "project")]
-        if frame.n_unique(origin) == 1:
-            return []
-        data = [
-            c for c in self.data_columns(table) if frame[c].dtype == pl.String or c.endswith("id")
-        ]
-        data = [c for c in data if not frame[c].null_count() and not roles.is_aside(c)]
-        frame = frame.with_columns(names.as_text(frame[c]).str.replace(_UPLOAD, "") for c in data)
-        num_tasks = frame.n_unique([*origin, "id"])
-        # Within a project, it must tell nearly all the tasks apart.
-        keys = [c for c in data if frame.n_unique([*origin, c]) >= 0.9 * num_tasks]
-        keys = [c for c in keys if not signs.varies(frame, [*origin, "id"], c)]
-        if not keys:
-            return []
-        key = min(keys, key=lambda c: (frame[c].n_unique(), "id" not in roles.words_of(c)))
-        tasks = frame.unique([*origin, key], keep="first", maintain_order=True)
-        if not signs.varies(tasks, [key], "id") and not signs.varies(frame, ["id"], key):
-            return []
-        table.frame = table.frame.with_columns(names.narrowed(frame[key]))
-        table.notices.append(f"the projects number their tasks differently, so {key!r} joins them")
-        return [key]
+        return ["id"] if "id" in table.frame.columns else self.data_columns(table)
 
     def propose(self, table: Table, given: Schema) -> Schema | None:
         schema = super().propose(table, given)
@@ -130,44 +101,27 @@ class LabelStudio(Export):
 
     def label_candidates(self, table: Table, schema: Schema) -> list[str]:
         if _is_flattened(table):
-            if not (labels := with_prefix(table, self.label_prefix)) and not with_prefix(
-                table, OTHER
-            ):
+            labels = with_prefix(table, self.label_prefix)
+            if not labels and not with_prefix(table, OTHER):
                 raise table.error("no annotation has a choice, a rating or a taxonomy to aggregate")
             return labels
-        fields = [c for c in self.data_columns(table) if c not in (ITEM_MARK, ANNOTATOR_MARK)]
-        fields = [c for c in fields if not roles.is_remark(c) and c not in schema.item] or fields
-        sure = self._answered(table, schema)
-        # Where all agree, only a remark varies, and few rows have one.
-        is_full = (
-            {c: 2 * table.frame[c].count() > table.frame["annotator"].count() for c in fields}
-            if "annotator" in table.frame
-            else {}
-        )
-        closed = [
-            c
-            for c in sure
-            if c in table.kinds or (is_full.get(c) and not signs.is_free_text(table.frame[c]))
-        ]
-        most = table.frame.n_unique(_task_key(table, schema))
-        few = [
-            c for c in fields if table.frame[c].drop_nulls().n_unique() <= table.frame.height / 2
-        ]
-        few = [c for c in few if table.frame[c].n_unique() < most and is_full.get(c, True)] or few
-        if closed:
-            return [
-                c
-                for c in sure
-                if c in closed
-                or (not signs.is_free_text(table.frame[c]) and _has_repeats(table.frame[c]))
-            ]
-        return few or sure or fields
+        frame = table.frame
+        num_answers = frame.get_column("annotator", default=frame[:, 0]).count()
+        # Where all agree, only a remark differs between annotators, and few of them write one.
+        usual = [c for c in _fields(table) if 2 * frame[c].count() > num_answers]
+        answered = [c for c in self._answered(table, schema) if not signs.is_free_text(frame[c])]
+        if any(title in table.kinds or title in usual for title in answered):
+            return [c for c in answered if c in table.kinds or c in usual or _has_repeats(frame[c])]
+        fields = [c for c in _fields(table) if not roles.is_remark(c) and c not in schema.item]
+        few = [c for c in fields if frame[c].drop_nulls().n_unique() <= frame.height / 2]
+        num_tasks = frame.n_unique(_task_key(table, schema))
+        shared = [c for c in few if c in usual and frame[c].n_unique() < num_tasks]
+        return shared or few or self._answered(table, schema) or fields or _fields(table)
 
     def _answered(self, table: Table, schema: Schema) -> list[str]:
         """The columns of a CSV or JSON-MIN export that cannot be a task's own data."""
-        fields = [c for c in table.frame.columns if c not in _FIELDS]
-        differing = varying(table, _task_key(table, schema), fields)
-        return [c for c in fields if c in table.kinds or c in differing]
+        differing = varying(table, _task_key(table, schema), _fields(table))
+        return [c for c in _fields(table) if c in table.kinds or c in differing]
 
     def answer_columns(self, table: Table, schema: Schema) -> list[str]:
         if _is_flattened(table):
@@ -213,6 +167,11 @@ class LabelStudio(Export):
                     f"{place} {number}: not laid out as a Label Studio task; export it again"
                 ) from error
         return numbered
+
+
+def _fields(table: Table) -> list[str]:
+    """The tasks' data and the answers, which a CSV or JSON-MIN export does not tell apart."""
+    return [c for c in table.frame.columns if c not in _FIELDS and not is_mark(c)]
 
 
 def _has_repeats(column: pl.Series) -> bool:

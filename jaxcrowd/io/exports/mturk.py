@@ -2,13 +2,15 @@
 
 import collections
 import dataclasses
+import html
 import re
+from collections.abc import Iterable
 
 import polars as pl
 
 from jaxcrowd.io import names, roles
 from jaxcrowd.io.exports import crowd_elements
-from jaxcrowd.io.exports.base import Export, in_slot, present
+from jaxcrowd.io.exports.base import Export, in_slot, is_mark, present, with_prefix
 from jaxcrowd.io.formats import nested
 from jaxcrowd.io.layouts import columns
 from jaxcrowd.io.notices import listing
@@ -16,6 +18,7 @@ from jaxcrowd.io.refusals import SeveralQuestions
 from jaxcrowd.io.schema import Names, Schema
 from jaxcrowd.io.table import Table
 
+_EMOJI = r"&#\d{5,7};"
 _NUMBERED = re.compile(r"(.*?)[_-]?(\d+)(\.labels?|\.on)?")
 
 
@@ -40,6 +43,11 @@ class MTurk(Export):
             forms = nested.values(table, packed[0], list)
             rows = [crowd_elements.fields(each, self.label_prefix) for each in forms]
             table = nested.spread(table, rows, packed)
+        if any(map(is_mark, table.frame.columns)):  # The emoji of our tasks were written as HTML.
+            inputs = [
+                c for c in table.frame[with_prefix(table, self.item_prefix)] if c.dtype == pl.String
+            ]
+            table.frame = table.frame.with_columns(map(_with_emoji, inputs))
         by_number = bool(_numbered(self.data_columns(table)))
         return crowd_elements.with_groups(table, self.label_prefix, given, by_number=by_number)
 
@@ -72,6 +80,9 @@ class MTurk(Export):
         elif any(column not in numbered and not roles.is_remark(column) for column in fields):
             return None
         label = [s for s, n in answers.items() if any(set(n) == set(i) for i in inputs.values())]
+        label = [
+            stem for stem in label if given.label or _share_labels(table, answers[stem].values())
+        ]
         label = [stem for stem in label if not roles.is_remark(stem)] or label
         if len(label) > 1:
             raise SeveralQuestions(table.name, label)
@@ -94,6 +105,19 @@ class MTurk(Export):
             f"each HIT has several items; give --item one of {listing(stems)}, or name whole "
             "columns with --item and --label"
         )
+
+
+def _with_emoji(cells: pl.Series) -> pl.Series:
+    rows = cells.str.contains(_EMOJI).arg_true()
+    texts = [re.sub(_EMOJI, lambda match: html.unescape(match[0]), text) for text in cells[rows]]
+    return cells.clone().scatter(rows, texts) if texts else cells
+
+
+def _share_labels(table: Table, titles: Iterable[str]) -> bool:
+    """Whether numbered answers may be to one question; of a few, that cannot be told."""
+    found = [set(names.as_text(table.frame[title]).drop_nulls()) for title in titles]
+    is_closed = table.frame.height >= 10 and all(1 < len(each) <= 5 for each in found)
+    return not is_closed or any(found[0] & each for each in found[1:])
 
 
 def _number(title: str) -> str | None:

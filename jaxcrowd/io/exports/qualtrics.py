@@ -34,9 +34,11 @@ class Qualtrics(Form):
             titles = unique_names(own.get(c, c) for c in frame.columns)
             frame = frame.rename(dict(zip(frame.columns, titles, strict=True)))
         key = next((c for c in frame.columns if c.casefold() == "responseid"), None)
-        has_ids = (
-            names.as_text(frame[:, 0]).str.starts_with('{"ImportId"').fill_null(False).to_numpy()
-        )
+        texts = (cells for cells in frame[:, :5] if cells.dtype == pl.String)
+        marks = [
+            cells.str.starts_with('{"ImportId"').fill_null(False).to_numpy() for cells in texts
+        ]
+        has_ids = np.any([np.zeros(frame.height, bool), *marks], axis=0)
         if not has_ids.any() and not (key and {"StartDate", "EndDate"} <= set(frame.columns)):
             return None
         is_text = np.roll(has_ids, -1)

@@ -25,6 +25,7 @@ _TABLE = re.compile(
     rf"(?i)\.(csv|tsv|txt|json|jsonl|ndjson|manifest|parquet|arrow|feather|xlsx?|ods){_PACKED}"
 )
 _ABOUT = re.compile(r"(?i)(^|/)(readme|licen[sc]e|source|dataset_info|metadata)\.[^/]*$")
+_BATCH = re.compile(r"(?i)[\W_]+(batch|part|chunk|day|week|session)[\W_]*\d+$")
 # A job of SageMaker keeps the same answers a second time, and its results, beside this folder.
 _RESPONSES = "worker-response/"
 
@@ -104,8 +105,11 @@ def _files(
         inside = (
             path.relative_to(folder).as_posix() for path in folder.rglob("*") if path.is_file()
         )
+        size = packed = 0
         for path in choose_fn(list(inside)):
             file = sources.loaded(os.path.join(name, path), name, how.encoding, how.limits)
+            size, packed = size + len(file.data), packed + (folder / path).stat().st_size
+            how.limits.check_size(size if size > packed else 0, packed, name)
             yield file.name, file._replace(data=sources.member(file.data, file.name, how.limits))
         return
     file = sources.loaded(source, name, how.encoding, how.limits)
@@ -114,9 +118,9 @@ def _files(
         yield name, file
         return
     size = 0
-    for path, packed in found.items():
+    for path, content in found.items():
         title = f"{file.name}/{path}" if len(found) > 1 else file.name
-        data = sources.member(packed, title, how.limits)
+        data = sources.member(content, title, how.limits)
         size += len(data)
         how.limits.check_size(size, len(file.data), file.name)
         yield f"{file.name}/{path}", file._replace(data=data, name=title)
@@ -144,7 +148,7 @@ def _check_one_shape(name: str, found: Sequence[tuple[str, Table]]) -> None:
     """Refuses a folder that also holds other tables, such as features."""
 
     def has(table: Table, role: roles.Role) -> bool:
-        return any(roles.rank(column, role) in (0, 1) for column in table.frame.columns)
+        return any(roles.is_named(column, role) for column in table.frame.columns)
 
     first = found[0][1]
     for _, table in found[1:]:
@@ -163,7 +167,7 @@ def _check_sheets(name: str, tables: Sequence[Table], *, is_named: bool) -> None
     """Sheets that name several annotators and items may be batches, versions or questions."""
 
     def varies(table: Table, role: roles.Role) -> bool:
-        found = (c for c in table.frame if roles.rank(c.name, role) in (0, 1))
+        found = (c for c in table.frame if roles.is_named(c.name, role))
         return any(column.drop_nulls().n_unique() > 1 for column in found)
 
     if not is_named and any(varies(t, "annotator") and varies(t, "item") for t in tables):
@@ -187,7 +191,7 @@ def _stems(paths: Sequence[str]) -> list[str]:
     both = [f"{folder}/{stem}" for folder, stem in zip(folders, own, strict=True)]
     for stems in ([folders] * is_dated) + [own, folders, both]:
         if len(set(stems)) == len(paths) and all(stems):
-            return stems
+            return [_BATCH.sub("", stem) or stem for stem in stems]
     return list(paths)
 
 

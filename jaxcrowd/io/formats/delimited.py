@@ -78,7 +78,15 @@ def _separator(sample: str) -> str:
 
     scores = {separator: score(separator) for separator in _SEPARATORS}
     best = max(scores, key=scores.__getitem__)
-    return " " if scores[best] < (False, 0.5) and score(" ")[2] == 1 else best
+    return " " if scores[best] < (False, 0.5) and _is_spaced(lines) else best
+
+
+def _is_spaced(lines: list[str]) -> bool:
+    """Whether spaces give rows of one width, but for a header that R leaves one short."""
+    widths = [len(row) for row in itertools.islice(_rows(map(str.strip, lines), " "), 200) if row]
+    rest = set(widths[1:]) or set(widths)
+    is_even = len(rest) == 1 and min(rest) > 1
+    return is_even and (widths[0] in rest or (widths[0] + 1 in rest and lines[0].startswith('"')))
 
 
 def _shape(data: bytes, separator: str) -> tuple[np.ndarray, np.ndarray] | None:

@@ -33,10 +33,16 @@ def as_table(
     start = _header_row(sample)
     header, has_header = sample[start], not _looks_like_data(sample[start], sample[start + 1 :])
     notices = []
-    if start:
+    if has_header and start and (joined := _under_groups(sample[start - 1], header)):
+        header = joined
+        notices.append("joined the two rows of the header")
+    elif start:
         title = quoted(next(filter(None, sample[0]), ""))
         notices.append(f"skipped {count(start, 'title row')} above the table ({title})")
     keep[: filled[start] + has_header] = False
+    if has_header and _lacks_row_names(header, sample[start + 1 :]):
+        header = ["", *header[:-1]]
+        widths = None
     if has_header:
         width = _extent(header)
         keep &= ~_repeated_headers(grid, grid.row(filled[start]), keep, notices)
@@ -87,6 +93,8 @@ def _extent(row: Row) -> int:
 
 def _header_row(rows: list[Row]) -> int:
     """The first row that names known columns, or else the first as full as those below it."""
+    if _lacks_row_names(rows[0], rows[1:]):
+        return 0
     top = rows[:MAX_TITLE_ROWS]
     fill = [sum(map(bool, row)) for row in rows]
     for number, row in enumerate(top):
@@ -101,6 +109,28 @@ def _header_row(rows: list[Row]) -> int:
         if not is_remark and (names_items or fill[number] + (not row[0]) >= usual):
             return number
     return 0
+
+
+def _under_groups(above: Row, header: Row) -> Row | None:
+    """Names that repeat under a row of groups, whose cells may be merged, get their group's."""
+    titles = [cell for cell in header if cell]
+    if len(set(titles)) == len(titles) or len(set(filter(None, above))) < 2:
+        return None
+    groups = pl.Series([cell or None for cell in above]).forward_fill()
+    return [
+        f"{group}_{cell}" if group and titles.count(cell) > 1 else cell
+        for group, cell in zip(groups, header, strict=True)
+    ]
+
+
+def _lacks_row_names(header: Row, rows: list[Row]) -> bool:
+    """R's `write.table` gives no name to the column that numbers the rows."""
+    is_short = _extent(header) == len(header) - 1 and all(row[-1] for row in rows)
+    return (
+        is_short
+        and len(rows) > 2
+        and [row[0] for row in rows] == [str(n + 1) for n in range(len(rows))]
+    )
 
 
 def _is_answer_row(row: Row, rows: list[Row], above: list[int]) -> bool:
@@ -123,6 +153,12 @@ def _looks_like_data(first: Row, rest: list[Row]) -> bool:
     numbering = [str(number) for number in range(len(cells) + 1)]
     if not rest or not cells[0] or (len(cells) > 1 and cells in (numbering[:-1], numbering[1:])):
         return False
+    if (
+        "\0".join(numbering[1:6]) in "\0".join(cells[1:])
+        and len(cells) > 5
+        and cells[-1] in numbering
+    ):
+        return not any(map(str.isalpha, cells[0]))  # Annotators that are numbered from 1.
     if any(map(roles.is_known, cells)) or roles.rank(cells[0], "item") is not None:
         return _recurs(first, rest) and not _has_second_header(first, rest[0])
     if not _has_digit(cells[0]) and all(_has_digit(row[0]) for row in rest):

@@ -139,7 +139,7 @@ def _from_lists(document: Mapping[Any, Any], lists: list[Any], name: str) -> Seq
 def _are_one_items(answers: Sequence[Record]) -> bool:
     """Whether each of the records is by another annotator."""
     rows = list(map(nested.flat, answers))
-    who = [key for key in rows[0] if roles.rank(key, "annotator") in (0, 1)]
+    who = [key for key in rows[0] if roles.is_named(key, "annotator")]
     return bool(who) and len({str(row.get(who[0])) for row in rows}) == len(rows)
 
 

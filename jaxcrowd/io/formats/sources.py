@@ -43,7 +43,15 @@ def exists(path: str) -> bool:
 def several(source: Source) -> list[Source]:
     """The inputs in `source`, which may be one or a list of paths or frames."""
     parts = list(source) if isinstance(source, list | tuple) else []
-    return parts if parts and all(is_path(p) or frames.is_frame(p) for p in parts) else [source]
+    return (
+        parts
+        if parts and all(is_path(p) or _is_records(p) or frames.is_frame(p) for p in parts)
+        else [source]
+    )
+
+
+def _is_records(source: object) -> bool:
+    return isinstance(source, list | tuple) and bool(source) and isinstance(source[0], Mapping)
 
 
 def with_members(paths: Iterable[Source]) -> list[Source]:
@@ -90,7 +98,7 @@ def tables_in(
         return [frames.from_frame(source, name)]
     if isinstance(source, Mapping):
         source = {k: v.tolist() if hasattr(v, "tolist") else v for k, v in source.items()}
-    elif not (isinstance(source, list | tuple) and source and isinstance(source[0], Mapping)):
+    elif not _is_records(source):
         return [frames.from_array(source, name)]
     try:
         return [records.from_document(source, name, flatten_fn)]

@@ -68,7 +68,7 @@ def _with_answers(filled: dict[str, pl.DataFrame], name: str) -> list[str]:
         return [title for title in filled if shared[title] >= max(len(own) / 2, 1)]
 
     # A code book and a sheet of results may have a header like that of the answers.
-    whole = [t for t in known if any(roles.rank(c, "annotator") in (0, 1) for c in headers[t])]
+    whole = [t for t in known if any(roles.is_named(c, "annotator") for c in headers[t])]
     if len(whole) == 1 or len(filled) == 1:
         return whole or list(filled)
     alike = max(map(like, whole or known or filled), key=len)

@@ -10,15 +10,14 @@ import itertools
 import polars as pl
 
 from jaxcrowd.io import names, roles
-from jaxcrowd.io.layouts import columns, crossed, signs
+from jaxcrowd.io.layouts import columns, crossed, impostors, item_keys, signs
 from jaxcrowd.io.notices import Caution, count, listing
 from jaxcrowd.io.refusals import Ambiguity, Reading
 from jaxcrowd.io.roles import Role
 from jaxcrowd.io.schema import Names, Schema, spelled
 from jaxcrowd.io.table import Table
 
-_MAX_COLUMNS, _MIN_ROWS, _MAX_READINGS = 40, 6, 3
-_SOME_AGREEMENT = 0.15
+_MAX_COLUMNS, _MIN_ROWS, _MAX_READINGS, _MAX_FREE = 40, 6, 3, 8
 
 
 def answer_like(table: Table, schema: Schema) -> list[str]:
@@ -40,7 +39,9 @@ def answer_like(table: Table, schema: Schema) -> list[str]:
 
 def _agreed_on(table: Table, schema: Schema, titles: list[str]) -> list[str]:
     frame = signs.some_items(table.frame, schema.item) if titles else table.frame
-    return [t for t in titles if signs.agreement_within(frame, schema.item, t) > _SOME_AGREEMENT]
+    return [
+        t for t in titles if signs.agreement_within(frame, schema.item, t) > signs.SOME_AGREEMENT
+    ]
 
 
 def questions(table: Table, schema: Schema) -> list[str]:
@@ -56,6 +57,7 @@ def questions(table: Table, schema: Schema) -> list[str]:
         inner = (c for c in columns.unused(table, schema.used) if c in table.packed)
         inner = (c for c in inner if not signs.is_free_text(table.frame[c]))
         inner = (c for c in inner if roles.rank(c, "item") is None)
+        inner = (c for c in inner if not signs.is_personal(table.frame, schema.annotator, c))
         found = [c for c in inner if c in found or not named] if len(named) != 1 else []
     if not set(named) <= set(found) or schema.kind.is_one_answer(table, found, schema.spelling):
         return []
@@ -65,6 +67,7 @@ def questions(table: Table, schema: Schema) -> list[str]:
 def other_questions(table: Table, schema: Schema) -> list[str]:
     """A notice about the columns that look like answers too, beside a label that was guessed."""
     found = _agreed_on(table, schema, answer_like(table, schema))
+    found = [title for title in found if not item_keys.describes_item(table.frame[title])]
     if not found or len(schema.label) != 1 or schema.value:
         return []
     answers = count(sum(table.frame[title].count() for title in found), "answer")
@@ -90,12 +93,6 @@ def tells_apart(table: Table, key: Names, title: str) -> bool:
     return frame.height - frame.n_unique([*key, title]) < repeats / 2
 
 
-def run_column(table: Table, schema: Schema) -> Names | None:
-    found = (c for c in schema.spare if roles.is_run(c))
-    key = (*schema.item, *schema.annotator, *(schema.prompt or ()))
-    return next(((c,) for c in found if tells_apart(table, key, c)), None)
-
-
 def could_fill(table: Table, schema: Schema, role: Role) -> list[str]:
     """The columns left for a role that no name settled."""
     likely = columns.unused(table, schema.used)
@@ -112,7 +109,8 @@ def could_fill(table: Table, schema: Schema, role: Role) -> list[str]:
     if role == "label" and len(unkeyed) > 1 and schema.item and schema.annotator:
         others = [c for c in unkeyed if not signs.is_prose(table.frame[c])]
         others = [c for c in others if signs.varies(table.frame, schema.annotator, c)]
-        return others if len(others) == 1 and others == answer_like(table, schema) else unkeyed
+        is_own = others == answer_like(table, schema) or schema.annotator == (roles.FILE,)
+        return others if len(others) == 1 and is_own else unkeyed
     return unkeyed
 
 
@@ -124,7 +122,7 @@ def check_item(table: Table, schema: Schema) -> None:
     if not signs.is_mostly_distinct(cells.head(2000)) or cells.n_unique() < 0.95 * len(cells):
         return
     rest = dataclasses.replace(schema, item=(), columns=tuple(set(schema.columns) - {*schema.item}))
-    if found := _long_readings(table, rest, least=2 * _SOME_AGREEMENT):
+    if found := _long_readings(table, rest, least=2 * signs.SOME_AGREEMENT):
         raise Ambiguity(
             f"{table.name}: {listing(schema.item)} differs in every row, so no item would have two "
             f"answers, while annotators agree within {listing([found[0]['item']])}. Name the "
@@ -138,12 +136,25 @@ def with_checked_label(table: Table, schema: Schema) -> Schema:
     if len(schema.label) != 1 or not schema.spare:
         return schema
     (label,), frame = schema.label, signs.some_items(table.frame, schema.item)
+    if (
+        frame.height >= 4 * _MIN_ROWS
+        and signs.is_prose(frame[label])
+        and _is_unique_to_items(frame, schema)
+    ):
+        raise Ambiguity(
+            f"{table.name}: {label!r} is named like the label, but holds free text. Name the "
+            "column of answers with --label",
+            *({"label": title} for title in answer_like(table, schema) if title != label),
+        )
     if frame.height < _MIN_ROWS or signs.varies(frame, schema.item, label):
         table.notices += other_questions(table, schema)
         return schema
     varying, classes = answer_like(table, schema), _classes(frame[label])
     alike = [title for title in varying if len(_classes(frame[title]) & classes) > len(classes) / 2]
-    if len(alike) == 1 and len(classes) > 1:
+    alike = [
+        c for c in alike if signs.agreement_across(frame, [label, c]) > 2 * signs.SOME_AGREEMENT
+    ]
+    if len(alike) == 1:
         table.notices.append(
             Caution(
                 f"{label!r} is the same in all rows of an item, as gold is, so the label was read "
@@ -152,7 +163,9 @@ def with_checked_label(table: Table, schema: Schema) -> Schema:
         )
         return dataclasses.replace(schema, label=tuple(alike))
     named = [title for title in varying if roles.rank(title, "label") is not None]
-    rivals = list(dict.fromkeys(alike + named + _agreed_on(table, schema, varying)))
+    # A few unanimous items are no surprise, and a few answers may agree by luck.
+    agreed = _agreed_on(table, schema, varying) if frame.height >= 4 * _MIN_ROWS else []
+    rivals = list(dict.fromkeys(alike + named + agreed))
     if len(classes) == 1 and not rivals and schema.model_classes is None:
         rivals = varying or _few_valued(table, schema)
     if not rivals:
@@ -163,6 +176,11 @@ def with_checked_label(table: Table, schema: Schema) -> Schema:
         "hold the answers. Name the right column with --label",
         *({"label": title} for title in rivals),
     )
+
+
+def _is_unique_to_items(frame: pl.DataFrame, schema: Schema) -> bool:
+    """Classes may be whole sentences too, but many items share those."""
+    return frame.n_unique(schema.label) > 0.9 * frame.n_unique([*schema.item, *schema.label])
 
 
 def _classes(cells: pl.Series) -> set[str]:
@@ -179,54 +197,65 @@ def _few_valued(table: Table, schema: Schema) -> list[str]:
 
 def readings(table: Table, schema: Schema) -> list[Reading]:
     """The flags for the roles that `schema` lacks, where the values support them."""
-    found = _long_readings(table, schema, least=_SOME_AGREEMENT)
-    if found or schema.annotator:
-        return found
     titles = crossed.answer_columns(table, [*schema.spare, *schema.label], schema)
-    titles = [title for title in titles if title not in schema.label and not roles.is_result(title)]
-    return [{"layout": "wide", "annotator": spelled(titles)}] if len(titles) > 1 else []
+    titles = [c for c in titles if c not in schema.label and not roles.is_result(c)]
+    titles = [c for c in titles if not roles.is_tally(c) and not signs.is_prose(table.frame[c])]
+    if not schema.annotator and len(titles) > 1:
+        titles = impostors.annotators_among(table.rows(), titles)
+        if not signs.agreement_across(table.frame, titles) < signs.SOME_AGREEMENT:
+            return [{"layout": "wide", "annotator": spelled(titles)}]
+    found = _long_readings(table, schema, least=signs.SOME_AGREEMENT)
+    if not found and len(schema.item) == 1 and not schema.annotator:  # A `subject` may be a person.
+        freed = dataclasses.replace(schema, item=())
+        return _long_readings(table, freed, least=signs.SOME_AGREEMENT)
+    return found
 
 
 def _long_readings(table: Table, schema: Schema, *, least: float) -> list[Reading]:
     """Those in which an annotator answers an item once and annotators agree, the best first."""
     frame = signs.some_items(table.frame, schema.item).head(20_000)
-    spare = set(schema.spare)
-    free = [c for c in frame.columns if c in spare and not roles.is_aside(c)][:10]
+    free = [c for c in columns.unused(table, schema.used) if c in schema.columns][:_MAX_FREE]
     free = [c for c in free if frame[c].n_unique() > 1 and not signs.is_timestamp(frame[c])]
     free = [c for c in free if not signs.is_row_key(frame[c]) and not roles.is_result(c)]
-    options = [
-        [getattr(schema, role)] if getattr(schema, role) else [(c,) for c in free]
-        for role in roles.KEY_ROLES
-    ]
-    if table.is_unnamed:
-        options[1] = [()]
-    scored = []
-    for item, annotator in itertools.product(*options[:2]):
-        if item == annotator or (
-            annotator and frame.n_unique([*item, *annotator]) < 0.9 * len(frame)
-        ):
-            continue
-        if frame.n_unique(list(item)) == len(frame):
-            continue
-        for label in options[2]:
-            if len(label) > 1 or label in (item, annotator) or signs.is_free_text(frame[label[0]]):
-                continue
-            alike = signs.agreement_within(frame, item, label[0])
-            sizes = [frame[key[0]].n_unique() for key in (item, label)]
-            # A column that only repeats the item agrees perfectly too.
-            if alike > least and (signs.varies(frame, item, label[0]) or sizes[1] < sizes[0]):
-                is_constant = not signs.varies(frame, item, label[0])
-                scored.append(((is_constant, -round(alike, 2)), (item, annotator, label)))
-    best = [
-        keys
-        for score, keys in sorted(scored, key=lambda each: each[0])
-        if score[0] == min(scored)[0][0]
-    ]
+    singles: list[Names] = [(title,) for title in free]
+    labels = [schema.label] if schema.label else singles
+    labels = [key for key in labels if len(key) == 1 and not signs.is_free_text(frame[key[0]])]
+    found: dict[tuple[Names, ...], tuple[bool, float]] = {}
+    for items in ([schema.item],) if schema.item else (singles, itertools.combinations(free, 2)):
+        for item in items:
+            if (who := _annotator_for(frame, item, schema, singles, table.is_unnamed)) is not None:
+                rest = (label for label in labels if label[0] not in (*item, *who))
+                found |= {(item, who, key): _merit(frame, item, key[0]) for key in rest}
+        if found := {keys: merit for keys, merit in found.items() if merit[1] > least}:
+            break
+    # Answers differ at times; a column that never does is more likely the item's own.
+    best = [keys for keys in found if found[keys][0] == max(found.values())[0]]
     return [
         {
-            r: spelled(key)
-            for r, key in zip(roles.KEY_ROLES, keys, strict=True)
-            if key and not getattr(schema, r)
+            role: spelled(key)
+            for role, key in zip(roles.KEY_ROLES, keys, strict=True)
+            if key and not getattr(schema, role)
         }
-        for keys in best[:_MAX_READINGS]
+        for keys in sorted(best, key=found.__getitem__, reverse=True)[:_MAX_READINGS]
     ]
+
+
+def _annotator_for(
+    frame: pl.DataFrame, item: Names, schema: Schema, singles: list[Names], is_unnamed: bool
+) -> Names | None:
+    """The key with the fewest values that leaves hardly a repeat beside `item`."""
+    if frame.n_unique(item) == frame.height:
+        return None
+    if is_unnamed:
+        return ()
+    keys = [schema.annotator] if schema.annotator else singles
+    keys = [key for key in keys if not set(key) & set(item)]
+    keys = [key for key in keys if frame.n_unique([*item, *key]) >= 0.9 * frame.height]
+    return min(keys, key=frame.n_unique, default=None)
+
+
+def _merit(frame: pl.DataFrame, item: Names, label: str) -> tuple[bool, float]:
+    """Whether annotators ever differ, and how well they agree."""
+    if frame[label].n_unique() >= frame.n_unique(item):  # It is the item, and the item the label.
+        return False, 0.0
+    return signs.varies(frame, item, label), signs.agreement_within(frame, item, label)

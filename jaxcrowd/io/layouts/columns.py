@@ -4,15 +4,23 @@ import contextlib
 import dataclasses
 import difflib
 import json
+import re
 from collections.abc import Collection, Sequence
 
 import polars as pl
 
 from jaxcrowd.errors import InputError
 from jaxcrowd.io import names, roles
-from jaxcrowd.io.layouts.signs import is_free_text, is_prose, is_row_key, is_timestamp, numbers_runs
+from jaxcrowd.io.layouts.signs import (
+    is_free_text,
+    is_prose,
+    is_row_key,
+    is_timestamp,
+    label_codes,
+    numbers_runs,
+)
 from jaxcrowd.io.notices import listing
-from jaxcrowd.io.refusals import Ambiguity
+from jaxcrowd.io.refusals import Ambiguity, UnknownColumn
 from jaxcrowd.io.roles import Role
 from jaxcrowd.io.schema import Names, Schema
 from jaxcrowd.io.table import Table
@@ -52,10 +60,12 @@ def named_by(table: Table, titles: Names, text: str, role: str, prefix: str) -> 
     for name in [text] if matches(titles, text, prefix) else listed(text):
         if len(matched := matches(titles, name, prefix)) != 1:
             close = difflib.get_close_matches(name, table.frame.columns, n=1)
-            raise table.error(
-                f"--{role} names the column {name!r}, which is not there. "
+            raise UnknownColumn(
+                table.name,
+                role,
+                f"names the column {name!r}, which is not there. "
                 + (f"Did you mean {close[0]!r}? " if close else "")
-                + f"The columns are {listing(table.frame.columns, limit=30)}"
+                + f"The columns are {listing(table.frame.columns, limit=30)}",
             )
         found += matched
     return found
@@ -138,18 +148,21 @@ def _repeating_rivals(table: Table, column: str, taken: Collection[str]) -> list
 
 def _fullest_of_alike(table: Table, found: list[str]) -> list[str]:
     """Of a name and an id for the same things, the one that more rows have."""
-    both = table.frame[found].drop_nulls()
-    groups = both.n_unique()
-    if not groups or any(column.n_unique() != groups for column in both):
+    both = table.frame[found].drop_nulls().unique()
+    codes = pl.DataFrame({column.name: label_codes(column) for column in both})
+    if not len(both) or any(column.n_unique() != codes.n_unique() for column in codes):
         return found
-    return [min(found, key=lambda column: table.frame[column].null_count())]
+    return [min(found, key=lambda c: (table.frame[c].null_count(), table.frame[c].n_unique()))]
 
 
 def ambiguous(table: Table, role: Role, found: Sequence[str]) -> InputError:
+    # Of tables side by side under the same names, any one column would lose the others' answers.
+    repeated = any(re.search(r" \(\d+\)$", column) for column in found)
+    found_apart = [] if repeated else found
     return Ambiguity(
         f"{table.name}: the {role} could be in any of the columns {listing(found, limit=30)}; "
         f"choose with --{role} COLUMN",
-        *({str(role): column} for column in found if _could_be(table.frame, column, role)),
+        *({str(role): column} for column in found_apart if _could_be(table.frame, column, role)),
     )
 
 

@@ -1,5 +1,6 @@
 """What wide tables and surveys share: finding their key and their columns of answers."""
 
+import dataclasses
 from collections.abc import Sequence
 
 import numpy as np
@@ -7,12 +8,13 @@ import polars as pl
 
 from jaxcrowd.io import names, roles
 from jaxcrowd.io.answers.classes import Spelling
+from jaxcrowd.io.formats import nested
 from jaxcrowd.io.layouts import columns, orientation, signs
 from jaxcrowd.io.notices import Caution, listing
 from jaxcrowd.io.schema import Schema
 from jaxcrowd.io.table import Table
 
-_SAMPLE_CELLS = 200_000
+_SAMPLE_CELLS, _SAMPLE_ROWS, _MAX_PROBED = 200_000, 500, 200
 
 
 def resolved(table: Table, given: Schema) -> Schema | None:
@@ -38,6 +40,32 @@ def looks_long(table: Table, given: Schema) -> bool:
     numbered = [c for c in table.frame.columns if orientation.is_annotator(c)]
     is_sure = bool(label) and roles.rank(label[0], "label") == 0
     return is_sure and len(answer_columns(table, numbered, given)) < 2
+
+
+def has_own_answers(table: Table, titles: Sequence[str], given: Schema) -> bool:
+    """Whether some of these columns are annotators': by their names, or as they mostly agree."""
+    head = dataclasses.replace(table, frame=table.frame.head(_SAMPLE_ROWS))
+    plain = [c for c in titles[:_MAX_PROBED] if c not in table.paths and not roles.is_result(c)]
+    plain = [c for c in plain if orientation.is_annotator(c) or roles.rank(c, "label") is None]
+    plain = [c for c in plain if not roles.is_tally(c) and roles.rank(c, "item") is None]
+    plain = [c for c in plain if not nested.samples(head.frame[c], r"^\s*[\[{]")]
+    found = [c for c in answer_columns(head, plain, given) if not signs.is_prose(head.frame[c])]
+    if len(found) < 2 or sum(map(orientation.is_annotator, found)) > 1:
+        return len(found) > 1
+    return signs.agreement_across(head.frame, found) > signs.SOME_AGREEMENT
+
+
+def has_own_reading(table: Table, given: Schema) -> bool:
+    """Whether a table with lists or objects in it is a long or a wide one without them."""
+    titles = table.frame.columns
+    holds = [c.name for c in table.frame if nested.samples(c, r"^\s*[\[{]")]
+    if not holds and not table.paths:
+        return False
+    plain = [c for c in titles if c not in holds and c not in table.paths]
+    who = [c for c in plain if roles.is_named(c, "annotator") and not roles.is_plural(c)]
+    if who and any(roles.is_named(c, "label") for c in plain):
+        return True
+    return has_own_answers(table, plain, given)
 
 
 def key_column(table: Table, rest: list[str], given: Schema) -> list[str]:

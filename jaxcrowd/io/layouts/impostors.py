@@ -11,10 +11,11 @@ from jaxcrowd.io.notices import Caution, listing
 from jaxcrowd.io.table import Table
 
 _SAMPLE_ROWS, _MIN_ROWS, _MAX_COLUMNS, _MAX_CLASSES = 1000, 10, 60, 30
-_REMEDY = "--annotator A,B,C lists the annotators' columns"
+_MANY_ROWS = 40
+REMEDY = "--annotator A,B,C lists the annotators' columns"
 _COVARIATE = re.compile(
     r"\b(difficulty|length|level|age|year|month|week|day|group|condition|version|round|wave|fold|"
-    r"page|position|order|size|priority|block|session|set|type|words|chars|turn|site|version)\b"
+    r"page|position|order|size|priority|block|session|set|type|words|chars|turn|site)\b"
 )
 
 
@@ -30,6 +31,10 @@ def annotators_among(table: Table, titles: list[str]) -> list[str]:
     titles = without(titles, [t for t in titles if _is_named_result(head[t], has_numbered)])
     if len(titles) > _MAX_COLUMNS or head.height < 4:
         return titles
+    # Joining two tables leaves the text there twice.
+    titles = without(
+        titles, [t for t in titles if signs.is_free_text(head[t]) and signs.is_prose(head[t])]
+    )
     titles = without(titles, _numbers_among_words(head, titles))
     if head.height < _MIN_ROWS:
         return titles
@@ -39,11 +44,23 @@ def annotators_among(table: Table, titles: list[str]) -> list[str]:
     titles = without(
         titles, [t for t in strangers if _COVARIATE.search(" ".join(roles.words_of(t)))]
     )
+    is_named = any(map(orientation.is_annotator, titles))
+    if (
+        head.height >= _MANY_ROWS
+        and not is_named
+        and abs(signs.agreement_across(head, titles)) < 0.1
+    ):
+        table.notices.append(
+            Caution(
+                f"took {listing(titles, limit=4)} for annotators, but they hardly agree. If they are "
+                "one annotator's questions, give a file for each annotator, or a column of names"
+            )
+        )
     if doubted := [title for title in strangers if title in titles]:
         table.notices.append(
             Caution(
                 f"took {listing(doubted)} for an annotator, but it agrees with the others no more "
-                f"than by chance. If it describes the items instead, leave it out: {_REMEDY}"
+                f"than by chance. If it describes the items instead, leave it out: {REMEDY}"
             )
         )
     return titles
@@ -51,7 +68,7 @@ def annotators_among(table: Table, titles: list[str]) -> list[str]:
 
 def _is_named_result(cells: pl.Series, has_numbered: bool) -> bool:
     title = cells.name
-    is_plain_label = has_numbered and roles.rank(title, "label") in (0, 1)
+    is_plain_label = has_numbered and roles.is_named(title, "label")
     is_tally = roles.is_tally(title) and cells.cast(pl.Float64, strict=False).is_not_null().any()
     has_result_word = has_numbered and any(map(roles.is_result, roles.words_of(title)))
     is_derived = is_plain_label or is_tally or has_result_word or roles.is_result(title)
@@ -92,8 +109,13 @@ def _tallies(head: pl.DataFrame, titles: list[str]) -> list[str]:
         # Tallies stand together at one end, so the answers reach nearly to the other.
         runs = [(start, end) for start in range(3) for end in range(start + 3, number + 1)]
         runs += [(start, len(titles)) for start in range(number + 1, len(titles) - 2)]
-        if any((before[:, e] - before[:, s] == values[number]).all(axis=1).any() for s, e in runs):
-            found.append(title)
+        for start, end in runs:
+            sums = before[:, end] - before[:, start]
+            is_mean = np.allclose(sums[0] / sums[1].clip(1), values[number], atol=0.051)
+            is_between = not np.isin(values[number], values[start:end]).all()
+            if (sums == values[number]).all(axis=1).any() or (is_mean and is_between):
+                found.append(title)
+                break
     return found
 
 

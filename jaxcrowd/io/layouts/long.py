@@ -6,7 +6,7 @@ import polars as pl
 
 from jaxcrowd.io import names, roles
 from jaxcrowd.io.answers.reader import AnswerRows
-from jaxcrowd.io.layouts import checks, columns, signs, unpacking
+from jaxcrowd.io.layouts import checks, columns, item_keys, signs
 from jaxcrowd.io.layouts.base import Layout
 from jaxcrowd.io.notices import Caution, count, listing
 from jaxcrowd.io.refusals import SeveralQuestions
@@ -20,9 +20,6 @@ _WIDE_ADVICE = ". If each annotator has a column, list them: --annotator A,B,C"
 
 
 class Long(Layout):
-    def unpack(self, table: Table, given: Schema) -> Table | None:
-        return unpacking.listed_records(table, given) if given.layout else None
-
     def propose(self, table: Table, given: Schema) -> Schema:
         schema = with_keys(table, columns.resolved_apart(table, given))
         if not schema.label:
@@ -30,6 +27,7 @@ class Long(Layout):
         schema = _with_last_role(table, schema)
         if not given.item:
             checks.check_item(table, schema)
+            schema = schema if table.key else item_keys.with_whole_key(table, schema)
         if not given.label:
             schema = checks.with_checked_label(table, schema)
         return given.kind.with_value_column(table, schema, is_label_given=bool(given.label))
@@ -54,28 +52,12 @@ class Long(Layout):
         return answers
 
 
-class Packed(Long):
-    """A row for each item, with all its answers in a cell or two. It is read as a long table."""
-
-    def unpack(self, table: Table, given: Schema) -> Table | None:
-        found = unpacking.unpacked(table, given)
-        if found is None and given.layout:
-            raise table.error(
-                "no column holds several answers, as a list or as an object with a name for each"
-            )
-        return found
-
-    def propose(self, table: Table, given: Schema) -> Schema | None:  # type: ignore[override]
-        return super().propose(table, given) if table.layout else None
-
-
 def with_keys(table: Table, schema: Schema) -> Schema:
     """With the item, the annotator and the run, as far as names settle them."""
     if not schema.item:
-        # An id among the packed answers is an answer's, unless they are one annotator's.
-        of_answers = table.packed if _outer_has_item(table) else ()
-        found = schema.kind.item_columns(table, _hiding(schema, of_answers))
-        schema = dataclasses.replace(schema, item=found)
+        schema = dataclasses.replace(
+            schema, item=table.key or schema.kind.item_columns(table, schema)
+        )
     if not schema.annotator and not table.is_unnamed:
         outer = [c for c in table.frame.columns if c not in table.packed] if table.packed else []
         who = columns.by_name(table, "annotator", [*schema.used, *outer])
@@ -84,19 +66,8 @@ def with_keys(table: Table, schema: Schema) -> Schema:
     if table.has_siblings and not table.is_unnamed:
         schema = _with_files(table, schema)
     if schema.run is None and schema.item and schema.annotator:
-        schema = dataclasses.replace(schema, run=checks.run_column(table, schema))
+        schema = dataclasses.replace(schema, run=item_keys.run_column(table, schema))
     return schema
-
-
-def _outer_has_item(table: Table) -> bool:
-    inner = [c for c in table.packed if roles.rank(c, "item") == 0]
-    has_annotator = any(roles.rank(c, "annotator") is not None for c in table.packed)
-    return not inner and (has_annotator or table.is_unnamed)
-
-
-def _hiding(schema: Schema, titles: tuple[str, ...]) -> Schema:
-    """A schema in which these columns are taken."""
-    return dataclasses.replace(schema, prompt=(*(schema.prompt or ()), *titles))
 
 
 def _with_files(table: Table, schema: Schema) -> Schema:
@@ -129,15 +100,17 @@ def _with_files(table: Table, schema: Schema) -> Schema:
 def _label_columns(table: Table, schema: Schema) -> tuple[str, ...]:
     """Among packed answers, a `label` beside them is gold or their vote, and no candidate."""
     inner = [c for c in table.packed if c not in schema.used]
-    if inner:
-        schema = _hiding(schema, tuple(c for c in schema.spare if c not in table.packed))
-        if len(plain := [c for c in inner if not roles.is_aside(c)] or inner) == 1:
-            return tuple(plain)
-    keys = [c for c in schema.spare if roles.rank(c, "label") in (1, 2)]
-    schema = _hiding(schema, tuple(c for c in keys if signs.is_row_key(table.frame[c])))
+    if len(plain := [c for c in inner if not roles.is_aside(c)] or inner) == 1:
+        return tuple(plain)
+    hidden = [c for c in schema.spare if inner and c not in table.packed]
+    hidden += [
+        c for c in schema.spare if roles.rank(c, "label") and signs.is_row_key(table.frame[c])
+    ]
+    table = dataclasses.replace(table, frame=table.frame.drop(set(hidden)))
+    schema = dataclasses.replace(schema, columns=tuple(table.frame.columns))
     if len(asked := checks.questions(table, schema)) > 1:
         raise SeveralQuestions(table.name, asked)
-    return schema.kind.label_columns(table, schema)
+    return tuple(asked) if asked and table.packed else schema.kind.label_columns(table, schema)
 
 
 def _with_last_role(table: Table, schema: Schema) -> Schema:
@@ -163,14 +136,11 @@ def _with_last_role(table: Table, schema: Schema) -> Schema:
     advice = others + _WIDE_ADVICE * ("annotator" in unknown and len(schema.spare) > 1)
     refusal = columns.absent(table, unknown[0], schema.spare, advice)
     found = checks.readings(table, schema)
-    if (
-        once_each
-        and not found
-        and not any(
-            roles.rank(c, "item") is None and not signs.is_prose(table.frame[c]) for c in likely
-        )
-    ):
-        found = [{"annotator": roles.FILE}]  # The work of one annotator.
+    about_items = (
+        roles.rank(c, "item") is not None or signs.is_prose(table.frame[c]) for c in likely
+    )
+    if not found and (table.part is not None or (once_each and all(about_items))):
+        found = [{"annotator": roles.FILE}]
     refusal.readings = found or refusal.readings * (len(unknown) == 1 and not once_each)
     raise refusal
 

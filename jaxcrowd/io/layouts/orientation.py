@@ -13,10 +13,12 @@ from jaxcrowd.io.layouts import signs
 
 _NUM_NAMES = 200
 _PERSON = re.compile(
-    r"(?i)^[^@\s]+@[^@\s]+\.\w+$|^(ann|anno|annot|human|rule|lf|heuristic|student|turk)[\W_]*\d+$"
-    r"|(?-i:^A[0-9A-Z]{11,20}$)"
+    r"(?i)^(ann|anno|annot|human|rule|lf|heuristic)[\W_]*\d+$|^observer\b|(?-i:^A[0-9A-Z]{11,20}$)"
 )
-_MODEL = re.compile(r"(?i)gpt|claude|gemini|llama|mistral|mixtral|qwen|deepseek|gemma|sonnet")
+# Models and people may annotate, but may as well be what is judged.
+_MAY_ANNOTATE = re.compile(
+    r"(?i)@|gpt|claude|gemini|llama|mistral|mixtral|qwen|deepseek|gemma|sonnet"
+)
 _THING = re.compile(r"(?i)\.(jpe?g|png|gif|tiff?|wav|mp[34]|txt|pdf)$|^https?://|\?|(\S+ ){4}")
 _KEY_OF_PEOPLE = re.compile(r"(your|full|first)?(name|email|emailaddress|initial|nickname)s?")
 _SURE, _LABELS, _NAMES, _HINT = 4, 3, 2, 1
@@ -54,6 +56,8 @@ def leaning(key: str | None, rows: pl.Series, columns: pl.Series, cells: pl.Data
     )
     shown = _LABELS * (_is_clear(in_columns, in_rows) - _is_clear(in_rows, in_columns))
     votes = [*named, shown]
+    if max(votes) <= _HINT and not (key and roles.rank(key, "annotator") is not None):
+        votes = [min(vote, 0) for vote in votes]  # Hints alone turn no table.
     by_labels = shown > 0 and not any(vote > 0 for vote in named)
     return Leaning(sum(v for v in votes if v > 0), -sum(v for v in votes if v < 0), by_labels)
 
@@ -77,7 +81,11 @@ def _key_says(key: str | None, rows: pl.Series) -> int:
 def _names_say(found: pl.Series) -> int:
     """Positive for names of annotators, and negative for names of items."""
     text = names.as_text(found.drop_nulls().head(_NUM_NAMES)).to_list()
-    for weight, test_fn in ((_NAMES, is_annotator), (-_NAMES, _is_item), (_HINT, _MODEL.search)):
+    for weight, test_fn in (
+        (_NAMES, is_annotator),
+        (-_NAMES, _is_item),
+        (_HINT, _MAY_ANNOTATE.search),
+    ):
         if text and sum(map(bool, map(test_fn, text))) >= 0.6 * len(text):
             return weight
     return 0

@@ -8,6 +8,8 @@ import polars as pl
 from jaxcrowd.io import names, roles
 from jaxcrowd.io.answers.classes import Spelling
 
+# Beyond this, agreement is no longer put down to chance.
+SOME_AGREEMENT = 0.15
 _SAMPLE = 2000
 _DATE_AND_TIME = r"^\s*\d{1,4}[-/.] ?\d{1,2}[-/.] ?\d{1,4}\.?[ T,]+(\pL+ )?\d{1,2}[:.]\d\d"
 # Numbers with more values than this are compared by size, and not for equality.
@@ -16,7 +18,7 @@ _MIN_COMPARED = 6
 
 
 def sample_of(cells: pl.Series) -> pl.Series:
-    return cells.drop_nulls().head(_SAMPLE)
+    return (cells.drop_nulls() if cells.null_count() else cells).head(_SAMPLE)
 
 
 def some_items(frame: pl.DataFrame, key: Sequence[str]) -> pl.DataFrame:
@@ -76,6 +78,7 @@ def as_numbers(cells: pl.Series) -> np.ndarray | None:
     """The cells as floats with NaN for a gap, if all of them are plain numbers."""
     if cells.dtype == pl.Boolean:
         return None
+    cells = cells.str.strip_chars() if cells.dtype == pl.String else cells
     numbers = cells.cast(pl.Float64, strict=False)
     is_all = numbers.null_count() == cells.null_count() < len(cells) and numbers.is_finite().all()
     return numbers.to_numpy() if is_all else None
@@ -91,6 +94,12 @@ def varies(frame: pl.DataFrame, key: Sequence[str], title: str) -> bool:
     """Whether a column has two values for one `key`."""
     filled = frame[[*dict.fromkeys([*key, title])]].drop_nulls(title)
     return filled.n_unique() > filled.n_unique(list(key))
+
+
+def is_personal(frame: pl.DataFrame, annotator: Sequence[str], title: str) -> bool:
+    """Whether each annotator has one value in the column, as for their age, over several rows."""
+    has_several = bool(annotator) and 2 * frame.n_unique(list(annotator)) <= frame.height - 2
+    return has_several and not varies(frame, annotator, title)
 
 
 def agreement(group: np.ndarray, cells: pl.Series) -> float:

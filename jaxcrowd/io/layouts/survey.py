@@ -8,12 +8,15 @@ import polars as pl
 
 from jaxcrowd.io import names, roles
 from jaxcrowd.io.answers.reader import AnswerRows
-from jaxcrowd.io.layouts import columns, crossed, signs
+from jaxcrowd.io.layouts import columns, crossed, orientation, signs
 from jaxcrowd.io.layouts.base import Layout
 from jaxcrowd.io.notices import Caution, count, listing
 from jaxcrowd.io.refusals import Ambiguity
 from jaxcrowd.io.schema import Schema
 from jaxcrowd.io.table import Table
+
+# Among more, someone would have given that label to another item too.
+_FEW_ANNOTATORS = 5
 
 
 class Survey(Layout):
@@ -33,7 +36,7 @@ class Survey(Layout):
             raise columns.absent(table, "annotator", who)
         if who and not schema.annotator and signs.is_timestamp(table.frame[who[0]]):
             who = []  # Two people may answer in one second.
-        items = with_series(items, rest) or columns.unused(table, who)
+        items = with_series(table, items, rest) or columns.unused(table, who)
         return described(table, dataclasses.replace(schema, annotator=tuple(who)), items, rest)
 
     def read(self, table: Table, schema: Schema) -> AnswerRows:
@@ -75,13 +78,21 @@ def described(
     return dataclasses.replace(schema, item=tuple(items))
 
 
-def with_series(items: list[str], rest: list[str]) -> list[str]:
-    """With `Q7` beside `Q1` and `Q2`, though only it was given its label."""
-    if not items:
-        return []
-    known = set(items)
+def with_series(table: Table, items: list[str], rest: list[str]) -> list[str]:
+    """With `Q7` beside `Q1` and `Q2`, though no other item got its label.
+
+    Questions about the respondent are left out, though they may share the items' numbers.
+    """
     series = {re.sub(r"\d+", "0", title) for title in items if re.search(r"\d", title)}
-    return [title for title in rest if title in known or re.sub(r"\d+", "0", title) in series]
+    known = set(items)
+
+    def is_item(title: str) -> bool:
+        if roles.is_personal(title) or roles.is_personal(table.captions.get(title, "")):
+            return False
+        is_alike = re.sub(r"\d+", "0", title) in series and table.frame[title].n_unique() <= 2
+        return title in known or (is_alike and table.frame[title].count() <= _FEW_ANNOTATORS)
+
+    return list(filter(is_item, rest)) if items else []
 
 
 def _key(table: Table, schema: Schema) -> list[str]:
@@ -91,7 +102,9 @@ def _key(table: Table, schema: Schema) -> list[str]:
     named = [column for column in named if column not in answers]
     if len(named) > 1:
         named = [c for c in named if signs.is_mostly_distinct(table.frame[c])][:1] or named
-    return named or crossed.key_column(table, schema.spare, schema)
+    found = named or crossed.key_column(table, schema.spare, schema)
+    heads = (table.frame[c].head(3) for c in schema.spare if table.frame[c].dtype == pl.String)
+    return found or [c.name for c in heads if all(orientation.is_annotator(str(v)) for v in c)][:1]
 
 
 def _rows_are_annotators(table: Table, schema: Schema, who: list[str], items: list[str]) -> bool:

@@ -5,8 +5,10 @@ import dataclasses
 import numpy as np
 
 from jaxcrowd.io import names, roles
+from jaxcrowd.io.answers.cells import is_yes_no
+from jaxcrowd.io.answers.classes import Spelling
 from jaxcrowd.io.answers.reader import AnswerRows
-from jaxcrowd.io.layouts import columns, crossed, impostors, orientation, signs
+from jaxcrowd.io.layouts import columns, crossed, impostors, item_keys, orientation, signs
 from jaxcrowd.io.layouts.base import Layout
 from jaxcrowd.io.notices import Caution, count, listing
 from jaxcrowd.io.refusals import Ambiguity
@@ -29,8 +31,13 @@ class Wide(Layout):
         if not annotators:
             rest = [column for column in schema.spare if column not in item]
             annotators = crossed.answer_columns(table, rest, schema)
+            trial = table.rows()
+            if len(annotators) > 1 and item and not schema.item and table.part is None:
+                item = list(item_keys.of_records(trial, annotators, item))
+                rest = [column for column in rest if column not in item]
             if not is_stated and not _looks_wide(table, schema, item, annotators):
                 return None
+            table.notices = trial.notices
             annotators = impostors.annotators_among(table, annotators)
             annotators = annotators or columns.unused(table, item)
             key = listing(item) if any(item) else "the unnamed column"
@@ -39,8 +46,7 @@ class Wide(Layout):
                 f"read as a wide table: {where}, and {count(len(annotators), 'column')} "
                 f"({listing(annotators, limit=4)}) are annotators"
             )
-            remedy = "--annotator A,B,C lists the annotators' columns"
-            crossed.name_the_rest(table, rest, annotators, remedy)
+            crossed.name_the_rest(table, rest, annotators, impostors.REMEDY)
         return dataclasses.replace(
             schema, layout=layout, item=tuple(item), annotator=tuple(annotators)
         )
@@ -94,15 +100,22 @@ def _are_wide_files(table: Table, item: list[str], titles: list[str]) -> bool:
     are_named = all(map(orientation.is_annotator, titles))
     if in_files > in_rows + 0.2 and not are_named:
         return False
-    if table.format != "workbook" and (are_named or in_rows > in_files - 0.05):
+    # A later file that agrees with an earlier one corrects it.
+    if (
+        table.format != "workbook"
+        and not in_files < in_rows / 2
+        and (are_named or in_rows > in_files - 0.05)
+    ):
         return True
-    readings = [{"sheet": part.stem} for part in table.parts if table.format == "workbook"]
-    readings = readings or [{"layout": "wide"}]
+    readings = [{"question_column": roles.FILE}, {"item": spelled([*item, roles.FILE])}]
+    if not are_named and not in_files < in_rows / 2:
+        readings.insert(0, {"annotator": roles.FILE, "question": spelled(titles)})
+    if all(is_yes_no(table.frame[title], Spelling()) for title in titles):
+        readings.insert(0, {"annotator": roles.FILE})  # A box to tick for each class.
     raise Ambiguity(
         f"{table.name}: {listing(part.stem for part in table.parts)} are about the same items. "
-        f"Either they are annotators, and the columns {listing(titles)} are questions, or the "
-        "columns are annotators",
-        *[{"annotator": roles.FILE, "question": spelled(titles)}] * (not are_named),
+        f"They may be annotators, with the questions {listing(titles)}; or questions, or systems, "
+        "with those annotators",
         *readings,
     )
 

@@ -14,6 +14,7 @@ import polars as pl
 
 from jaxcrowd.io import names, roles
 from jaxcrowd.io.layouts import columns, orientation, signs
+from jaxcrowd.io.layouts.packed import rows
 from jaxcrowd.io.notices import listing
 from jaxcrowd.io.schema import Schema
 from jaxcrowd.io.table import Table
@@ -32,9 +33,9 @@ def unpacked(table: Table, given: Schema) -> Table | None:
     if any(columns.matches(table.frame.columns, title) for title in given.label):
         return None
     if sets := _named_slots(table):
-        return _stacked(table, sets, has_annotator=True)
+        return _stacked(table, given, sets, has_annotator=True)
     if sets := _questions_by_annotator(table):
-        return _stacked(table, sets, has_annotator=False)
+        return _stacked(table, given, sets, has_annotator=False)
     return None
 
 
@@ -95,13 +96,11 @@ def _are_questions(frame: pl.DataFrame, sets: Sets, asked: list[str]) -> bool:
     return bool(within > max(across, 0) + 0.15)
 
 
-def _stacked(table: Table, sets: Sets, *, has_annotator: bool) -> Table:
+def _stacked(table: Table, given: Schema, sets: Sets, *, has_annotator: bool) -> Table:
     used = [title for each in sets.values() for title in each.values()]
     kept = dataclasses.replace(table, frame=table.frame.drop(used), widths=None, header=None)
-    if not columns.candidates(kept, "item"):
-        keys = [c for c in kept.frame if c.is_unique().all()]
-        key = keys[0] if keys else pl.int_range(table.frame.height, eager=True)
-        kept.frame = pl.DataFrame([*kept.frame, key.rename("item")])
+    if not given.item:
+        kept = rows.with_key(kept, [])
     parts = []
     for name, each in sets.items():
         part = pl.DataFrame({stem: table.frame[title] for stem, title in each.items()})
