@@ -52,8 +52,8 @@ def annotators_among(table: Table, titles: list[str]) -> list[str]:
     ):
         table.notices.append(
             Caution(
-                f"took {listing(titles, limit=4)} for annotators, but they hardly agree. If they are "
-                "one annotator's questions, give a file for each annotator, or a column of names"
+                f"took {listing(titles, limit=4)} for annotators, but they hardly agree. If they "
+                "are one annotator's questions, give each annotator a file, or add their names"
             )
         )
     if doubted := [title for title in strangers if title in titles]:

@@ -10,7 +10,7 @@ from jaxcrowd.io.layouts import checks, columns, item_keys, signs
 from jaxcrowd.io.layouts.base import Layout
 from jaxcrowd.io.notices import Caution, count, listing
 from jaxcrowd.io.refusals import SeveralQuestions
-from jaxcrowd.io.schema import Schema
+from jaxcrowd.io.schema import Names, Schema
 from jaxcrowd.io.table import Table
 
 # The statuses of work that should not count.
@@ -63,11 +63,22 @@ def with_keys(table: Table, schema: Schema) -> Schema:
         who = columns.by_name(table, "annotator", [*schema.used, *outer])
         if who := who or columns.by_name(table, "annotator", schema.used):
             schema = dataclasses.replace(schema, annotator=(who,))
+    if not schema.item and schema.annotator:
+        schema = dataclasses.replace(schema, item=_other_id(table, schema))
     if table.has_siblings and not table.is_unnamed:
         schema = _with_files(table, schema)
     if schema.run is None and schema.item and schema.annotator:
         schema = dataclasses.replace(schema, run=item_keys.run_column(table, schema))
     return schema
+
+
+def _other_id(table: Table, schema: Schema) -> Names:
+    """The one column such as `response_id` that is neither a row's key nor an annotator's."""
+    found = [c for c in schema.spare if roles.words_of(c)[-1:] == ["id"]]
+    found = [c for c in found if roles.rank(c, "label") is None and not roles.is_run(c)]
+    found = [c for c in found if not signs.is_mostly_distinct(table.frame[c])]
+    found = [c for c in found if signs.varies(table.frame, schema.annotator, c)]
+    return tuple(found) if len(found) == 1 else ()
 
 
 def _with_files(table: Table, schema: Schema) -> Schema:
