@@ -61,7 +61,8 @@ class Overlap:
         own = own[self._within(self.item[own], limit)]
         items = self.item[own]
         own, others = np.repeat(own, self._by_item.sizes[items]), self._by_item.rows(items)
-        return own[own != others], others[own != others]
+        apart = self.annotator[others] != annotator  # Unnamed votes are all one annotator's.
+        return own[apart], others[apart]
 
     def either(self, first: int, second: int) -> tuple[np.ndarray, np.ndarray]:
         """The items that either answered, and `[items, 2]` their rows, -1 for no answer."""

@@ -148,7 +148,8 @@ class Opened:
                 raise
         if len(jobs) > 1:
             flag = spelled([f"{job.question.name}:{job.kind.name}" for job in jobs])
-            jobs[0].notices.insert(0, f"read {len(jobs)} questions, as by --question {flag}")
+            notice = f"read {len(jobs)} questions, as by --question {flag}"
+            jobs = [dataclasses.replace(job, notices=[notice, *job.notices]) for job in jobs]
         return jobs
 
     def _job(self, asked: questions.Asked, options: ReadOptions, others: list[str]) -> Job[Kind]:

@@ -68,14 +68,14 @@ def _working(
 
 
 def _is_noise(job: Job) -> bool:
-    """Whether annotators' single choices agree no more than by chance."""
+    """Whether single choices are free text, or agree no more than by chance."""
     answers = job.annotations
     if not isinstance(answers, Annotations) or job.num_answers.sum() < _MANY_ANSWERS:
         return False
-    return (
-        signs.agreement(np.asarray(answers.item), job.classes.gather(np.asarray(answers.label)))
-        < 0.05
-    )
+    label = np.asarray(answers.label)
+    if (np.bincount(label) == 1).sum() > len(label) / 2:
+        return True
+    return signs.agreement(np.asarray(answers.item), job.classes.gather(label)) < 0.05
 
 
 def _outcome(job: Job) -> str:

@@ -256,6 +256,15 @@ def test_unnamed_votes_count_alike(file):
     assert len(asked) == 4 and asked["annotator"].is_null().all()
 
 
+@pytest.mark.filterwarnings("error::RuntimeWarning")
+def test_unnamed_votes_are_no_copies_of_one_another():
+    rng = np.random.default_rng(0)
+    votes = [rng.multinomial(9, np.roll([0.9, 0.05, 0.05], n)) for n in range(200)]
+    counts = pl.DataFrame(np.array(votes), schema=["cat", "dog", "fox"]).with_row_index("item")
+    result = jaxcrowd.aggregate(counts, layout="counts")
+    assert result.table["label"].to_list() == [["cat", "dog", "fox"][v.argmax()] for v in votes]
+
+
 def test_counts_with_varying_totals_are_not_read_as_annotators(file):
     rng = np.random.default_rng(0)
     counts = [rng.multinomial(rng.integers(4, 9), rng.dirichlet([0.2] * 3)) for _ in range(40)]

@@ -167,7 +167,8 @@ class Chromium:
         self.call("Page.navigate", url=path.as_uri())
         self.event("Page.loadEventFired")
         made = [e for e in self.events if e.get("method") == "Runtime.executionContextCreated"]
-        self.context = made[-1]["params"]["context"]["id"]
+        self.contexts = [event["params"]["context"]["id"] for event in made]
+        self.context = self.contexts[-1]
         if scripts:
             self.run("loaded")
 

@@ -232,6 +232,19 @@ def test_a_notebook_frame_downloads_and_stays_on_the_page(visit, panel_report):
     assert name == "judges.csv" and pl.read_csv(content).rows() == panel_report.judges.rows()
 
 
+def test_a_question_opens_to_its_own_report(visit):
+    answers = jaxcrowd.example()[0].with_columns(odd=pl.format("rest {}", pl.col("label") % 2))
+    reports = jaxcrowd.report(answers, question="label,odd", method="majority_vote")
+    page = visit(html=reports.html)
+    page.context, _, frame = page.contexts[-3:]
+    page.click("section:last-child summary")
+    assert page.each("details", "e.open") == [False, True]
+    page.context = frame
+    shown = {row[0] for row in rows_of(page, "#annotators-table")}
+    assert shown and shown <= set(answers["annotator"])
+    assert set(page.each("#pooled tbody th", "e.title")) == set(answers["odd"])
+
+
 def test_names_stay_text_and_gold_is_marked(visit, tmp_path):
     page = visit("hostile")
     assert {row[0] for row in rows_of(page, "#annotators-table")} == set(MARKUP)
