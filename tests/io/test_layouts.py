@@ -35,6 +35,7 @@ from tests.io.crowd import (
     votes_of,
 )
 from tests.io.test_formats import workbook
+from tests.io.test_real_layouts import FOLDER
 from tests.io.test_schema import assert_reproduced
 
 pytestmark = pytest.mark.filterwarnings("ignore::jaxcrowd.CrowdWarning")
@@ -633,3 +634,15 @@ def test_a_model_with_the_names_of_an_earlier_release(file):
     path = file(as_lines(records(lambda i: {"votes": PET[i]})))
     old = jaxcrowd.aggregate(path, annotator="votes.ann,votes.bo,votes.cy", method="majority_vote")
     assert len(jaxcrowd.aggregate(path, model=old.model, update=True).model.annotators) == 3
+
+
+def test_a_header_that_lacks_its_last_name_is_no_title(file):
+    rows = [BY_PERSON[who] | {"": who} for who in PEOPLE]
+    with pytest.raises(InputError, match="name the column in the header"):
+        read_job(file(as_csv(rows)))
+
+
+def test_a_cell_of_spaces_is_no_remark(file):
+    clean = pl.read_csv(FOLDER / "more/label_studio_notes.csv").write_csv()
+    spaced = read_job(file(clean.replace(",", ", "), "spaced.csv"))
+    assert answers_of(spaced) == answers_of(read_job(file(clean)))

@@ -25,6 +25,7 @@ def as_table(
     widths: np.ndarray | None = None,
 ) -> Table:
     """Takes off title rows, empty rows and repeats of the header. Empty cells must be null."""
+    grid = _without_spaces(grid)
     keep = ~_blank_rows(grid)
     filled = np.flatnonzero(keep)[:_SAMPLE_ROWS]
     if not len(filled):
@@ -69,7 +70,7 @@ def as_table(
 
 
 def header_of(grid: pl.DataFrame) -> Row:
-    sample = _sample(grid, np.flatnonzero(~_blank_rows(grid))[:_SAMPLE_ROWS])
+    sample = _sample(grid, np.flatnonzero(~_blank_rows(_without_spaces(grid)))[:_SAMPLE_ROWS])
     return sample[_header_row(sample)] if sample else []
 
 
@@ -77,12 +78,19 @@ def _sample(grid: pl.DataFrame, rows: np.ndarray) -> list[Row]:
     return [[(cell or "").strip() for cell in row] for row in grid[rows].rows()]
 
 
+def _without_spaces(grid: pl.DataFrame) -> pl.DataFrame:
+    """A cell of spaces alone is empty. They sort first, which spares most columns the trimming."""
+    return grid.with_columns(
+        pl.when(cells.str.strip_chars() != "").then(cells).alias(cells.name)
+        for cells in grid
+        if str(cells.min())[:1].isspace()
+    )
+
+
 def _blank_rows(grid: pl.DataFrame) -> np.ndarray:
     blank = np.ones(grid.height, bool)
     for cells in grid.iter_columns():
         if cells.null_count() < len(cells) and blank.any():
-            if str(cells.min())[:1].isspace():  # Spaces sort first, and trimming is slow.
-                cells = cells.str.strip_chars().replace("", None)
             blank &= cells.is_null().to_numpy()
     return blank
 
@@ -106,7 +114,8 @@ def _header_row(rows: list[Row]) -> int:
         usual = statistics.median_low(fill[number + 1 :])
         names_items = fill[number] > 1 and roles.rank(row[0], "item") is not None
         is_remark = row[0].startswith("# ") or (fill[number] == 1 and row[0] and usual > 1)
-        if not is_remark and (names_items or fill[number] + (not row[0]) >= usual):
+        may_lack_one = not row[0] or fill[number] > 4
+        if not is_remark and (names_items or fill[number] + may_lack_one >= usual):
             return number
     return 0
 
