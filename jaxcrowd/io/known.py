@@ -138,7 +138,9 @@ def _of_question(
     if not others:
         return None if len(titles) == 2 and titles[1] in unread else table
     named: Mapping[str, list[str]] = {
-        question: [c for c in titles if _without_gold(c) == roles.words_of(question)]
+        question: [
+            c for c in titles if roles.words_of(question) in (roles.words_of(c), _without_gold(c))
+        ]
         for question in (name, *others)
     }
     if not any(named.values()):

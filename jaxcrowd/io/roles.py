@@ -68,19 +68,20 @@ _ANSWERS = re.compile(
     r"annotator|rater|worker|coder|assessment|prediction)s?$|\breviews$"
 )
 _REMARK = re.compile(
-    r"\b(comment|feedback|note|remark|reason|reasoning|rationale|explanation|justification)s? ?\d*$"
+    r"\b(comment|feedback|note|remark|reason|reasoning|rationale|explanation|justification|"
+    r"kommentar|(an|be)merkung|commentaire|remarque|comentario)s? ?\d*$"
 )
 _PERSONAL = re.compile(
     r"^(age|gender|sex|education|country|nationality|ethnicity|consent|prolific pid)( \w+)?$|"
     r"\byour (age|gender|sex|native|first language|highest|country|ethnic)|how old are you|"
-    r"\bi (consent|agree to)|attention check"
+    r"\b(i|you) (consent|agree to)|attention check|years of experience"
 )
 _QUESTION = re.compile(
     r"(question|aspect|criteri(on|a)|dimension|attribute|metric|facet|rubric|variable|field|"
     r"property|measure|trait|subtask|(task|label|annotation|question)type)(name|key|id)?|taskname|"
     r"rubricitem"
 )
-_SURE_RUN = "run|seed|resample|repeat|repetition|replicate|replica"
+_SURE_RUN = "run|seed|resample|repeat|repetition|replicate|replica|rep"
 RUN = rf"(?:{_SURE_RUN}|sample|trial|iteration|draw)"
 
 
@@ -157,7 +158,7 @@ def is_remark(name: str) -> bool:
 def is_run(name: str) -> bool:
     """Whether the name is that of the number of a judge's run."""
     return bool(
-        re.fullmatch(rf"({RUN}|rep)(id|idx|index|no|num|number|nr)?", "".join(words_of(name)))
+        re.fullmatch(rf"({RUN}|epoch)(id|idx|index|no|num|number|nr)?", "".join(words_of(name)))
     )
 
 

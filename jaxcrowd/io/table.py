@@ -160,6 +160,7 @@ class Table:
         """Removes a column, and returns it."""
         if self.widths is not None:
             self.widths = self.widths - (self.widths > self.frame.get_column_index(column))
+        self.packed = tuple(title for title in self.packed if title != column)
         return self.frame.drop_in_place(column)
 
     def require_cells(self, columns: Iterable[str]) -> None:

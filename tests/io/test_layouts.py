@@ -115,6 +115,7 @@ NAMED = {
     "arrays printed": as_csv(parallel(lambda names: str(np.array(names)))),
     "lists with bars": as_csv(parallel("|".join)),
     "lists with commas": as_csv(parallel(", ".join)),
+    "lists with spaces": as_csv(parallel(" ".join)),
     "lists in an object": as_lines(
         records(lambda i: {"annotators": {"annotator_id": PEOPLE, "label": VOTES[i]}})
     ),
@@ -493,6 +494,18 @@ BESIDE = {
     "comments": as_csv(
         [{"id": i, "text": "x", "model": w, "label": s, "Comments": ""} for i, w, s in ROWS]
     ),
+    "the label's number": as_csv(long(label_id=lambda i, w: CLASSES.index(PET[i][w]))),
+    "the label's name and number": as_csv(
+        [
+            {"item": i, "annotator": w, "label_id": CLASSES.index(s), "label_name": s}
+            for i, w, s in ROWS
+        ]
+    ),
+    "a team": as_csv(long(team_id=lambda _, who: who == "ann")),
+    "a batch": as_csv(
+        [{"word": i, "batch_id": numbered(i) // 8, "annotator": w, "label": s} for i, w, s in ROWS]
+    ),
+    "a topic": as_lines({"word": i, "topic_id": numbered(i) % 3, "votes": PET[i]} for i in ITEMS),
     "the text twice": as_csv(wide(text_y=TEXTS.get)),
     "a footer": as_csv(wide()) + ",,,,\nKappa,,0.61,,\n% agreement,,78%,,\n",
 }

@@ -154,6 +154,11 @@ def microsoft_own(n, who):
     return {"ID": n, **times, "Email": "anonymous", "Name": "", "Name2": who}
 
 
+def microsoft_in_german(n, who):
+    times = {"Startzeit": "7.2.20 11:00:22", "Fertigstellungszeit": "7.2.20 11:09:22"}
+    return {"ID": n, **times, "E-Mail": "anonym", "Name": "", "Name2": who}
+
+
 def task(item, who_fn=lambda who: who, people=PEOPLE, **more):
     annotations = [
         {
@@ -238,6 +243,34 @@ SAME = {
     ),
     "google": as_csv(respondents(google_own)),
     "microsoft": workbook(Sheet1=sheet(respondents(microsoft_own))),
+    "microsoft, in German": workbook(Sheet1=sheet(respondents(microsoft_in_german))),
+    "google, with a consent": as_csv(
+        respondents(lambda n, who: google_own(n, who) | {"Do you consent?": "cat"})
+    ),
+    "qualtrics, with a condition": as_csv(
+        qualtrics(respondents(lambda n, who: qualtrics_own(n, who) | {"condition": "cat"}))
+    ),
+    "mturk, with numbers inside the names": as_csv(
+        [
+            {"HITId": n, "WorkerId": who}
+            | {f"Input.image_{k}_url": ITEMS[n + k] for k in range(3)}
+            | {f"Answer.q{k}_pet": PET[ITEMS[n + k]][who] for k in range(3)}
+            for n in range(0, len(ITEMS), 3)
+            for who in PEOPLE
+        ]
+    ),
+    "label studio's csv, an install each": as_zip(
+        {
+            f"{who}.csv": as_csv(
+                [
+                    row | {"annotator": 1}
+                    for row in json_min(pet=lambda i, w: PET[i][w])
+                    if row["annotator"] == who
+                ]
+            )
+            for who in PEOPLE
+        }
+    ),
     "label studio": json.dumps([task(item) for item in ITEMS]),
     "label studio, a file a task": as_zip(
         {f"{item}.json": json.dumps(task(item)) for item in ITEMS}

@@ -31,7 +31,7 @@ def sign_of_pairs(table: Table) -> str | None:
     if not schema.item:
         is_ranking = _are_rankings(head.frame[schema.label[0]], head.frame.columns)
         return f"{listing(schema.label)} seems to hold rankings" if is_ranking else None
-    left, right = (names.tidy(head.frame[title]) for title in schema.item)
+    left, right = (names.as_text(names.tidy(head.frame[title])) for title in schema.item)
     if (left == right).sum() > len(left) / 4:
         return None  # Two annotators' answers, or two boxes to tick.
     # Two sentences and a label may as well be a question of entailment.

@@ -126,10 +126,10 @@ class Export(Layout):
         found = self.item_candidates(table)
         if marks:
             return origins.with_marks(table, marks[0], found if len(found) == 1 else [])
-        if found == [self.item_id] and (
-            data := origins.shared_data(table, self.item_id, self.data_columns(table))
-        ):
-            return data
+        if found == [self.item_id]:
+            data, is_mixed = self.data_columns(table), not with_prefix(table, self.item_prefix)
+            if key := origins.shared_data(table, self.item_id, data, is_mixed=is_mixed):
+                return key
         if len(found) != 1:
             raise columns.absent(table, "item", found or schema.spare)
         return tuple(found)

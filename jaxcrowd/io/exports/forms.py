@@ -85,7 +85,7 @@ class Form(survey.Survey):
                 is_named
                 and 2 * cells.count() > len(cells)
                 and cells.drop_nulls().n_unique() > cells.count() / 2
-            ) and not (names.as_text(cells) == "anonymous").any():
+            ) and not is_anonymous(cells).any():
                 return (cells.name,)
         return ()
 
@@ -93,7 +93,7 @@ class Form(survey.Survey):
         """Whether the form was filled in anew for each item."""
         asked = dataclasses.replace(table, frame=table.frame[self.asked(table)])
         who = [c for c in table.frame if _WHO.search(c.name) or roles.is_named(c.name, "annotator")]
-        who = [c for c in who if c.count() and not (names.as_text(c) == "anonymous").any()]
+        who = [c for c in who if c.count() and not is_anonymous(c).any()]
         if any(cells.drop_nulls().n_unique() <= cells.count() / 2 for cells in who[:1]):
             return True
         return bool(
@@ -134,6 +134,11 @@ class Form(survey.Survey):
                 )
             ]
         return answers
+
+
+def is_anonymous(cells: pl.Series) -> pl.Series:
+    """Where Microsoft Forms has "anonymous" for an address, in the owner's language."""
+    return names.as_text(cells).str.contains(r"(?i)^an[oó]n[iy]m\w*$").fill_null(False)
 
 
 def _by_options(table: Table, titles: list[str]) -> dict[str, dict[str, str]]:

@@ -19,7 +19,7 @@ from jaxcrowd.io.schema import Names, Schema
 from jaxcrowd.io.table import Table
 
 _EMOJI = r"&#\d{5,7};"
-_NUMBERED = re.compile(r"(.*?)[_-]?(\d+)(\.labels?|\.on)?")
+_NUMBERED = re.compile(r"(.*?)[_-]?(\d+)(\D*?)(\.labels?|\.on)?")
 
 
 class MTurk(Export):
@@ -125,9 +125,9 @@ def _number(title: str) -> str | None:
 
 
 def _numbered(titles: list[str]) -> dict[str, dict[str, str]]:
-    """Columns such as `url1` and `url2`, by stem and then by number."""
+    """Columns such as `url1` and `url2`, or `q1_url` and `q2_url`, by stem and then by number."""
     stems: dict[str, dict[str, str]] = collections.defaultdict(dict)
     for title in titles:
         if match := _NUMBERED.fullmatch(title):
-            stems[match[1]][match[2]] = title
+            stems[match[1] + match[3]][match[2]] = title
     return {stem: numbers for stem, numbers in stems.items() if len(numbers) > 1}

@@ -26,8 +26,11 @@ def with_marks(table: Table, mark: str, usual: Sequence[str]) -> Names:
     return (mark,)
 
 
-def shared_data(table: Table, task_id: str, data: Sequence[str]) -> Names:
-    """The data that names the items, if files or projects do not agree on the tasks' ids."""
+def shared_data(table: Table, task_id: str, data: Sequence[str], *, is_mixed: bool) -> Names:
+    """The data that names the items, if files or projects do not agree on the tasks' ids.
+
+    Where it `is_mixed` with the answers, a column that tells all tasks apart is no answer.
+    """
     origin = [roles.FILE, *(["project"] if "project" in table.frame else [])]
     frame = table.frame.with_columns(table.stems)
     if frame.n_unique(origin) == 1:
@@ -36,6 +39,8 @@ def shared_data(table: Table, task_id: str, data: Sequence[str]) -> Names:
     data = [c for c in data if not roles.is_aside(c) and signs.varies(frame, origin, c)]
     data = [c for c in data if not signs.varies(frame, [*origin, task_id], c)]
     data = [c for c in data if not frame[c].null_count()]
+    if is_mixed:
+        data = [c for c in data if not signs.varies(frame, [*origin, c], task_id)] or data
     if not data:
         return ()
     frame = frame.with_columns(names.as_text(frame[c]).str.replace(_UPLOAD, "") for c in data)

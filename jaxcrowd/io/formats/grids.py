@@ -170,7 +170,8 @@ def _looks_like_data(first: Row, rest: list[Row]) -> bool:
         return not any(map(str.isalpha, cells[0]))  # Annotators that are numbered from 1.
     if any(map(roles.is_known, cells)) or roles.rank(cells[0], "item") is not None:
         return _recurs(first, rest) and not _has_second_header(first, rest[0])
-    if not _has_digit(cells[0]) and all(_has_digit(row[0]) for row in rest):
+    body = (_has_second_header(first, rest[0]) and rest[2:]) or rest
+    if not _has_digit(cells[0]) and all(_has_digit(row[0]) for row in body):
         return False
     below = [set(column) for column in zip(*rest, strict=True)]
     alike = [

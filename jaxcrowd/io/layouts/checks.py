@@ -61,7 +61,15 @@ def questions(table: Table, schema: Schema) -> list[str]:
         found = [c for c in inner if c in found or not named] if len(named) != 1 else []
     if not set(named) <= set(found) or schema.kind.is_one_answer(table, found, schema.spelling):
         return []
-    return found
+    return [title for title in found if not _is_code_of(table.frame, title, found)]
+
+
+def _is_code_of(frame: pl.DataFrame, title: str, others: list[str]) -> bool:
+    """Whether the column numbers the words of another, as `label_id` does those of `label`."""
+    words = [c for c in others if frame[c].dtype == pl.String and frame[title].dtype.is_integer()]
+    return roles.words_of(title)[-1:] in (["id"], ["code"], ["index"]) and any(
+        frame.n_unique([title, c]) == frame[title].n_unique() == frame[c].n_unique() for c in words
+    )
 
 
 def other_questions(table: Table, schema: Schema) -> list[str]:
@@ -72,8 +80,13 @@ def other_questions(table: Table, schema: Schema) -> list[str]:
         return []
     answers = count(sum(table.frame[title].count() for title in found), "answer")
     flag = spelled([*schema.label, *found])
-    return [
+    said = (
         f"left out {answers} to other questions, in {listing(found)}; --question {flag} reads all"
+    )
+    if _agreed_on(table, schema, list(schema.label)):
+        return [said]
+    return [
+        Caution(f"annotators hardly agree on {listing(schema.label)}, read as the label; {said}")
     ]
 
 

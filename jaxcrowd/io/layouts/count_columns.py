@@ -24,6 +24,10 @@ _NAMED = (
     rf"{_COUNT}[\W_]+(?:(?:label|class)[\W_]+)?(?P<name>.+)",
     rf"(?P<name>.+?)[\W_]+{_COUNT}",
 )
+# No annotator is called so.
+_CLASS = re.compile(
+    r"(?i)yes|no|ja|nein|oui|non|true|false|pos(itive)?|neg(ative)?|neutral|pass|fail|unsure|maybe"
+)
 _TOTAL = re.compile(r"(?i)total|annotat|rater|worker|judge|^(count|n|num|sum|votes)$")
 
 
@@ -57,6 +61,8 @@ def in_columns(table: Table, schema: Schema) -> list[str]:
     """Neighbouring columns that share each row's votes."""
     head = table.frame.head(_SAMPLE_ROWS)
     titles = [c for c in schema.spare if c and roles.rank(c, "item") is None]
+    if any(map(_CLASS.fullmatch, titles)):  # Beside `yes`, a `no` is not the item's number.
+        titles = [c for c in schema.spare if c in titles or _CLASS.fullmatch(c)]
     numbers = {c: found for c in titles if (found := _numbers(head[c])) is not None}
     totals = [c for c in numbers if _TOTAL.search(c) and np.mean(numbers[c] == 0) < 0.1]
     parts = [c for c in numbers if c not in totals and not orientation.is_annotator(c)]
@@ -78,7 +84,9 @@ def in_columns(table: Table, schema: Schema) -> list[str]:
                 notice = f"{listing(run, limit=3)} add up to 100; if they are percentages"
                 table.notices.append(Caution(f"{notice} and not votes, labels look far too sure"))
             return run
-        doubtful = doubtful or run
+        are_answers = any(_are_answers(head, each, schema) for each in (run, parts))
+        if not doubtful and (schema.layout or not are_answers):
+            doubtful = run
     if schema.layout:
         return doubtful or [c for c in parts if not signs.is_row_key(head[c]) and _is_plain(c)]
     if doubtful:
@@ -90,6 +98,14 @@ def in_columns(table: Table, schema: Schema) -> list[str]:
         )
     _refuse_one_class(table, schema, numbers, parts)
     return []
+
+
+def _are_answers(head: pl.DataFrame, run: list[str], schema: Schema) -> bool:
+    """An annotator's gap is no zero: the filled cells agree, or each row has as many of them."""
+    filled = head.select(pl.sum_horizontal(head[c].is_not_null() for c in run)).to_series()
+    is_rota = filled.n_unique() == 1 and 1 < filled[0] < len(run)
+    is_scale = "scale" in schema.kind.own_flags
+    return is_scale or is_rota or signs.agreement_across(head, run) > signs.SOME_AGREEMENT
 
 
 def _is_plain(title: str) -> bool:
@@ -133,7 +149,13 @@ def _sign_of_counts(run: list[str], values: np.ndarray, others: list[np.ndarray]
     zeros, is_constant = np.mean(values == 0), np.ptp(values, axis=1) == 0
     classes = classes_of(run)
     if classes != run and not any(name.isdigit() for name in classes) and (zeros or ratio < 0.5):
+        # Under `ann_vote` is Ann's answer, and so it is wherever there are only ones and zeros.
+        is_doubted = values.max() < 2 or run[0].casefold().endswith("vote")
+        if is_doubted and total.max() > 1 and ratio > 0.3:
+            return None
         return "sure" if ratio < 1.5 or size < _MIN_ROWS else None
+    if values.max() > 1 and ratio < 1.5 and all(map(_CLASS.fullmatch, run)):
+        return "sure"
     is_ranking = (np.diff(np.sort(values, axis=0), axis=0) == 1).all()
     if values.max() < 2 or is_ranking or (is_constant & (values[:, 0] > 0)).any():
         return None
@@ -144,7 +166,9 @@ def _sign_of_counts(run: list[str], values: np.ndarray, others: list[np.ndarray]
         return "sure"
     least = 1.2 if has_total else 0.7 if size >= _MANY_ROWS else 0.25
     is_sparse = zeros > 0.15 and np.mean(values > 1) > 0.2 and len(run) < size
-    return "doubtful" if is_sparse and size >= 2 * _MIN_ROWS and ratio < least else None
+    if not is_sparse:  # Then only columns that are opposed beyond chance.
+        least = 1 - 2 / np.sqrt(size) if values.max() > 4 and len(run) < size else 0
+    return "doubtful" if size >= 2 * _MIN_ROWS and ratio < least else None
 
 
 def _is_all_there_is(table: Table, schema: Schema, run: list[str]) -> bool:

@@ -28,11 +28,12 @@ def without_footer(table: Table) -> Table:
     frame, size = table.frame, table.frame.height
     while size > max(frame.height - _MAX_ROWS, 2) and _is_named(frame.row(size - 1)):
         size -= 1
-    if size == frame.height or not any(_sums_up(frame[:size], row) for row in frame[size:].rows()):
+    last = frame[size:].rows()
+    titles = [next(cell for cell in row if cell is not None) for row in last]
+    if len(set(titles)) < len(titles) or not any(_sums_up(frame[:size], row) for row in last):
         return table
     found = table.rows(slice(size))
     found.frame = pl.DataFrame(list(map(names.narrowed, found.frame)))
-    titles = (next(cell for cell in row if cell is not None) for row in frame[size:].rows())
     found.notices.append(Caution(f"left out the last rows, {listing(titles)}, as a summary"))
     return found
 
@@ -43,19 +44,17 @@ def _is_named(row: tuple[object, ...]) -> bool:
 
 
 def _sums_up(above: pl.DataFrame, row: tuple[object, ...]) -> bool:
-    filled = [
-        (column, str(cell)) for column, cell in zip(above, row, strict=True) if cell is not None
-    ]
-    for column, cell in filled[1:]:
-        known = set(names.as_text(column).drop_nulls())
-        if len(known) <= _MAX_CLASSES and len(known) < len(column) / 2 and cell not in known:
-            return True
-        numbers = column.cast(pl.Float64, strict=False).drop_nulls().to_numpy()
-        value = float(cell.strip().rstrip("%").replace(",", "."))
-        if (
-            len(numbers)
-            and cell not in known
-            and np.isclose(value, [numbers.sum(), numbers.mean()], 0.005).any()
-        ):
-            return True
-    return False
+    """Whether most cells are no answers; Max may give one that nobody else gave."""
+    filled = [(c, str(cell)) for c, cell in zip(above, row, strict=True) if cell is not None]
+    return 2 * sum(_is_figure(*each) for each in filled[1:]) >= len(filled[1:])
+
+
+def _is_figure(column: pl.Series, cell: str) -> bool:
+    known = set(names.as_text(column).drop_nulls())
+    if cell in known:
+        return False
+    if len(known) <= _MAX_CLASSES and len(known) < len(column) / 2:
+        return True
+    numbers = column.cast(pl.Float64, strict=False).drop_nulls().to_numpy()
+    value = float(cell.strip().rstrip("%").replace(",", "."))
+    return bool(len(numbers) and np.isclose(value, [numbers.sum(), numbers.mean()], 0.005).any())

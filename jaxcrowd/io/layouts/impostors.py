@@ -1,6 +1,7 @@
 """Columns of a wide table that look like an annotator's, but are tallies, results or covariates."""
 
 import re
+from collections.abc import Sequence
 
 import numpy as np
 import polars as pl
@@ -29,7 +30,7 @@ def annotators_among(table: Table, titles: list[str]) -> list[str]:
 
     has_numbered = sum(map(orientation.is_annotator, titles)) > 1
     titles = without(titles, [t for t in titles if _is_named_result(head[t], has_numbered)])
-    if len(titles) > _MAX_COLUMNS or head.height < 4:
+    if not 1 < len(titles) <= _MAX_COLUMNS or head.height < 4:
         return titles
     # Joining two tables leaves the text there twice.
     titles = without(
@@ -45,15 +46,15 @@ def annotators_among(table: Table, titles: list[str]) -> list[str]:
         titles, [t for t in strangers if _COVARIATE.search(" ".join(roles.words_of(t)))]
     )
     is_named = any(map(orientation.is_annotator, titles))
-    if (
-        head.height >= _MANY_ROWS
-        and not is_named
-        and abs(signs.agreement_across(head, titles)) < 0.1
-    ):
+    least = 0.1 if head.height >= _MANY_ROWS else -0.2
+    if not is_named and signs.agreement_across(head, titles) < least:
+        are_whole = all(head[title].dtype.is_integer() for title in titles)
         table.notices.append(
             Caution(
                 f"took {listing(titles, limit=4)} for annotators, but they hardly agree. If they "
                 "are one annotator's questions, give each annotator a file, or add their names"
+                + "; if they count votes, pass --layout counts"
+                * are_whole
             )
         )
     if doubted := [title for title in strangers if title in titles]:
@@ -135,6 +136,22 @@ def _majorities(head: pl.DataFrame, titles: list[str]) -> list[str]:
         if is_unlikely and (codes[number] == winner)[is_clear].all():
             found += [titles[number]] * (not orientation.is_annotator(titles[number]))
     return found
+
+
+def doubt_files(table: Table, item: Sequence[str], label: str) -> list[str]:
+    """A warning about the one among the annotators' files that holds the others' vote."""
+    if not 3 < len(table.parts) <= _MAX_COLUMNS:
+        return []
+    frame = signs.some_items(table.frame.with_columns(table.stems), item)
+    cells = frame.select(roles.FILE, key=pl.struct(item).hash(), label=names.as_text(frame[label]))
+    wide = cells.pivot(roles.FILE, index="key", aggregate_function="last")[:_SAMPLE_ROWS, 1:]
+    return [
+        Caution(
+            f"took {name!r} for an annotator, but it always equals the others' vote. If it was "
+            f"made from them, pass --exclude {name}"
+        )
+        for name in _majorities(wide, wide.columns)
+    ]
 
 
 def _strangers(head: pl.DataFrame, titles: list[str]) -> list[str]:

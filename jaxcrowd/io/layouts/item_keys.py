@@ -2,6 +2,7 @@
 
 import dataclasses
 import itertools
+import math
 import re
 from collections.abc import Sequence
 
@@ -10,12 +11,12 @@ import polars as pl
 from jaxcrowd.io import roles
 from jaxcrowd.io.layouts import columns, signs
 from jaxcrowd.io.layouts.signs import SOME_AGREEMENT
-from jaxcrowd.io.notices import listing
+from jaxcrowd.io.notices import Caution, listing
 from jaxcrowd.io.refusals import Ambiguity
 from jaxcrowd.io.schema import Names, Schema, spelled
 from jaxcrowd.io.table import Table
 
-_MAX_COLUMNS, _MAX_PAIRED = 40, 6
+_MAX_COLUMNS, _MAX_PAIRED, _MIN_REPEATS = 40, 6, 6
 _SYSTEM = re.compile(r"(system|model|variant|candidate|method|engine|generator)(id|name)?")
 # A later one corrects an earlier one.
 _VERSION = re.compile(r"\b(version|revision|round|attempt|pass|wave)\b")
@@ -49,10 +50,10 @@ def of_records(table: Table, answers: Sequence[str], usual: Sequence[str] = ()) 
     frame, taken = table.frame, set(answers)
     spare = [c for c in frame.columns if c not in taken and not roles.is_aside(c)][:_MAX_COLUMNS]
     named = list(usual) or columns.candidates(table, "item", answers)
-    named = named or [c for c in spare if roles.words_of(c)[-1:] == ["id"]]
-    if not named:
+    ids = named or [c for c in spare if roles.words_of(c)[-1:] == ["id"]]
+    if not ids:
         return ()
-    item: Names = (max(named, key=lambda title: frame[title].n_unique()),)
+    item: Names = (max(ids, key=lambda title: frame[title].n_unique()),)
     repeats = frame.height - frame.n_unique(item)
     # Where rows are only thought to be items, another id may be an annotator's.
     fits_fn = _is_output if usual else describes_item
@@ -60,7 +61,7 @@ def of_records(table: Table, answers: Sequence[str], usual: Sequence[str] = ()) 
     for title in _by_preference(frame, others):
         if frame.height - frame.n_unique([*item, title]) <= repeats / 10:
             return _noted(table, item, _with(frame, item, title))
-    return item
+    return item if named or signs.is_mostly_distinct(frame[item[0]]) else ()  # Not a topic's id.
 
 
 def _noted(table: Table, item: Names, key: Names) -> Names:
@@ -84,8 +85,12 @@ def with_whole_key(table: Table, schema: Schema) -> Schema:
     whole, frame = frame, signs.some_items(frame, schema.item)
     who, (label,) = (*schema.annotator, *(schema.run or ())), schema.label
     repeats = frame.height - frame.n_unique([*schema.item, *who])
+    is_partial = _MIN_REPEATS <= repeats < frame.height / 4
+    if is_partial:  # A second question may be asked of some items only.
+        some = frame.filter((pl.len() > pl.struct(who).n_unique()).over(schema.item))
+        frame = some if (is_partial := repeats >= some.height / 3) else frame
     has_repeats = repeats >= frame.height / 4
-    spare = [c for c in spare if has_repeats or describes_item(frame[c])]
+    spare = [c for c in spare if has_repeats or _may_split(frame, c, schema)]
     spare = [c for c in spare if signs.varies(frame, schema.item, c)]
     coarse = signs.agreement_within(frame, schema.item, label) if spare else 0.0
     spare = _by_preference(frame, spare)
@@ -99,7 +104,9 @@ def with_whole_key(table: Table, schema: Schema) -> Schema:
                 continue
         if frame.height - frame.n_unique([*key, *who]) > repeats / 10:
             continue
-        is_closer = signs.agreement_within(frame, key, label) > max(coarse, 0) + SOME_AGREEMENT
+        luck = 0 if has_repeats else 2 / math.sqrt(max(frame.height - frame.n_unique(key), 1))
+        gain = signs.agreement_within(frame, key, label) - max(coarse, 0)
+        is_closer = gain > max(SOME_AGREEMENT, luck)
         is_output = has_repeats and _is_output(frame[titles[0]])
         if is_output or (is_closer and describes_item(frame[titles[0]])):
             return dataclasses.replace(schema, item=_noted(table, schema.item, key))
@@ -111,7 +118,19 @@ def with_whole_key(table: Table, schema: Schema) -> Schema:
                 {"item": spelled(key)},
                 {"question_column": titles[0]},
             )
+        if is_partial:
+            notice = f"some items were answered anew under another {titles[0]!r}. If that names "
+            table.notices.append(Caution(f"{notice}the question, pass it as --question-column"))
+            break
     return schema
+
+
+def _may_split(frame: pl.DataFrame, title: str, schema: Schema) -> bool:
+    """Without repeats, a column must be about the item: not the label's id, nor a team's."""
+    cells, label = frame[title], schema.label[0]
+    is_code = cells.n_unique() == frame[label].n_unique() == frame.n_unique([title, label])
+    is_personal = not signs.varies(frame, schema.annotator, title) and not _is_output(cells)
+    return describes_item(cells) and not is_code and not is_personal
 
 
 def run_column(table: Table, schema: Schema) -> Names | None:

@@ -5,8 +5,10 @@ import dataclasses
 import polars as pl
 
 from jaxcrowd.io import names, roles
+from jaxcrowd.io.answers import sides
 from jaxcrowd.io.answers.reader import AnswerRows
-from jaxcrowd.io.layouts import checks, columns, item_keys, signs
+from jaxcrowd.io.formats import nested
+from jaxcrowd.io.layouts import checks, columns, impostors, item_keys, signs
 from jaxcrowd.io.layouts.base import Layout
 from jaxcrowd.io.notices import Caution, count, listing
 from jaxcrowd.io.refusals import SeveralQuestions
@@ -74,10 +76,13 @@ def with_keys(table: Table, schema: Schema) -> Schema:
 
 def _other_id(table: Table, schema: Schema) -> Names:
     """The one column such as `response_id` that is neither a row's key nor an annotator's."""
+    if sides.side_pairs(schema.spare):  # Comparisons have no one item.
+        return ()
     found = [c for c in schema.spare if roles.words_of(c)[-1:] == ["id"]]
     found = [c for c in found if roles.rank(c, "label") is None and not roles.is_run(c)]
     found = [c for c in found if not signs.is_mostly_distinct(table.frame[c])]
-    found = [c for c in found if signs.varies(table.frame, schema.annotator, c)]
+    least = 0.9 * table.frame.height  # An annotator answers an item once, but a batch many times.
+    found = [c for c in found if table.frame.n_unique([c, *schema.annotator]) >= least]
     return tuple(found) if len(found) == 1 else ()
 
 
@@ -121,7 +126,10 @@ def _label_columns(table: Table, schema: Schema) -> tuple[str, ...]:
     schema = dataclasses.replace(schema, columns=tuple(table.frame.columns))
     if len(asked := checks.questions(table, schema)) > 1:
         raise SeveralQuestions(table.name, asked)
-    return tuple(asked) if asked and table.packed else schema.kind.label_columns(table, schema)
+    is_settled = asked and (
+        table.packed or len(columns.candidates(table, "label", schema.used)) > 1
+    )
+    return tuple(asked) if is_settled else schema.kind.label_columns(table, schema)
 
 
 def _with_last_role(table: Table, schema: Schema) -> Schema:
@@ -152,6 +160,9 @@ def _with_last_role(table: Table, schema: Schema) -> Schema:
     )
     if not found and (table.part is not None or (once_each and all(about_items))):
         found = [{"annotator": roles.FILE}]
+    listed = [c for c in schema.spare if nested.samples(table.frame[c], nested.LIST)]
+    if not found and len(listed) == 1:
+        found = [{"layout": "packed", "label": listed[0]}]
     refusal.readings = found or refusal.readings * (len(unknown) == 1 and not once_each)
     raise refusal
 
@@ -161,6 +172,8 @@ def _describe(table: Table, schema: Schema) -> None:
         if getattr(schema, role) == (roles.FILE,):
             shown = listing(table.stems.unique(maintain_order=True), limit=4)
             table.notices.append(f"took each file or sheet for one {role} ({shown})")
+    if schema.annotator == (roles.FILE,) and len(schema.label) == 1 and schema.item:
+        table.notices += impostors.doubt_files(table, schema.item, schema.label[0])
     if not any(spare := schema.spare):
         return
     chosen = {role: getattr(schema, role) for role in (*roles.KEY_ROLES, "value", "prompt", "run")}

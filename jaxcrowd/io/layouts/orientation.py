@@ -11,7 +11,7 @@ import polars as pl
 from jaxcrowd.io import names, roles
 from jaxcrowd.io.layouts import signs
 
-_NUM_NAMES = 200
+_NUM_NAMES, _MANY_COLUMNS = 200, 12
 _PERSON = re.compile(
     r"(?i)^(ann|anno|annot|human|rule|lf|heuristic)[\W_]*\d+$|^observer\b|(?-i:^A[0-9A-Z]{11,20}$)"
 )
@@ -55,10 +55,14 @@ def leaning(key: str | None, rows: pl.Series, columns: pl.Series, cells: pl.Data
         signs.agreement(cells[axis].to_numpy(), cells["label"]) for axis in ("row", "column")
     )
     shown = _LABELS * (_is_clear(in_columns, in_rows) - _is_clear(in_rows, in_columns))
+    # As items, the rows would be a few, with many annotators who do not agree on them.
+    height, width = (cells[axis].n_unique() for axis in ("row", "column"))
+    is_flat = width >= max(3 * height, _MANY_COLUMNS) and in_rows < 0.1 and min(named) >= 0
+    shown = shown or _NAMES * (is_flat and (in_columns > 0.1 or max(named) > 0))
     votes = [*named, shown]
     if max(votes) <= _HINT and not (key and roles.rank(key, "annotator") is not None):
         votes = [min(vote, 0) for vote in votes]  # Hints alone turn no table.
-    by_labels = shown > 0 and not any(vote > 0 for vote in named)
+    by_labels = (shown > 0 or is_flat) and not any(vote > 0 for vote in named)
     return Leaning(sum(v for v in votes if v > 0), -sum(v for v in votes if v < 0), by_labels)
 
 

@@ -81,13 +81,18 @@ def described(
 def with_series(table: Table, items: list[str], rest: list[str]) -> list[str]:
     """With `Q7` beside `Q1` and `Q2`, though no other item got its label.
 
-    Questions about the respondent are left out, though they may share the items' numbers.
+    Times and questions about the respondent are left out, though they may share the items' numbers.
+    So is a column without a number, where nearly all the others have one.
     """
-    series = {re.sub(r"\d+", "0", title) for title in items if re.search(r"\d", title)}
-    known = set(items)
+    numbered = [title for title in items if re.search(r"\d", title)]
+    series = {re.sub(r"\d+", "0", title) for title in numbered}
+    is_one_series = len(series) == 1 and len(numbered) >= max(4, 0.75 * len(items))
+    known = set(numbered if is_one_series else items)
 
     def is_item(title: str) -> bool:
         if roles.is_personal(title) or roles.is_personal(table.captions.get(title, "")):
+            return False
+        if signs.is_timestamp(table.frame[title].head(10)):
             return False
         is_alike = re.sub(r"\d+", "0", title) in series and table.frame[title].n_unique() <= 2
         return title in known or (is_alike and table.frame[title].count() <= _FEW_ANNOTATORS)

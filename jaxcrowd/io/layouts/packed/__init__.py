@@ -11,6 +11,10 @@ from jaxcrowd.io.schema import Schema
 from jaxcrowd.io.table import Table
 
 UnpackFn = Callable[[Table, Schema], Table | None]
+_NOTHING_PACKED = (
+    "no column holds several answers, as a list or as an object with a name for each. Name the one "
+    "that does with --label"
+)
 
 
 class Packed(Long):
@@ -19,13 +23,12 @@ class Packed(Long):
             filter(None, (form_fn(table, given) for form_fn in _forms(table, given))), None
         )
         if found is None and given.layout:
-            raise table.error(
-                "no column holds several answers, as a list or as an object with a name for each. "
-                "Name the one that does with --label"
-            )
+            raise table.error(_NOTHING_PACKED)
         return found
 
     def propose(self, table: Table, given: Schema) -> Schema | None:  # type: ignore[override]
+        if given.layout and not table.layout:
+            raise table.error(_NOTHING_PACKED)
         return super().propose(table, given) if table.layout else None
 
 

@@ -37,13 +37,17 @@ def _lists(column: pl.Series, separator: str) -> list[list[Any] | None]:
     return list(map(as_list, names.as_text(column)))
 
 
-def _separator(column: pl.Series) -> str | None:
+def _separator(column: pl.Series, *others: str) -> str | None:
     """None if the cells are no lists."""
     if column.dtype != pl.String:
         return None
     if nested.samples(column, nested.LIST):
         return _BRACKETS
-    return next((each for each in _SEPARATORS if column.str.contains(each).any()), None)
+    return next((each for each in (*_SEPARATORS, *others) if column.str.contains(each).any()), None)
+
+
+def _is_prose(column: pl.Series) -> bool:
+    return signs.is_prose(column.str.replace_all(" *([|;,#]) *", "$1"))
 
 
 def _sample(table: Table) -> pl.DataFrame:
@@ -70,14 +74,17 @@ def parallel(table: Table, given: Schema) -> Table | None:
     named = [title for text in given.annotator for title in columns.matches(titles, text)]
     for who in named or [c for c in titles if roles.is_named(c, "annotator")]:
         sample = _sample(table)
-        separator = _separator(sample[who])
+        # Two words may be one name, and a label as well.
+        has_many = sample[who].dtype == pl.String and sample[who].str.contains(r"\S +\S+ +\S").any()
+        separator = _separator(sample[who], *[" +"] * has_many)
         # "Lee, A." is one name.
         if separator is None or (separator and not (roles.is_plural(who) or given.layout)):
             continue
         sizes, found = _sizes(sample[who], separator), {who: separator}
         for column in sample.drop(who):
-            own, is_answers = _separator(column), roles.is_answers(column.name)
-            if own is not None and (is_answers or not (own and signs.is_prose(column))):
+            is_answers = roles.is_answers(column.name)
+            own = _separator(column, *[separator] * (is_answers and bool(separator)))
+            if own is not None and (is_answers or not (own and _is_prose(column))):
                 fit = np.mean(np.equal(_sizes(column, own), sizes))
                 found |= {column.name: own} if fit == 1 or (fit > 0.5 and is_answers) else {}
         if len(found) > 1:
@@ -140,7 +147,7 @@ def unnamed(table: Table, given: Schema) -> Table | None:
 
 
 def _are_votes(column: pl.Series, separator: str, is_named: bool, given: Schema) -> bool:
-    if separator and signs.is_prose(column) and not roles.is_plural(column.name):
+    if separator and _is_prose(column) and not roles.is_plural(column.name):
         return False
     if separator == "," and column.str.contains(r"^\s*-?\d+(,\d+)?\s*$").all():
         return False  # Decimal commas.

@@ -9,7 +9,7 @@ from jaxcrowd.io import names, roles
 from jaxcrowd.io.formats import nested
 from jaxcrowd.io.layouts import columns, orientation
 from jaxcrowd.io.layouts.packed.rows import with_rows
-from jaxcrowd.io.notices import listing
+from jaxcrowd.io.notices import Caution, listing
 from jaxcrowd.io.schema import Schema
 from jaxcrowd.io.table import Table
 
@@ -80,9 +80,11 @@ def _upright(table: Table) -> Table:
     (row, rows), (column, titles) = (names.factorize(table.frame[c]) for c in ("item", "annotator"))
     label = table.frame[(columns.candidates(table, "label") or said)[0]]
     found = pl.DataFrame({"row": row, "column": column, "label": label})
-    if orientation.leaning(None, rows, titles, found).lead > 0:
+    if (leaning := orientation.leaning(None, rows, titles, found)).lead > 0:
         table.frame = table.frame.rename({"item": "annotator", "annotator": "item"})
         table.packed = tuple(c for c in table.packed if c != "annotator")
     shown = listing(table.frame["annotator"].drop_nulls().unique(maintain_order=True), limit=3)
-    table.notices.append(f"took {shown} for the annotators")
+    notice = f"took {shown} for the annotators"
+    doubt = ", which the names do not confirm; --item annotator --annotator item swaps the two"
+    table.notices.append(Caution(notice + doubt) if leaning.is_disputed else notice)
     return table

@@ -21,6 +21,7 @@ from jaxcrowd.io.table import Table
 
 _MAX_COLUMNS = 500
 _NUMBERED = re.compile(r"(\D*?)[\W_]*(\d+)(\D*)")
+_GROUP = re.compile(r"(?i)(team|group|panel|site|lab|expert|novice|student|crowd|human)s?[\W_]*\d*")
 # At the first separator, at the last, and before a final number.
 _SPLITS = (r"([^_. :/]+)[_. :/]+(.+)", r"(.+?)[_. :/]+([^_. :/]+)", r"(.*[^\W\d_])[\W_]*(\d+)")
 
@@ -50,6 +51,9 @@ def _named_slots(table: Table) -> Sets | None:
         paired = {stem: slots for stem, slots in stems.items() if set(slots) == set(stems[who])}
         answers = [stem for stem in paired if stem != who and not roles.is_aside(stem)]
         answers = [stem for stem in answers if roles.rank(stem, "annotator") is None]
+        # `sentence1` and `sentence2` are what `rater1` and `rater2` both judged.
+        answers = [stem for stem in answers if roles.rank(stem, "item") is None]
+        answers = [s for s in answers if not signs.is_prose(table.frame[min(paired[s].values())])]
         people = table.frame[list(stems[who].values())].head(200)
         # Under `annotator_1` there may be labels too, and those come twice in a row.
         filled = [[cell for cell in row if cell is not None] for row in people.rows()]
@@ -84,7 +88,7 @@ def _questions_by_annotator(table: Table) -> Sets | None:
 
 def _are_questions(frame: pl.DataFrame, sets: Sets, asked: list[str]) -> bool:
     """Whether annotators agree on each of `asked`, far more than one's answers do across them."""
-    if any(name.isdigit() or orientation.is_annotator(name) for name in asked):
+    if any(n.isdigit() or orientation.is_annotator(n) or _GROUP.fullmatch(n) for n in asked):
         return False
     if all(map(orientation.is_numbered_annotator, sets)):
         return True
@@ -99,6 +103,8 @@ def _are_questions(frame: pl.DataFrame, sets: Sets, asked: list[str]) -> bool:
 def _stacked(table: Table, given: Schema, sets: Sets, *, has_annotator: bool) -> Table:
     used = [title for each in sets.values() for title in each.values()]
     kept = dataclasses.replace(table, frame=table.frame.drop(used), widths=None, header=None)
+    if kept.frame.width == 0:
+        kept.frame = pl.select(item=pl.int_range(table.frame.height))
     if not given.item:
         kept = rows.with_key(kept, [])
     parts = []
