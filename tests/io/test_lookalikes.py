@@ -74,6 +74,10 @@ def test_annotators_stay_annotators(file, form):
         assert (len(job.items), len(job.annotators)) == (40, num_annotators)
 
 
+def test_counts_that_are_named_like_votes(file):
+    assert read_job(file(two_counts("cat_vote", "dog_vote"))).classes.to_list() == ["cat", "dog"]
+
+
 def two_counts(*titles):
     rng = random.Random(0)
     votes = [list(answers(rng, titles, range(rng.randint(7, 11)), 0.4).values()) for _ in range(60)]

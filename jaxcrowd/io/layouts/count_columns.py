@@ -66,6 +66,7 @@ def in_columns(table: Table, schema: Schema) -> list[str]:
     numbers = {c: found for c in titles if (found := _numbers(head[c])) is not None}
     totals = [c for c in numbers if _TOTAL.search(c) and np.mean(numbers[c] == 0) < 0.1]
     parts = [c for c in numbers if c not in totals and not orientation.is_annotator(c)]
+    parts = [c for c in parts if roles.words_of(c)[-1:] != ["id"]]
     doubtful: list[str] = []
     for run in _runs(parts):
         values = np.array([numbers[title] for title in run])
@@ -149,9 +150,10 @@ def _sign_of_counts(run: list[str], values: np.ndarray, others: list[np.ndarray]
     zeros, is_constant = np.mean(values == 0), np.ptp(values, axis=1) == 0
     classes = classes_of(run)
     if classes != run and not any(name.isdigit() for name in classes) and (zeros or ratio < 0.5):
-        # Under `ann_vote` is Ann's answer, and so it is wherever there are only ones and zeros.
-        is_doubted = values.max() < 2 or run[0].casefold().endswith("vote")
-        if is_doubted and total.max() > 1 and ratio > 0.3:
+        # A few small numbers under `ann_vote` are Ann's answers.
+        words = roles.words_of(run[0])
+        is_doubted = values.max() < (5 if "vote" in words else 2 if "votes" in words else 0)
+        if is_doubted and total.max() > 1 and ratio > 0.6:
             return None
         return "sure" if ratio < 1.5 or size < _MIN_ROWS else None
     if values.max() > 1 and ratio < 1.5 and all(map(_CLASS.fullmatch, run)):

@@ -82,7 +82,8 @@ def _other_id(table: Table, schema: Schema) -> Names:
     found = [c for c in found if roles.rank(c, "label") is None and not roles.is_run(c)]
     found = [c for c in found if not signs.is_mostly_distinct(table.frame[c])]
     least = 0.9 * table.frame.height  # An annotator answers an item once, but a batch many times.
-    found = [c for c in found if table.frame.n_unique([c, *schema.annotator]) >= least]
+    who = [*schema.annotator, *(c for c in schema.spare if roles.is_question(c) or roles.is_run(c))]
+    found = [c for c in found if c not in who and table.frame.n_unique([c, *who]) >= least]
     return tuple(found) if len(found) == 1 else ()
 
 

@@ -87,7 +87,8 @@ def with_series(table: Table, items: list[str], rest: list[str]) -> list[str]:
     numbered = [title for title in items if re.search(r"\d", title)]
     series = {re.sub(r"\d+", "0", title) for title in numbered}
     is_one_series = len(series) == 1 and len(numbered) >= max(4, 0.75 * len(items))
-    known = set(numbered if is_one_series else items)
+    # The first of several equal titles has no number.
+    known = {*numbered, *(t.rpartition(" (")[0] for t in numbered)} if is_one_series else set(items)
 
     def is_item(title: str) -> bool:
         if roles.is_personal(title) or roles.is_personal(table.captions.get(title, "")):
