@@ -125,7 +125,8 @@ def is_named(name: str, role: Role) -> bool:
 def is_aside(name: str) -> bool:
     """Whether the column is a remark on an answer, or a frame's index."""
     words = " ".join(words_of(name))
-    return not words or name == FILE or bool(_ASIDE.search(words))
+    is_key = words in ("comment id", "note id")  # Comments are what many crowds label.
+    return not words or name == FILE or (bool(_ASIDE.search(words)) and not is_key)
 
 
 def is_result(name: str) -> bool:
@@ -158,7 +159,10 @@ def is_remark(name: str) -> bool:
 def is_run(name: str) -> bool:
     """Whether the name is that of the number of a judge's run."""
     return bool(
-        re.fullmatch(rf"({RUN}|epoch)(id|idx|index|no|num|number|nr)?", "".join(words_of(name)))
+        re.fullmatch(
+            rf"({RUN}|epoch|rollout|generation)(id|idx|index|no|num|number|nr)?",
+            "".join(words_of(name)),
+        )
     )
 
 

@@ -121,6 +121,9 @@ NAMED = {
     ),
     "slots": as_csv(records(slots)),
     "zip": as_zip({f"job/{n}": text for n, text in OWN_FILES.items()} | {"README.md": "Hello"}),
+    "zip with authors": as_zip(
+        {f"{w}.csv": as_csv([r | {"user": r["id"][-1]} for r in own_file(w)]) for w in PEOPLE}
+    ),
     "zip with gold": as_zip(OWN_FILES | {"gold.csv": as_csv(own_file("ann"))}),
     "zip of folders": as_zip({f"{w}/labels.jsonl": as_lines(own_file(w)) for w in PEOPLE}),
     "zip of mappings": as_zip({f"{who}.json": json.dumps(said) for who, said in BY_PERSON.items()}),
@@ -501,6 +504,7 @@ BESIDE = {
             for i, w, s in ROWS
         ]
     ),
+    "an earlier label": as_csv(wide(original_label=lambda i: PET[i]["bo"])),
     "a team": as_csv(long(team_id=lambda _, who: who == "ann")),
     "a batch": as_csv(
         [{"word": i, "batch_id": numbered(i) // 8, "annotator": w, "label": s} for i, w, s in ROWS]

@@ -53,6 +53,14 @@ ANNOTATORS = {
     ),
     "votes": (items(lambda rng: answers(rng, [0, 1], [f"{n}_vote" for n in NAMES[:3]], 0.5)), 3),
     "two sentences and two raters": (items(similarity), 2),
+    "a flag for agreement": (
+        items(
+            lambda r: (
+                (a := answers(r, [0, 1], NAMES[:3])) | {"all_agree": int(len({*a.values()}) < 2)}
+            )
+        ),
+        3,
+    ),
     "groups": (items(lambda rng: answers(rng, ["cat", "dog"], GROUPS)), 4),
     "Max in the last row": (by_rows, 6),
     "Max in the last rows": (timed, 2),
@@ -130,6 +138,23 @@ def test_a_named_label_that_nobody_agrees_on_gets_a_warning(file):
         {"id": i, "rater": w, "size": SIZE[i][w], "result": rng.choice("xy")} for i, w, _ in ROWS
     ]
     assert "--question result,size" in cautions(read_job(file(as_csv(rows))))
+
+
+def test_a_score_that_nobody_agrees_on_is_refused(file):
+    rows = [
+        {"id": i, "rater": w, "size": SIZE[i][w], "score": (n // 3 + n) % 3}
+        for n, (i, w, _) in enumerate(ROWS)
+    ]
+    with pytest.raises(InputError, match="how sure") as refusal:
+        read_job(file(as_csv(rows)))
+    assert refusal.value.readings == [{"label": "size"}]
+
+
+def test_a_rows_key_beside_a_comments_id_is_refused(file):
+    rows = [{"id": n, "comment_id": i, "rater": w, "label": s} for n, (i, w, s) in enumerate(ROWS)]
+    with pytest.raises(InputError) as refusal:
+        read_job(file(as_csv(rows)))
+    assert refusal.value.readings == [{"item": "comment_id"}]
 
 
 def test_flags_that_do_not_fit_the_table_are_refused(file):

@@ -70,7 +70,7 @@ def _wide(table: Table, given: Schema) -> Schema | None:
     if given.layout or len(schema.annotator) > 1:
         if not given.layout and sides.winner_columns(table, schema):
             return None  # The annotator has a joint key.
-        judges = schema.annotator or _outcome_columns(table, schema)
+        judges = schema.annotator or (schema.item and _outcome_columns(table, schema))
         if not judges or not schema.item:
             raise columns.absent(table, "annotator", schema.spare)
         return dataclasses.replace(schema, annotator=judges)

@@ -123,6 +123,11 @@ def _is_marked_by_hand(table: Table) -> pl.Series:
     return found
 
 
+def _sessions(version: dict[str, Any]) -> list[Any]:
+    found = version.get("sessions") or version.get("_session_id")
+    return found if isinstance(found, list) else [found]
+
+
 def _unreviewed(table: Table) -> Table:
     """A review keeps each annotator's own answer among its `versions`."""
     own = [
@@ -137,7 +142,7 @@ def _unreviewed(table: Table) -> Table:
             {key: version.get(key) for key in own} | {"_annotator_id": who, "_session_id": who}
             for version in versions
             if isinstance(version, dict)
-            for who in version.get("sessions") or [version.get("_session_id")]
+            for who in _sessions(version)
         ]
         rows.append(answers or [decided])
     found = nested.exploded(table, rows, [*own, "versions", "sessions"])

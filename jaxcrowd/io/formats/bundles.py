@@ -175,7 +175,7 @@ def _check_sheets(name: str, tables: Sequence[Table], *, is_named: bool) -> None
 
         titles = [str(table.sheet) for table in tables]
         refusal: Ambiguity = choose_a_sheet(name, titles)
-        refusal.readings.append({"sheet": ",".join(titles)})
+        refusal.readings.insert(0, {"sheet": ",".join(titles)})
         raise refusal
 
 

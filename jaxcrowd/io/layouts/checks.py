@@ -83,11 +83,17 @@ def other_questions(table: Table, schema: Schema) -> list[str]:
     said = (
         f"left out {answers} to other questions, in {listing(found)}; --question {flag} reads all"
     )
-    if _agreed_on(table, schema, list(schema.label)):
+    (label,) = schema.label
+    if _agreed_on(table, schema, [label]):
         return [said]
-    return [
-        Caution(f"annotators hardly agree on {listing(schema.label)}, read as the label; {said}")
-    ]
+    frame = signs.some_items(table.frame, schema.item)
+    if roles.is_score(label) and signs.agreement_within(frame, schema.item, label) < 0.05:
+        raise Ambiguity(
+            f"{table.name}: annotators do not agree on {label!r}, which may be how sure they "
+            f"were, but do on {listing(found)}. Name the column of answers with --label",
+            *({"label": title} for title in found),
+        )
+    return [Caution(f"annotators hardly agree on {label!r}, read as the label; {said}")]
 
 
 def _has_repeats(table: Table, schema: Schema) -> bool:

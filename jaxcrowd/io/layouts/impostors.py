@@ -18,6 +18,10 @@ _COVARIATE = re.compile(
     r"\b(difficulty|length|level|age|year|month|week|day|group|condition|version|round|wave|fold|"
     r"page|position|order|size|priority|block|session|set|type|words|chars|turn|site)\b"
 )
+_DERIVED = re.compile(
+    r"(overall|orig(inal)?|dataset|existing|given)( (label|class|score|rating))?|"
+    r"((all|is|has|full) )?((dis)?agree(d|ment)?|conflict|disputed|tied?)"
+)
 
 
 def annotators_among(table: Table, titles: list[str]) -> list[str]:
@@ -72,7 +76,8 @@ def _is_named_result(cells: pl.Series, has_numbered: bool) -> bool:
     is_plain_label = has_numbered and roles.is_named(title, "label")
     is_tally = roles.is_tally(title) and cells.cast(pl.Float64, strict=False).is_not_null().any()
     has_result_word = has_numbered and any(map(roles.is_result, roles.words_of(title)))
-    is_derived = is_plain_label or is_tally or has_result_word or roles.is_result(title)
+    is_result = roles.is_result(title) or bool(_DERIVED.fullmatch(" ".join(roles.words_of(title))))
+    is_derived = is_plain_label or is_tally or has_result_word or is_result
     return is_derived and not orientation.is_numbered_annotator(title)
 
 

@@ -56,6 +56,7 @@ class Long(Layout):
 
 def with_keys(table: Table, schema: Schema) -> Schema:
     """With the item, the annotator and the run, as far as names settle them."""
+    is_given = bool(schema.annotator)
     if not schema.item:
         schema = dataclasses.replace(
             schema, item=table.key or schema.kind.item_columns(table, schema)
@@ -68,7 +69,7 @@ def with_keys(table: Table, schema: Schema) -> Schema:
     if not schema.item and schema.annotator:
         schema = dataclasses.replace(schema, item=_other_id(table, schema))
     if table.has_siblings and not table.is_unnamed:
-        schema = _with_files(table, schema)
+        schema = _with_files(table, schema, is_given=is_given)
     if schema.run is None and schema.item and schema.annotator:
         schema = dataclasses.replace(schema, run=item_keys.run_column(table, schema))
     return schema
@@ -87,18 +88,21 @@ def _other_id(table: Table, schema: Schema) -> Names:
     return tuple(found) if len(found) == 1 else ()
 
 
-def _with_files(table: Table, schema: Schema) -> Schema:
+def _with_files(table: Table, schema: Schema, *, is_given: bool) -> Schema:
     """Where no column names the annotator or the item, each file may be one's."""
     frame = table.frame.with_columns(table.stems)
 
     def is_once_in_a_file(key: tuple[str, ...]) -> bool:
         return bool(key) and frame.n_unique([*key, roles.FILE]) > 0.9 * frame.height
 
-    # A `model` or a `source` with one value for an item describes it, and did not label it.
-    is_vague = schema.annotator and roles.rank(schema.annotator[0], "annotator") == 2
-    if is_vague and schema.item and not signs.varies(frame, schema.item, schema.annotator[0]):
-        is_shared = frame.n_unique(list(schema.item)) < 0.9 * frame.height
-        schema = dataclasses.replace(schema, annotator=()) if is_shared else schema
+    if not is_given and _describes_items(frame, schema):
+        (who,) = schema.annotator
+        notice = (
+            f"{who!r} is the same for an item in every file, so it was not taken for the "
+            f"annotator. If the files are versions of the same work, pass --annotator {who}"
+        )
+        table.notices.append(Caution(notice) if roles.is_named(who, "annotator") else notice)
+        schema = dataclasses.replace(schema, annotator=())
     if not schema.annotator and not schema.item and table.part is not None:
         first = frame.columns[0]
         is_key = is_once_in_a_file((first,)) and roles.rank(first, "label") is None
@@ -112,6 +116,17 @@ def _with_files(table: Table, schema: Schema) -> Schema:
     if not schema.item and is_once_in_a_file(schema.annotator):
         return dataclasses.replace(schema, item=table.add_stems())
     return schema
+
+
+def _describes_items(frame: pl.DataFrame, schema: Schema) -> bool:
+    """Whether a `model` or a `user` with one value for an item made it, and did not label it."""
+    if len(schema.annotator) != 1 or not schema.item:
+        return False
+    (who,), rank = schema.annotator, roles.rank(schema.annotator[0], "annotator")
+    may_be_author = rank == 1 or roles.words_of(who)[:1] == ["reviewer"]
+    most = 0.9 if rank == 2 else 0.6 * (may_be_author and signs.varies(frame, [roles.FILE], who))
+    is_shared = frame.n_unique(list(schema.item)) < most * frame.height
+    return is_shared and not signs.varies(frame, schema.item, who)
 
 
 def _label_columns(table: Table, schema: Schema) -> tuple[str, ...]:
