@@ -50,15 +50,17 @@ def annotators_among(table: Table, titles: list[str]) -> list[str]:
         titles, [t for t in strangers if _COVARIATE.search(" ".join(roles.words_of(t)))]
     )
     is_named = any(map(orientation.is_annotator, titles))
-    least = 0.1 if head.height >= _MANY_ROWS else -0.2
-    if not is_named and signs.agreement_across(head, titles) < least:
-        are_whole = all(head[title].dtype.is_integer() for title in titles)
+    alike = signs.agreement_across(head, titles)
+    # Columns of two or three labels are opposed by an annotator who swaps them, and not by counts.
+    may_count = all(head[t].dtype.is_integer() and head[t].n_unique() > 3 for t in titles)
+    is_doubted = (head.height >= _MANY_ROWS and abs(alike) < 0.1) or (may_count and alike < -0.1)
+    if is_doubted and not is_named:
         table.notices.append(
             Caution(
                 f"took {listing(titles, limit=4)} for annotators, but they hardly agree. If they "
                 "are one annotator's questions, give each annotator a file, or add their names"
                 + "; if they count votes, pass --layout counts"
-                * are_whole
+                * may_count
             )
         )
     if doubted := [title for title in strangers if title in titles]:
