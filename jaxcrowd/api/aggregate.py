@@ -19,7 +19,7 @@ from jaxcrowd.errors import InputError
 from jaxcrowd.io import names
 from jaxcrowd.io.formats.sources import Source
 from jaxcrowd.io.jobs import Job
-from jaxcrowd.io.notices import count, listing
+from jaxcrowd.io.notices import count, gathered, listing
 from jaxcrowd.io.options import ReadOptions
 from jaxcrowd.io.tasks import check_tool
 from jaxcrowd.kinds import check_model, kind_named, kind_of
@@ -222,7 +222,7 @@ def _joined(parts: Mapping[str, Aggregation], keep: ColumnNames, to: str | None)
     tables = [(part._estimate.job, part._table) for part in parts.values()]
     job = carrying.described([each for each, _ in tables])
     kept = carrying.kept_columns(job, keep)
-    notices = questions.gathered({name: part.notices for name, part in parts.items()})
+    notices = gathered({name: part.notices for name, part in parts.items()})
     made = carrying.as_predictions(tables, job, keep, notices) if to else None
     table = questions.stacked({name: part._table for name, part in parts.items()})
     whole: Any = {

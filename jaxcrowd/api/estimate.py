@@ -2,7 +2,7 @@
 
 import functools
 from collections.abc import Sequence
-from typing import Any, Unpack
+from typing import Any, NamedTuple, Unpack
 
 import numpy as np
 import polars as pl
@@ -26,7 +26,7 @@ from jaxcrowd.io.answers.classes import Spelling
 from jaxcrowd.io.formats import frames
 from jaxcrowd.io.formats.sources import Source
 from jaxcrowd.io.jobs import Job
-from jaxcrowd.io.notices import Caution, count, listing, quoted
+from jaxcrowd.io.notices import Caution, count, gathered, listing, quoted
 from jaxcrowd.io.options import ReadOptions
 from jaxcrowd.io.writing import Target
 from jaxcrowd.kinds import figures
@@ -75,25 +75,32 @@ def estimate(
     Raises:
         InputError: If the input cannot be read as it stands; the message gives the remedy.
     """
-    wanted = by, share_of, differences, pair_by, level, plot
-    result = estimates(annotations, *wanted, method, features, options)
+    plan = EstimatePlan(by, share_of, differences, pair_by, level, plot)
+    result = estimates(annotations, plan, method, features, options)
     warn(result.notices)
     return result.table
 
 
+class EstimatePlan(NamedTuple):
+    """What figures are wanted, as `estimate` takes it."""
+
+    by: ColumnNames
+    share_of: object
+    differences: bool
+    pair_by: ColumnNames
+    level: float
+    plot: Target | None
+
+
 def estimates(
     annotations: Source,
-    by: ColumnNames,
-    share_of: object,
-    differences: bool,
-    pair_by: ColumnNames,
-    level: float,
-    plot: Target | None,
+    plan: EstimatePlan,
     method: str,
     features: Source,
     options: ReadOptions,
 ) -> VerbResult:
     """The table of `estimate`, with its notices."""
+    _, share_of, differences, pair_by, level, plot = plan
     check_level(level)
     if pair_by and not differences:
         raise InputError("--pair-by is about the differences between groups; add --differences")
@@ -110,23 +117,19 @@ def estimates(
     tables, notices = {}, {}
     for job, own in with_methods(jobs, method):
         tables[job.question.name], notices[job.question.name] = _estimates(
-            job, by, share_of, differences, pair_by, level, plot, own, features, exact_labels
+            job, plan, own, features, exact_labels
         )
-    return VerbResult(questions.gathered(notices), questions.stacked(tables), origin)
+    return VerbResult(gathered(notices), questions.stacked(tables), origin)
 
 
 def _estimates(
     job: Job,
-    by: ColumnNames,
-    share_of: object,
-    differences: bool,
-    pair_by: ColumnNames,
-    level: float,
-    plot: Target | None,
+    plan: EstimatePlan,
     method: str,
     features: Source,
     exact_labels: bool,
 ) -> tuple[pl.DataFrame, list[str]]:
+    by, share_of, differences, pair_by, level, plot = plan
     job, evidence = with_evidence(job, features)
     tally = job.kind.tally(job, share_of)
     notices: list[str] = []

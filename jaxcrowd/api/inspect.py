@@ -13,7 +13,7 @@ from jaxcrowd.io import views
 from jaxcrowd.io.detection import layout_named
 from jaxcrowd.io.formats import sources
 from jaxcrowd.io.jobs import Job
-from jaxcrowd.io.notices import listing, printable
+from jaxcrowd.io.notices import gathered, listing, printable
 from jaxcrowd.io.options import ReadOptions
 from jaxcrowd.io.refusals import Ambiguity
 from jaxcrowd.io.schema import Schema, as_flags, spelled
@@ -55,7 +55,7 @@ def inspect(annotations: sources.Source, **options: Unpack[ReadOptions]) -> Insp
         if not isinstance(error, Ambiguity):  # That has it already.
             error.add_note(views.view(opened.tables))
         raise
-    notices = questions.gathered({job.question.name: job.notices for job in jobs})
+    notices = gathered({job.question.name: job.notices for job in jobs})
     warn(notices)
     shared, is_uniform = _shared_options(jobs, opened.given)
     origin, blocks, answers = Origin.of(annotations), [], {}

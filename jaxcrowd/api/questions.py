@@ -1,12 +1,10 @@
-"""The results for several questions become one table, and one list of notices."""
+"""The results for several questions become one table."""
 
-import collections
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 
 import polars as pl
 
 from jaxcrowd.io import names
-from jaxcrowd.io.notices import prefixed
 
 QUESTION = "question"
 
@@ -20,14 +18,6 @@ def stacked(tables: Mapping[str, pl.DataFrame]) -> pl.DataFrame:
     return names.stacked(parts).with_columns(pl.concat(asked).alias(QUESTION))
 
 
-def gathered(notices: Mapping[str, Sequence[str]]) -> list[str]:
-    """What all questions share once, and the rest under each one's name."""
-    if len(notices) == 1:
-        return list(next(iter(notices.values())))
-    uses = collections.Counter(
-        notice for each in notices.values() for notice in dict.fromkeys(each)
-    )
-    found = [notice for notice, number in uses.items() if number == len(notices)]
-    for name, each in notices.items():
-        found += prefixed(name, [notice for notice in each if uses[notice] < len(notices)])
-    return found
+def in_turn(table: pl.DataFrame) -> pl.DataFrame:
+    """Of `stacked` tables, each question's first row, then each one's second, and so on."""
+    return table.sort(pl.int_range(pl.len()).over(QUESTION), maintain_order=True)

@@ -24,7 +24,7 @@ from jaxcrowd.io import writing
 from jaxcrowd.io.atomic import atomic_path
 from jaxcrowd.io.formats import sources
 from jaxcrowd.io.formats.sources import Source
-from jaxcrowd.io.notices import listing, prefixed
+from jaxcrowd.io.notices import gathered, listing, prefixed
 from jaxcrowd.io.options import ReadOptions
 from jaxcrowd.reporting import page
 from jaxcrowd.reporting.audit import TABLES, Audit
@@ -233,7 +233,7 @@ def report(
             typed = typed._replace(prefix=re.sub(r"\W+", "_", job.question.name) + "_")
         found = style_of(estimate).audit_fn(estimate, goal, typed, is_human)
         audits[job.question.name] = _with_own_columns(found, whole.items, kept, keep is not None)
-    notices = questions.gathered({name: found.notices for name, found in audits.items()})
+    notices = gathered({name: found.notices for name, found in audits.items()})
     warn(notices)
     joined = _stacked_tables(audits)
     files = filter(sources.is_path, sources.several(annotations))

@@ -17,7 +17,7 @@ from jaxcrowd.inference import design
 from jaxcrowd.io import names
 from jaxcrowd.io.formats.sources import Source
 from jaxcrowd.io.jobs import Job
-from jaxcrowd.io.notices import Caution, count, listing, quoted
+from jaxcrowd.io.notices import Caution, count, gathered, listing, quoted
 from jaxcrowd.io.options import ReadOptions
 from jaxcrowd.io.table import Table
 from jaxcrowd.io.tasks import check_tool
@@ -79,6 +79,7 @@ class SheetPlan(NamedTuple):
     seed: int
     level: float
     reserved: tuple[str, ...] = ()
+    is_for_a_tool: bool = False
 
 
 def sampled_sheet(
@@ -100,12 +101,12 @@ def sampled_sheet(
     if earlier is not None and sheets.is_begun(earlier.frame):
         options = options | {"gold": earlier.frame}
     jobs, tables, said = read_jobs(annotations, options), {}, {}
-    plan = plan._replace(reserved=(questions.QUESTION,) * (len(jobs) > 1))
+    plan = plan._replace(reserved=(questions.QUESTION,) * (len(jobs) > 1), is_for_a_tool=bool(to))
     for job, own in with_methods(jobs, method):
         name, exact_labels = job.question.name, options.get("exact_labels", False)
         rows = earlier and sheets.rows_on(earlier, name, is_one_of_several=len(jobs) > 1)
         tables[name], said[name] = _sheet(job, plan, rows, own, features, exact_labels)
-    table, notices = sheets.joined(tables), questions.gathered(said)
+    table, notices = sheets.joined(tables), gathered(said)
     if to is None:
         return VerbResult(notices, table, origin)
     job = carrying.described([job.kind.for_expert(job) for job in jobs])
@@ -115,10 +116,6 @@ def sampled_sheet(
         else table.filter(names.lookup(earlier.frame["item"].unique(), table["item"]) < 0)
     )
     shown = plan.keep or (None if job.tasks is not None else sheets.harmless_columns(job, [], []))
-    notices = [
-        notice.partition(". From the top")[0] if "From the top" in notice else notice
-        for notice in notices
-    ]
     notices.append("when the expert has done these tasks, pass the tool's export of them as --gold")
     return VerbResult(
         notices, table, origin, _tasks=carrying.as_tasks(to, new, job, shown, notices)
@@ -134,7 +131,7 @@ def _sheet(
     exact_labels: bool,
 ) -> tuple[pl.DataFrame, list[str]]:
     """One question's rows, and the notices about them."""
-    size, margin, by, keep, seed, level, _ = plan
+    size, margin, by, keep, seed, level, *_ = plan
     whole, evidence = with_evidence(whole, features)
     job = whole.kind.for_expert(whole)
     notices = [*(earlier.notices if earlier else ()), *job.notices]
@@ -170,6 +167,12 @@ def _sheet(
     shown = kept if keep else sheets.harmless_columns(job, wanted, notices)
     table = sheets.sheet(job, drawn, shown, earlier.frame if earlier else None, plan.reserved)
     notices += _remarks(job, table, len(drawn), size, int(has_gold[drawn].sum()))
+    added = f", after the {len(table) - len(drawn):,} of the earlier sheet"
+    drew = f"drew {count(len(drawn), 'item')}" + added * (len(table) > len(drawn))
+    if not plan.is_for_a_tool:
+        how = job.kind.how_to_fill(job)
+        drew += f". From the top, fill in 'label' with {how}; then pass the file as --gold"
+    notices.append(drew)
     return table, notices
 
 
@@ -245,12 +248,4 @@ def _remarks(job: Job, table: pl.DataFrame, num_drawn: int, size: int, num_gold:
         )
     if len(table) < size:
         notices.append(Caution(f"there were only {count(num_drawn, 'answered item')} left to draw"))
-    added = f", after the {len(table) - num_drawn:,} of the earlier sheet" * (
-        len(table) > num_drawn
-    )
-    how = job.kind.how_to_fill(job)
-    notices.append(
-        f"drew {count(num_drawn, 'item')}{added}. From the top, fill in 'label' with {how}; then "
-        "pass the file as --gold"
-    )
     return notices

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
-from jaxcrowd.api.questions import QUESTION, stacked
+from jaxcrowd.api.questions import QUESTION, in_turn, stacked
 from jaxcrowd.errors import InputError
 from jaxcrowd.io import names, roles
 from jaxcrowd.io.answers.classes import Spelling
@@ -67,7 +67,7 @@ def joined(sheets: Mapping[str, pl.DataFrame]) -> pl.DataFrame:
         return table
     first = [title for title in (*_RESERVED, QUESTION) if title in table]
     table = table.select(*first, pl.exclude(first))
-    return table.sort(pl.int_range(pl.len()).over(QUESTION), maintain_order=True)
+    return in_turn(table)
 
 
 def is_begun(sheet: pl.DataFrame) -> bool:

@@ -15,7 +15,7 @@ from jaxcrowd.api.questions import QUESTION
 from jaxcrowd.api.result import Origin, VerbResult, warn
 from jaxcrowd.errors import InputError
 from jaxcrowd.io.formats.sources import Source
-from jaxcrowd.io.notices import Caution, count
+from jaxcrowd.io.notices import Caution, count, gathered
 from jaxcrowd.io.options import ReadOptions
 from jaxcrowd.io.tasks import check_tool
 from jaxcrowd.kinds import check_offered, kind_of
@@ -106,7 +106,7 @@ def suggestions(
             said[name], tables[name] = job.notices, kind.query_table(job, queries)
         jobs.append(job)
     table = _in_turn(tables, budget, max_per_annotator)
-    notices = [*questions.gathered(said), _outcome(table, budget, max_per_annotator)]
+    notices = [*gathered(said), _outcome(table, budget, max_per_annotator)]
     job = carrying.described(jobs)
     made = carrying.as_tasks(to, table, job, keep, notices) if to else None
     table = carrying.carrying(table, job.items, carrying.kept_columns(job, keep))
@@ -123,7 +123,7 @@ def _in_turn(tables: Mapping[str, pl.DataFrame], budget: int, most: int | None) 
         raise InputError(
             "comparisons are suggested apart from other questions; choose with --question"
         )
-    table = table.sort(pl.int_range(pl.len()).over(QUESTION), maintain_order=True)
+    table = questions.in_turn(table)
     # Whoever gets a task answers all its questions.
     task = [c for c in ("item", "left", "right", "annotator") if c in table]
     is_named = pl.col("annotator").is_not_null()

@@ -24,11 +24,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    from jaxcrowd.api.estimate import estimates
+    from jaxcrowd.api.estimate import EstimatePlan, estimates
 
     flags.check_out(args)
-    wanted = args.by, args.share_of, args.differences, args.pair_by, args.level, args.plot
+    plan = EstimatePlan(
+        args.by, args.share_of, args.differences, args.pair_by, args.level, args.plot
+    )
     model = args.method, args.features
-    result = estimates(flags.source(args), *wanted, *model, flags.read_options(args))
+    result = estimates(flags.source(args), plan, *model, flags.read_options(args))
     with terminal.telling_after(result.notices):
         result.write(args.out)

@@ -1,7 +1,8 @@
 """Wording for what is said about a user's data. A notice is a sentence without its full stop."""
 
+import collections
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping, Sequence
 from itertools import islice
 from typing import SupportsInt
 
@@ -45,6 +46,19 @@ def listing(values: Iterable[object], *, limit: int = 8) -> str:
 def prefixed(name: str, notices: Iterable[str]) -> list[str]:
     """The notices, each saying which input it is about."""
     return [type(notice)(f"{name}: {notice}") for notice in notices]
+
+
+def gathered(notices: Mapping[str, Sequence[str]]) -> list[str]:
+    """What all questions or files share once, and the rest under each one's name."""
+    if len(notices) == 1:
+        return list(next(iter(notices.values())))
+    uses = collections.Counter(
+        notice for each in notices.values() for notice in dict.fromkeys(each)
+    )
+    found = [notice for notice, number in uses.items() if number == len(notices)]
+    for name, each in notices.items():
+        found += prefixed(name, [notice for notice in each if uses[notice] < len(notices)])
+    return found
 
 
 def printable(text: str) -> str:

@@ -13,6 +13,7 @@ from jaxcrowd.errors import InputError
 from jaxcrowd.io import names
 from jaxcrowd.io.answers.classes import Spelling
 from jaxcrowd.io.answers.reader import AnswerReader
+from jaxcrowd.io.answers.unnamed import stand_ins
 from jaxcrowd.io.jobs import Job
 from jaxcrowd.io.notices import listing
 from jaxcrowd.kinds.estimate import Estimate, Evidence
@@ -174,7 +175,7 @@ class Kind(AnswerReader, abc.ABC):
         if not job.question.is_anonymous:
             return job
         numbers = range(len(job.annotators), len(job.annotators) + _MORE_STAND_INS)
-        return job.extended(annotators=pl.Series([f"unnamed {n + 1}" for n in numbers]))
+        return job.extended(annotators=stand_ins(numbers))
 
     def candidates(self, job: Job, request: Request) -> "Candidates":
         from jaxcrowd.active.candidates import Candidates

@@ -27,8 +27,8 @@ def tried(
         refusal.view = view_fn()
         refusal.readings = [reading for reading, _ in found]
         refusal.outcomes = ["; ".join(map(_outcome, jobs)) for _, jobs in found]
-        for note in filter(None, [refusal.view]):
-            refusal.add_note(note)
+        if refusal.view:
+            refusal.add_note(refusal.view)
         for reading, outcome in zip(refusal.readings, refusal.outcomes, strict=True):
             keywords = ", ".join(f"{name}={value!r}" for name, value in reading.items())
             refusal.add_note(f"{keywords} reads {outcome}")

@@ -6,6 +6,10 @@ import polars as pl
 from jaxcrowd.io import names
 
 
+def stand_ins(places: range) -> pl.Series:
+    return pl.Series([f"unnamed {n + 1}" for n in places])
+
+
 def with_places(frame: pl.DataFrame) -> pl.DataFrame:
     """Deals each item's answers at random to stand-ins: `unnamed 1`, `unnamed 2` and so on.
 
@@ -17,6 +21,6 @@ def with_places(frame: pl.DataFrame) -> pl.DataFrame:
     order = np.lexsort((label, item))  # So that the order of the rows does not matter.
     order = order[np.lexsort((np.random.RandomState(0).rand(len(order)), item[order]))]
     place = np.arange(len(order)) - np.searchsorted(item[order], item[order])
-    stand_ins = pl.Series([f"unnamed {n + 1}" for n in range(place.max(initial=0) + 1)])
-    dealt = answers[order].with_columns(annotator=stand_ins.gather(place))
+    who = stand_ins(range(place.max(initial=0) + 1)).gather(place)
+    dealt = answers[order].with_columns(annotator=who)
     return names.stacked([dealt, frame.filter(~is_answer).select("item")])

@@ -1,6 +1,5 @@
 """Annotations in several files, in a folder, an archive or sheets: like tables are joined."""
 
-import collections
 import dataclasses
 import os
 import re
@@ -16,7 +15,7 @@ from jaxcrowd.io.formats import archives, sources
 from jaxcrowd.io.formats.limits import Limits
 from jaxcrowd.io.formats.records import FlattenFn
 from jaxcrowd.io.formats.sources import File, Source
-from jaxcrowd.io.notices import Caution, count, listing, prefixed
+from jaxcrowd.io.notices import Caution, count, gathered, listing
 from jaxcrowd.io.refusals import Ambiguity
 from jaxcrowd.io.table import Part, Table
 
@@ -212,10 +211,7 @@ def _joined(tables: Sequence[Table], name: str | None) -> Table:
     first = tables[0]
     if len(tables) == 1:
         return first
-    said = collections.Counter(notice for table in tables for notice in table.notices)
-    notices = [notice for notice, uses in said.items() if uses == len(tables)]
-    for table in tables:
-        notices += prefixed(table.name, [n for n in table.notices if said[n] < len(tables)])
+    notices = gathered({table.name: table.notices for table in tables})
     frame = names.stacked([table.frame for table in tables])
     sizes = [table.frame.height for table in tables]
     positions = [

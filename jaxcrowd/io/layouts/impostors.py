@@ -50,11 +50,11 @@ def annotators_among(table: Table, titles: list[str]) -> list[str]:
         titles, [t for t in strangers if _COVARIATE.search(" ".join(roles.words_of(t)))]
     )
     is_named = any(map(orientation.is_annotator, titles))
-    alike = signs.agreement_across(head, titles)
+    alike = np.nan if is_named else signs.agreement_across(head, titles)
     # Columns of two or three labels are opposed by an annotator who swaps them, and not by counts.
     may_count = all(head[t].dtype.is_integer() and head[t].n_unique() > 3 for t in titles)
     is_doubted = (head.height >= _MANY_ROWS and abs(alike) < 0.1) or (may_count and alike < -0.1)
-    if is_doubted and not is_named:
+    if is_doubted:
         table.notices.append(
             Caution(
                 f"took {listing(titles, limit=4)} for annotators, but they hardly agree. If they "
