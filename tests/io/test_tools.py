@@ -475,3 +475,21 @@ def test_a_forms_alternating_questions_and_its_respondents_age(file):
     jobs = jobs_of(file(as_csv(respondents(google_own, cells))))
     assert list(jobs) == ["cat/dog/fox", "big/small"]
     assert answers_of(jobs["big/small"]) == {f"size of {i}?": each for i, each in SIZE.items()}
+
+
+@pytest.mark.parametrize("title", ["Answer.{name}{k}", "Answer.q{k}_{name}"])
+def test_numbered_answers_to_a_question_that_is_read_are_not_left_out(file, title):
+    rows = [
+        {"HITId": n, "WorkerId": who}
+        | {f"Input.url{k}": ITEMS[n + k] for k in range(3)}
+        | {
+            title.format(name=name, k=k): answers[ITEMS[n + k]][who]
+            for name, answers in BOTH.items()
+            for k in range(3)
+        }
+        for n in range(0, len(ITEMS), 3)
+        for who in PEOPLE
+    ]
+    jobs = jobs_of(file(as_csv(rows))).values()
+    assert list(map(answers_of, jobs)) == list(BOTH.values())
+    assert not [notice for job in jobs for notice in job.notices if "left out" in notice]

@@ -25,6 +25,8 @@ from jaxcrowd.io.table import Table
 _WANTED = ["", "approved", "accepted", "submitted", "pending"]
 # Before the name of an answer that cannot be aggregated, such as a span.
 OTHER = "other."
+# A column about one of a row's several items: what comes before and after its number is its stem.
+NUMBERED = re.compile(r"(.*?)[_-]?(\d+)(\D*?)(\.labels?|\.on)?")
 _MAX_CLASSES = 30
 
 
@@ -219,7 +221,7 @@ class Export(Layout):
     def _count_others(self, table: Table, schema: Schema, used: set[str]) -> list[str]:
         """Says how many answers to other questions are left out, and gives their names."""
         others = [c for c in self.answer_columns(table, schema) if c not in used]
-        others = [c for c in others if re.sub(r"[_-]?\d+(\.\w+)?$", "", c) not in table.read_apart]
+        others = [c for c in others if _stem(c) not in table.read_apart]
         sizes = {title: int(_is_filled(table.frame[title]).sum()) for title in others}
         if others := [title for title in others if sizes[title]]:
             shown = listing(map(self.short_name, others))
@@ -250,6 +252,10 @@ class PackedExport(Export):
 
 def is_mark(title: str) -> bool:
     return title.endswith((ITEM_MARK, ANNOTATOR_MARK))
+
+
+def _stem(title: str) -> str:
+    return match[1] + match[3] if (match := NUMBERED.fullmatch(title)) else title
 
 
 def _is_filled(column: pl.Series) -> pl.Series:

@@ -10,7 +10,7 @@ import polars as pl
 
 from jaxcrowd.io import names, roles
 from jaxcrowd.io.exports import crowd_elements
-from jaxcrowd.io.exports.base import Export, in_slot, is_mark, present, with_prefix
+from jaxcrowd.io.exports.base import NUMBERED, Export, in_slot, is_mark, present, with_prefix
 from jaxcrowd.io.formats import nested
 from jaxcrowd.io.layouts import columns
 from jaxcrowd.io.notices import listing
@@ -19,7 +19,6 @@ from jaxcrowd.io.schema import Names, Schema
 from jaxcrowd.io.table import Table
 
 _EMOJI = r"&#\d{5,7};"
-_NUMBERED = re.compile(r"(.*?)[_-]?(\d+)(\D*?)(\.labels?|\.on)?")
 
 
 class MTurk(Export):
@@ -121,13 +120,13 @@ def _share_labels(table: Table, titles: Iterable[str]) -> bool:
 
 
 def _number(title: str) -> str | None:
-    return match[2] if (match := _NUMBERED.fullmatch(title)) else None
+    return match[2] if (match := NUMBERED.fullmatch(title)) else None
 
 
 def _numbered(titles: list[str]) -> dict[str, dict[str, str]]:
     """Columns such as `url1` and `url2`, or `q1_url` and `q2_url`, by stem and then by number."""
     stems: dict[str, dict[str, str]] = collections.defaultdict(dict)
     for title in titles:
-        if match := _NUMBERED.fullmatch(title):
+        if match := NUMBERED.fullmatch(title):
             stems[match[1] + match[3]][match[2]] = title
     return {stem: numbers for stem, numbers in stems.items() if len(numbers) > 1}
