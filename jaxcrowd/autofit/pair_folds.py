@@ -8,7 +8,7 @@ import numpy as np
 
 from jaxcrowd.annotations import Comparisons
 from jaxcrowd.autofit.base import fold_ends
-from jaxcrowd.pairwise.counts import connected
+from jaxcrowd.numerics.codes import connected
 
 _SMALL_SHARE, _ANCHOR_SHARE, _ANCHOR_FACTOR = 1 / 8, 0.05, 4
 

@@ -112,7 +112,8 @@ def _leaders(overlap: Overlap, edges: AnnotatorPairs, constants: Constants) -> n
         close = edges.take(edges.kappa >= level)
         new = close.take(cluster[close.first] != cluster[close.second])
         cluster = link(cluster, new.first, new.second)
-        join(new, margins(new, in_ring=False), leader)
+        alike = new.take(panels.kappas(new.ends) >= statistics.least_kappa(constants))
+        join(alike, margins(alike, in_ring=False), leader)
 
         home = cluster[close.first]
         grown = np.isin(home, cluster[new.first]) & (np.bincount(cluster)[home] > 2)

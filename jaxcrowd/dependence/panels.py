@@ -48,16 +48,29 @@ class Panels:
             results.append(jax.device_get(statistic_fn(Panel(label, habit))))
         return jax.tree.map(lambda *parts: np.concatenate(parts)[: len(pairs)], *results)
 
+    def kappas(self, pairs: np.ndarray) -> np.ndarray:
+        """`[P]`: the `within` of each pair's `Moments`, which needs nobody else's answers."""
+        kappas, size = np.zeros(len(pairs)), self._overlap.num_classes
+        for index, pair in enumerate(pairs):
+            own = self._items(pair)[1]
+            first, second = self._overlap.label[own[own.min(1) >= 0]].T
+            chance = np.bincount(first, minlength=size)[second].mean() / len(first)
+            kappas[index] = (np.mean(first == second) - chance) / max(1 - chance, 1e-6)
+        return kappas
+
+    def _items(self, pair: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """As `Overlap.either`, but shared items first; a scrambled order samples the whole job."""
+        items, own = self._overlap.either(*pair)
+        alone = np.minimum(own[:, 0], own[:, 1]) < 0
+        chosen = np.argsort(scramble(items) + alone * np.int64(1 << 32))[: self._size]
+        return items[chosen], own[chosen]
+
     def _fill(
         self, seats: np.ndarray, pair: np.ndarray, cluster: np.ndarray, counted: np.ndarray
     ) -> None:
-        overlap = self._overlap
-        items, own = overlap.either(*pair)
-        # Shared items first; a scrambled order samples the whole job.
-        alone = np.minimum(own[:, 0], own[:, 1]) < 0
-        chosen = np.argsort(scramble(items) + alone * np.int64(1 << 32))[: len(seats)]
-        seats[: len(chosen), :2] = own[chosen]
-        rows = overlap.window(items[chosen], _WINDOW)
+        overlap, (items, own) = self._overlap, self._items(pair)
+        seats[: len(own), :2] = own
+        rows = overlap.window(items, _WINDOW)
         who = overlap.annotator.take(rows).astype(np.intp)
         theirs, usable = cluster.take(who), (rows >= 0) & counted.take(rows)
         usable &= (theirs != cluster[pair[0]]) & (theirs != cluster[pair[1]])
@@ -65,7 +78,7 @@ class Panels:
             seats[: len(rows), 2 : 2 + rows.shape[1]] = np.where(usable, rows, -1)
             return
         # Seats are short. They go to the most alike, who can best show that the pair is skilled.
-        likeness = np.where(usable, self._likeness(own[chosen], rows, who, usable), -np.inf)
+        likeness = np.where(usable, self._likeness(own, rows, who, usable), -np.inf)
         for seat in seats[: len(rows), 2:].T:
             best = np.arange(len(rows)), likeness.argmax(1)
             seat[:], likeness[best] = np.where(likeness[best] > -np.inf, rows[best], -1), -np.inf

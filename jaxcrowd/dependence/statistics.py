@@ -87,6 +87,11 @@ def margin_needed(m: Moments, in_ring: Array, constants: Constants) -> jax.Array
     return jnp.where(suspect, constants.margin / (1 - m.rest), jnp.inf)
 
 
+def least_kappa(constants: Constants) -> float:
+    """The W below which no margin is enough outside a ring, with room for rounding."""
+    return min(constants.min_rate, constants.min_skilled_rate) - 100 * _TINY
+
+
 def log_bayes_factor(panel: Panel) -> jax.Array:
     """Copying against independence, with both skills and the share of hard items integrated out.
 

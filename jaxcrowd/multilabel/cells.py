@@ -7,6 +7,7 @@ import numpy as np
 
 from jaxcrowd.annotations import Array, MultiLabelAnnotations
 from jaxcrowd.multilabel.layouts import to_rows
+from jaxcrowd.numerics.codes import renumbered
 from jaxcrowd.numerics.padding import bucket, pad_rows
 
 # The noes that lists of ticks imply are made explicit up to this many entries, which allows an
@@ -57,8 +58,8 @@ def index_cells(
         value = to_rows(a).ravel()
         pair, label = np.indices((len(a.item), a.num_classes), np.int32).reshape(2, -1)
         a = dataclasses.replace(a, pair=pair, label=label, value=value, untagged_is_no=False)
-    cells, entry_cell = np.unique(a.item[a.pair] * width + a.label, return_inverse=True)
-    links, entry_link = np.unique(a.annotator[a.pair] * width + a.label, return_inverse=True)
+    cells, entry_cell = renumbered(a.item[a.pair] * width + a.label)
+    links, entry_link = renumbered(a.annotator[a.pair] * width + a.label)
     if earlier_links is not None:
         joined = np.append(earlier_links, np.setdiff1d(links, earlier_links))
         order = np.argsort(joined)

@@ -71,12 +71,6 @@ class PairCounts(NamedTuple):
         return Comparisons(left, right, who, outcome, weight, sided, matchup, *sizes)
 
 
-def connected(left: np.ndarray, right: np.ndarray, size: int) -> np.ndarray:
-    """`[size]`: a code for each connected group. An item in no pair is a group of its own."""
-    graph = scipy.sparse.coo_array((np.ones(len(left), bool), (left, right)), shape=(size, size))
-    return connected_components(graph, directed=False)[1]
-
-
 def circles(source: np.ndarray, target: np.ndarray, size: int) -> np.ndarray:
     """`[size]`: a code for each group in which arrows lead from every item to every other."""
     graph = scipy.sparse.coo_array((np.ones(len(source), bool), (source, target)), (size, size))

@@ -5,9 +5,10 @@ from typing import Any, NamedTuple
 import jax
 import numpy as np
 
+from jaxcrowd.numerics.codes import connected
 from jaxcrowd.numerics.padding import pad_rows
 from jaxcrowd.pairwise import priors
-from jaxcrowd.pairwise.counts import EXPERT, PairCounts, connected
+from jaxcrowd.pairwise.counts import EXPERT, PairCounts
 from jaxcrowd.pairwise.crowd import crowd_bradley_terry, expectations, initial_scores
 from jaxcrowd.pairwise.design import Design
 from jaxcrowd.pairwise.matchups import SharedMatchups

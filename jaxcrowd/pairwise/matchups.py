@@ -7,6 +7,7 @@ import numpy as np
 from jaxcrowd.aggregation.copiers import find_copiers
 from jaxcrowd.annotations import Annotations
 from jaxcrowd.dependence.groups import Groups
+from jaxcrowd.numerics.codes import renumbered
 from jaxcrowd.pairwise.counts import PairCounts, signatures
 
 _DOUBT = 5.0  # So many pairs of independent answers are added to those that measure a correlation.
@@ -30,7 +31,7 @@ def find_copies(
     order = np.argsort(np.argsort(signatures(answers, num_items), kind="stable"))
     facing = np.where(order[answers.left] < order[answers.right], 1, -1)
     label = 1 + np.sign(np.bincount(seat, facing * (answers.outcome - 0.5)))
-    item = np.unique(met[shared], return_inverse=True)[1]
+    item = renumbered(met[shared])[1]
     columns = np.stack([item, who[shared], label[shared]]).astype(np.int32)
     found = find_copiers(
         Annotations(columns[0], columns[1], columns[2], int(item.max()) + 1, num_annotators, 3)
@@ -60,7 +61,7 @@ class SharedMatchups(NamedTuple):
         if len(rows):
             who = answers.annotator[rows]
             seat = np.unique(matchup[rows] * size + groups.group[who], return_inverse=True)[1]
-            weight[rows] /= np.bincount(np.unique(seat * size + who) // size)[seat]
+            weight[rows] /= np.bincount(renumbered(seat * size + who)[0] // size)[seat]
             voice[rows] = len(voice) + seat
         others = np.bincount(matchup, weight)[matchup] - np.bincount(voice, weight)[voice]
         return cls(matchup, voice, weight, np.maximum(others, 0))

@@ -4,6 +4,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
+from jaxcrowd.numerics.codes import renumbered
 from jaxcrowd.pairwise.counts import EXPERT, PairCounts
 
 # Standard errors. A false finding would cost the busiest annotators much of their say.
@@ -28,8 +29,8 @@ class Opinions(NamedTuple):
         """`voice [M]` is that of `Groups`."""
         voices = 2 * len(voice) + 1
         who = np.append(voice, voices - 1)[counts.annotator]
-        keys, code = np.unique(np.int64(voices) * np.stack(counts[:2]) + who, return_inverse=True)
-        return cls(code.reshape(2, -1), keys // voices, counts.annotator != EXPERT)
+        keys, code = renumbered(np.int64(voices) * np.stack(counts[:2]) + who)
+        return cls(code, keys // voices, counts.annotator != EXPERT)
 
     def share(self, weight: np.ndarray, correlation: float) -> np.ndarray:
         """`[N]`: one over the design effect of each row's two opinions."""
@@ -65,7 +66,7 @@ class Opinions(NamedTuple):
         say = (size > 1) * (1 - part) / size
         seen = say @ (apart**2 - left_of(noise))
         # Each answer is in two opinions, which are one and the same if there are two items.
-        overlap = 1 + 1 / max(len(np.unique(self.item)) - 1, 1)
+        overlap = 1 + 1 / max(np.count_nonzero(np.bincount(self.item)) - 1, 1)
         error = np.sqrt(2 * overlap * np.sum((say * noise) ** 2 * (1 - part)))
         most = say @ left_of(noise * (size - 1))
         return float(min(seen / (most + 1e-9), 1)) if seen > _BEYOND_CHANCE * error + 1e-9 else 0.0

@@ -3,7 +3,7 @@
 import numpy as np
 
 from jaxcrowd.annotations import Ratings
-from jaxcrowd.dependence.groups import link
+from jaxcrowd.numerics.codes import connected
 from jaxcrowd.rating.consensus import CrowdView
 from jaxcrowd.rating.hosting import RatedBatch
 
@@ -60,9 +60,8 @@ def _apart(ratings: Ratings, count: np.ndarray, is_known: np.ndarray) -> list[st
     item, annotator, size = ratings.item[rows], ratings.annotator[rows], ratings.num_annotators
     somebody = np.zeros(len(count), np.int64)
     somebody[item] = annotator
-    edges = np.divmod(np.unique(somebody[item] * size + annotator), size)
-    start = np.where(is_known, is_known.argmax(), np.arange(size))
-    group = link(start, *edges)
+    hub = np.where(is_known, is_known.argmax(), np.arange(size))
+    group = connected(hub[somebody[item]], hub[annotator], size)[hub]
     answers, load = np.bincount(group[annotator], minlength=size), np.bincount(annotator)[annotator]
     # The many respondents of a survey, who answer once or twice, are as good as random.
     is_survey = (load < _FEW_ITEMS) & (np.bincount(group)[group[annotator]] >= _RESPONDENTS)

@@ -10,8 +10,9 @@ from scipy.special import softmax
 
 from benchmarks.pair_crowds import crowd
 from jaxcrowd import pairwise
+from jaxcrowd.numerics.codes import connected
 from jaxcrowd.pairwise import laplace
-from jaxcrowd.pairwise.counts import PairCounts, connected
+from jaxcrowd.pairwise.counts import PairCounts
 
 
 def job(seed=0):
