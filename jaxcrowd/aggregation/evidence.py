@@ -4,8 +4,9 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from jaxcrowd.numerics.kernel_ridge import LAPLACIAN, Smoother
+from jaxcrowd.numerics.kernel_ridge import LAPLACIAN
 from jaxcrowd.numerics.padding import bucket, pad_rows
+from jaxcrowd.numerics.smoother import Smoother
 
 _SCALES = np.geomspace(0.5, 40, 24, dtype=np.float32)
 _MAX_VALUES, _LEAST_ROWS = 500_000, 256
@@ -48,6 +49,11 @@ class FeaturePrior:
         log_prior = np.tile(log_shares, (len(targets), 1))
         log_prior[self._present] = log_softmax(_SCALES[best] * scores + offsets[best])
         return log_prior
+
+    def moved(self, old: np.ndarray, new: np.ndarray) -> float:
+        """The mean total variation between two log priors, over the items that it learns from."""
+        rows = np.flatnonzero(self._present)[self._labelled]
+        return float(np.abs(np.exp(new[rows]) - np.exp(old[rows])).sum() / (2 * len(rows)))
 
 
 def log_softmax(scores: np.ndarray) -> np.ndarray:

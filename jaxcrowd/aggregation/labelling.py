@@ -17,7 +17,7 @@ from jaxcrowd.constants import Constants
 from jaxcrowd.dependence.groups import Groups
 from jaxcrowd.numerics.padding import pad_rows
 
-_FEATURE_ROUNDS = 8
+_FEATURE_ROUNDS, _SETTLED = 8, 0.005  # The probability by which the mean prior may still move.
 # Saved beside the average's statistics. `record` has each annotator's right and checked answers.
 AXES = {"group": "m", "standing": "m", "classes": "k", "record": "m", **teaching.AXES}
 
@@ -150,7 +150,9 @@ def _add_features(
     log_prior = None
     for _ in range(_FEATURE_ROUNDS):
         better = _predict(fit, predictor, log_prior, log_shares, gold)
-        if better is None:
+        if better is None or (
+            log_prior is not None and predictor.moved(log_prior, better) < _SETTLED
+        ):
             break
         log_prior, fit = better, fit_fn(log_prior=better - log_shares)
     return fit, log_prior

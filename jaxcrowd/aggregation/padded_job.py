@@ -3,7 +3,6 @@
 import contextlib
 import dataclasses
 import functools
-import threading
 from typing import Any
 
 import jax
@@ -13,12 +12,11 @@ from jaxcrowd.aggregation import tiles
 from jaxcrowd.aggregation.aggregator import Aggregator
 from jaxcrowd.annotations import Annotations
 from jaxcrowd.numerics.padding import bucket, pad_rows
+from jaxcrowd.numerics.placement import ALL_DEVICES
 
 # Small jobs all share one program for each number of classes.
 _LEAST_ANSWERS, _LEAST_ITEMS, _LEAST_ANNOTATORS = 1024, 256, 32
 _jit = functools.cache(jax.jit)
-# Programs of two threads can each hold a device that the other is waiting for.
-_DEVICES = threading.Lock()
 
 
 class PaddedJob:
@@ -68,7 +66,7 @@ class PaddedJob:
             history = {n: pad_rows(a, size) if "m" in axes[n] else a for n, a in history.items()}
         static = frozenset(options) & {"learn", "max_iterations", *aggregator.static}
         compiled = _jit(aggregator.model_fn, static_argnames=static)
-        with _DEVICES if rows is self._tiled else contextlib.nullcontext():
+        with ALL_DEVICES if rows is self._tiled else contextlib.nullcontext():
             fit = compiled(rows, gold=gold, log_prior=log_prior, history=history, **options)
             return jax.tree.map(np.asarray, fit)
 

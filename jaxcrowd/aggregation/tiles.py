@@ -21,8 +21,7 @@ Totals = TypeVar("Totals")
 
 _TILE_ANSWERS = 250_000
 _MAX_TILES, _MAX_PADDING = 4096, 1.5
-# Each device repeats the work on the annotators' tables, and holds several copies of them.
-_MAX_CPU_DEVICES, _MATRIX_ENTRIES = 8, 20_000_000
+_MATRIX_ENTRIES = 20_000_000  # Each device holds several copies of the annotators' tables.
 
 
 @jax.tree_util.register_dataclass
@@ -47,7 +46,7 @@ def cut(a: Annotations) -> Tiled | None:
     if most_tiles < 2:
         return None
     if most_devices > 1:
-        split_cpu(_MAX_CPU_DEVICES)
+        split_cpu()
     if not jax.sharding.get_abstract_mesh().empty:  # `shard_map` takes no other than the caller's.
         return None
     devices = jax.local_devices()[:most_devices]

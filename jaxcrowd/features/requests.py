@@ -18,6 +18,7 @@ from jaxcrowd.io.formats.sources import Source
 from jaxcrowd.io.jobs import Job
 from jaxcrowd.io.notices import listing
 from jaxcrowd.io.options import as_names
+from jaxcrowd.numerics.codes import unused
 
 
 class FeatureRequest(NamedTuple):
@@ -108,7 +109,7 @@ def _encoded_images(job: Job, request: FeatureRequest, all_items: bool, size: in
     folder = images.ImageFolder(request.features)
     position, naming = folder.find(job.items, job.item_data)
     items, position = job.items.filter(position >= 0), position[position >= 0]
-    spare = np.setdiff1d(np.arange(len(folder.paths)), position)
+    spare = unused(position, len(folder.paths))
     notices = folder.unread() + ([] if all_items else images.unused(len(spare)))
     if all_items and len(spare) and (ids := folder.ids(naming)) is not None:
         items = names.concatenated([items, names.narrowed(ids.gather(spare))])

@@ -16,6 +16,7 @@ from jaxcrowd.io.formats.sources import Source
 from jaxcrowd.io.jobs import Job
 from jaxcrowd.io.notices import Caution, count, listing, prefixed
 from jaxcrowd.io.table import Table
+from jaxcrowd.numerics.codes import unused
 
 
 @dataclasses.dataclass(frozen=True)
@@ -190,7 +191,7 @@ def attach(job: Job, features: ItemFeatures) -> tuple[Job, np.ndarray, np.ndarra
 
     row = _rows_of(job.items, owners, features.name)
     notices += lacking(job.items.filter(row < 0), "features")
-    extra = np.setdiff1d(np.arange(len(owners)), row)
+    extra = unused(row, len(owners))
     extra = extra[names.natural_order(owners.gather(extra))]
     row = np.concatenate([row, extra])
     values = features.values[row]

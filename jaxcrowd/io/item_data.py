@@ -13,6 +13,7 @@ from jaxcrowd.io.jobs import Job
 from jaxcrowd.io.layouts import columns
 from jaxcrowd.io.notices import Caution, count, listing, prefixed
 from jaxcrowd.io.schema import Names
+from jaxcrowd.numerics.codes import unused
 
 
 def constant_columns(items: pl.Series, parts: Sequence[OwnColumns]) -> pl.DataFrame:
@@ -60,7 +61,7 @@ def with_items(job: Job, source: Source, usual: Names) -> Job:
                 row,
             )
     notices = prefixed(table.name, table.notices)
-    if len(absent := np.setdiff1d(np.arange(len(job.items)), code)):
+    if len(absent := unused(code, len(job.items))):
         shown = listing(job.items.gather(absent), limit=3)
         notices.append(
             Caution(f"{table.name} has no row for {count(len(absent), 'item')} ({shown})")

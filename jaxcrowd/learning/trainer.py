@@ -149,7 +149,8 @@ class Trainer:
 
     def run(self) -> Trained:
         """Trains from start to end."""
-        return self.finish(self.advance(self.init(), 0, self.plan.total_epochs))
+        with placement.ALL_DEVICES:
+            return self.finish(self.advance(self.init(), 0, self.plan.total_epochs))
 
     def init(self) -> State:
         return programs.init(self.keyed, self._mesh, self._runs, self._resident)

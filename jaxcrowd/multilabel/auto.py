@@ -22,8 +22,8 @@ from jaxcrowd.multilabel.context import Correlations, PriorFit
 from jaxcrowd.multilabel.history import History
 from jaxcrowd.multilabel.layouts import vote_counts
 from jaxcrowd.multilabel.problem import Problem, TagAggregator, TagFit
-from jaxcrowd.numerics.kernel_ridge import out_of_fold
 from jaxcrowd.numerics.padding import bucket, pad_rows
+from jaxcrowd.numerics.smoother import out_of_fold
 
 _CERTAIN = 30.0  # Log-odds of a gold label.
 # While annotators are fitted, each cell's prior moves this many log-odds towards its vote. That

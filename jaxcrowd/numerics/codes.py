@@ -19,6 +19,15 @@ def renumbered(keys: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return distinct.astype(keys.dtype), place[keys]
 
 
+def unused(keys: np.ndarray, size: int) -> np.ndarray:
+    """Those of 0 to `size - 1` that are not among the `keys`.
+
+    >>> unused(np.array([2, -1, 0, 2]), 4).tolist()
+    [1, 3]
+    """
+    return np.flatnonzero(np.isin(np.arange(size), keys, invert=True))
+
+
 def connected(left: np.ndarray, right: np.ndarray, size: int) -> np.ndarray:
     """`[size]`: a code for each connected group. A key in no pair is a group of its own."""
     from scipy.sparse import coo_array, csgraph  # Here, as `aggregate` starts sooner without SciPy.

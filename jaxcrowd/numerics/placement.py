@@ -3,6 +3,7 @@
 import contextlib
 import math
 import os
+import threading
 from collections.abc import Sequence
 from typing import Any
 
@@ -10,10 +11,12 @@ import jax
 import numpy as np
 from jax.sharding import AxisType, Mesh, NamedSharding, PartitionSpec
 
+# Programs of two threads that span devices can each hold one that the other is waiting for.
+ALL_DEVICES = threading.RLock()
 _is_own_split = False
 
 
-def split_cpu(num_parts: int) -> None:
+def split_cpu(num_parts: int = 8) -> None:
     """One CPU device for each part of the work, up to the cores, unless the user chose.
 
     Whole parts parallelise better than single operations, and a scatter not at all.

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from jaxcrowd.numerics.kernel_ridge import out_of_fold
+from jaxcrowd.numerics.smoother import out_of_fold
 from jaxcrowd.pairwise.counts import centred
 
 _LEAST_RESIDUAL = 0.03  # Of the scores' variance: no predictor is taken for perfect.

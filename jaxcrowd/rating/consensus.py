@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from jaxcrowd.dependence.groups import Groups
-from jaxcrowd.numerics.kernel_ridge import out_of_fold
+from jaxcrowd.numerics.smoother import out_of_fold
 from jaxcrowd.rating.hosting import RatedBatch, summarise
 from jaxcrowd.rating.scores import Scores, within
 from jaxcrowd.rating.state import RatingPosterior

@@ -14,6 +14,7 @@ from jaxcrowd.io import names
 from jaxcrowd.io.answers.classes import Spelling, find_in_model
 from jaxcrowd.io.jobs import Job
 from jaxcrowd.io.notices import Caution, count, listing
+from jaxcrowd.numerics.codes import unused
 from jaxcrowd.store import container
 from jaxcrowd.store.locks import locked
 
@@ -190,7 +191,7 @@ def with_names_of(job: Job, role: str, known: pl.Series) -> tuple[Job, np.ndarra
             f"{count(len(new), role[:-1])} new to the model ({listing(new, limit=3)}) started "
             "from the crowd's pooled prior"
         )
-    absent = np.setdiff1d(np.arange(len(known)), code)
+    absent = unused(code, len(known))
     return job.extended(**{role: known.gather(absent)}), np.append(code, absent)
 
 
@@ -205,8 +206,8 @@ def aligned(job: Job, model: LabelModel, spelling: Spelling) -> tuple[Job, Any]:
     # A class keeps the spelling that it had when the model was fitted.
     spellings = names.concatenated([model.classes, job.classes.filter(label < 0)])
     position = np.where(label >= 0, label, len(model.classes) + np.cumsum(label < 0) - 1)
-    unused = np.setdiff1d(np.arange(len(model.classes)), label)
+    lacking = unused(label, len(model.classes))
     job = job.with_question(classes=spellings.gather(position))
     state: Any = model.state
-    job = job.extended(classes=spellings.gather(unused))
-    return job, state.reindex(annotator, np.append(label, unused))
+    job = job.extended(classes=spellings.gather(lacking))
+    return job, state.reindex(annotator, np.append(label, lacking))

@@ -11,7 +11,7 @@ from jaxcrowd import Annotations, metrics, multilabel
 from jaxcrowd.aggregation import run
 from jaxcrowd.aggregation.average import AVERAGE
 from jaxcrowd.aggregation.padded_job import PaddedJob
-from jaxcrowd.numerics.kernel_ridge import out_of_fold
+from jaxcrowd.numerics.smoother import out_of_fold
 
 
 def accuracy(matrix, truth, **options):

@@ -14,7 +14,7 @@ from jaxcrowd import Annotations, aggregation, multilabel
 from jaxcrowd.aggregation.canonical import canonical, canonical_items
 from jaxcrowd.multilabel import auto
 from jaxcrowd.multilabel.host import FEATURE_METHODS
-from jaxcrowd.numerics import kernel_ridge
+from jaxcrowd.numerics import smoother
 
 ITEMS, ANNOTATORS, CLASSES = 60, 7, 3
 pytestmark = pytest.mark.filterwarnings("ignore::jaxcrowd.CrowdWarning")
@@ -93,7 +93,7 @@ def test_multi_label_jobs_that_are_sampled(method, seed):
         return multilabel.run(multilabel.from_tensor(tensor), method=method, features=features)
 
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(kernel_ridge, "_LANDMARKS", (10, 30))
+        patch.setattr(smoother, "_LANDMARKS", (10, 30))
         patch.setattr(auto, "_MAX_FITTED_CELLS", 100)
         plain = run(tensor, features).probabilities[np.ix_(items, classes)]
         renamed = run(tensor[np.ix_(items, classes, annotators)], features[items]).probabilities

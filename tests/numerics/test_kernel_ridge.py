@@ -4,8 +4,9 @@ import numpy as np
 import pytest
 from scipy.spatial.distance import cdist
 
-from jaxcrowd.numerics.kernel_ridge import GAUSSIAN, LAPLACIAN, Smoother, fit_kernel, tune
+from jaxcrowd.numerics.kernel_ridge import GAUSSIAN, LAPLACIAN, fit_kernel, tune
 from jaxcrowd.numerics.scaling import standardiser
+from jaxcrowd.numerics.smoother import Smoother
 
 POINTS = np.random.default_rng(0).normal(size=(20, 2))
 POINTS = (POINTS - POINTS.mean(0)) / POINTS.std(0) / np.sqrt(2)

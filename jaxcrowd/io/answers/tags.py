@@ -26,6 +26,7 @@ from jaxcrowd.io.notices import Caution, count, listing
 from jaxcrowd.io.refusals import Ambiguity
 from jaxcrowd.io.schema import Names, Schema
 from jaxcrowd.io.table import Table
+from jaxcrowd.numerics.codes import unused
 
 
 class Entries(NamedTuple):
@@ -202,7 +203,7 @@ class TagReader(AnswerReader):
 
 def _unused(known: pl.Series, found: pl.Series, spelling: Spelling) -> pl.Series:
     code = classes.find_in_model(known, found, spelling)
-    return known.gather(np.setdiff1d(np.arange(len(known)), code))
+    return known.gather(unused(code, len(known)))
 
 
 def _refuse_unnamed_values(table: Table, schema: Schema) -> None:
