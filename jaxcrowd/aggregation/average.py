@@ -13,11 +13,13 @@ from jaxcrowd.aggregation.dawid_skene import matrix_entries
 from jaxcrowd.aggregation.members import CrowdModel, FitData, Learned
 from jaxcrowd.annotations import Annotations
 from jaxcrowd.constants import CONSTANTS, Constants
+from jaxcrowd.numerics.exporting import exportable
 
 # Each learned member's prefix among the statistics, and whether it is `local` and has `matrices`.
 _LEARNED = {"equal": (False, False), "local": (True, False), "matrix": (True, True)}
 
 
+@exportable
 class Average(NamedTuple):
     """A fit. Its probabilities are from the answers, without what features or gold add.
 

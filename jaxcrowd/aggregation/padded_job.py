@@ -3,6 +3,7 @@
 import contextlib
 import dataclasses
 import functools
+from collections.abc import Callable
 from typing import Any
 
 import jax
@@ -11,12 +12,17 @@ import numpy as np
 from jaxcrowd.aggregation import tiles
 from jaxcrowd.aggregation.aggregator import Aggregator
 from jaxcrowd.annotations import Annotations
+from jaxcrowd.numerics.exporting import traced_once
 from jaxcrowd.numerics.padding import bucket, pad_rows
 from jaxcrowd.numerics.placement import ALL_DEVICES
 
 # Small jobs all share one program for each number of classes.
 _LEAST_ANSWERS, _LEAST_ITEMS, _LEAST_ANNOTATORS = 1024, 256, 32
-_jit = functools.cache(jax.jit)
+
+
+@functools.cache
+def _compiled(model_fn: Callable[..., Any], static: frozenset[str]) -> Any:
+    return jax.jit(traced_once(model_fn), static_argnames=static)
 
 
 class PaddedJob:
@@ -65,7 +71,7 @@ class PaddedJob:
             size, axes = rows.num_annotators, aggregator.axes
             history = {n: pad_rows(a, size) if "m" in axes[n] else a for n, a in history.items()}
         static = frozenset(options) & {"learn", "max_iterations", *aggregator.static}
-        compiled = _jit(aggregator.model_fn, static_argnames=static)
+        compiled = _compiled(aggregator.model_fn, static)
         with ALL_DEVICES if rows is self._tiled else contextlib.nullcontext():
             fit = compiled(rows, gold=gold, log_prior=log_prior, history=history, **options)
             return jax.tree.map(np.asarray, fit)

@@ -16,7 +16,7 @@ from typing import Any, NoReturn
 
 import jaxcrowd
 from jaxcrowd.cli import terminal
-from jaxcrowd.cli.cache import enable_compilation_cache
+from jaxcrowd.cli.cache import enable_compilation_cache, enable_trace_cache
 from jaxcrowd.errors import InputError, out_of_memory
 
 VERBS = (
@@ -76,12 +76,14 @@ def _parse(words: Sequence[str]) -> argparse.Namespace:
     return parser.parse_args(words)
 
 
-def _run(words: Sequence[str]) -> int:
+def _run(words: Sequence[str], *, is_whole_process: bool) -> int:
     try:
         args = _parse(words)
     except SystemExit as stop:
         return int(stop.code or 0)
     enable_compilation_cache()
+    if is_whole_process:
+        enable_trace_cache()
     with terminal.plain_warnings():
         args.run(args)
     return 0
@@ -90,10 +92,10 @@ def _run(words: Sequence[str]) -> int:
 def main(argv: Sequence[str] | None = None) -> int:
     """Runs the command, and returns its exit status: 0, or 2 for bad input."""
     if argv is None:  # By default the collector takes a tenth of the start, while JAX is imported.
-        gc.set_threshold(100_000)
+        gc.set_threshold(1_000_000)
     words = sys.argv[1:] if argv is None else argv
     try:
-        status = _run(words)
+        status = _run(words, is_whole_process=argv is None)
         if sys.stdout is not None:
             sys.stdout.flush()
     except InputError as error:

@@ -1,8 +1,13 @@
-"""JAX's persistent compilation cache, which commands turn on and the library leaves alone."""
+"""The caches of traced and compiled programs, which commands turn on and the library leaves."""
 
+import contextlib
+import hashlib
 import os
 import warnings
 from pathlib import Path
+
+from jaxcrowd.errors import InputError
+from jaxcrowd.io.atomic import atomic_path
 
 
 def enable_compilation_cache() -> None:
@@ -26,3 +31,42 @@ def enable_compilation_cache() -> None:
         jax.config.update("jax_compilation_cache_dir", str(folder))
     if "JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS" not in os.environ:
         jax.config.update("jax_persistent_cache_min_compile_time_secs", 0)
+
+
+def enable_trace_cache() -> None:
+    """Keeps traced programs beside the compiled ones, if those are in a local folder."""
+    import jax
+
+    from jaxcrowd.numerics import exporting
+
+    folder = jax.config.values["jax_compilation_cache_dir"]
+    if jax.config.values["jax_enable_compilation_cache"] and folder and "://" not in folder:
+        exporting.keep_in(TraceFolder(Path(folder, "traced"), Path(__file__).parents[1]))
+
+
+class TraceFolder:
+    """A file for each key and state of the code in `package`, which starts with its checksum."""
+
+    def __init__(self, folder: Path, package: Path) -> None:
+        sources = b"".join(path.read_bytes() for path in sorted(package.rglob("*.py")))
+        self._folder, self._code = folder, _digest(sources)
+
+    def get(self, key: str) -> bytes | None:
+        try:
+            checksum, _, content = self._path(key).read_bytes().partition(b"\n")
+        except OSError:
+            return None
+        return content if checksum == _digest(content) else None
+
+    def put(self, key: str, content: bytes) -> None:
+        with contextlib.suppress(OSError, InputError):
+            self._folder.mkdir(parents=True, exist_ok=True)
+            with atomic_path(self._path(key)) as scratch:
+                scratch.write_bytes(_digest(content) + b"\n" + content)
+
+    def _path(self, key: str) -> Path:
+        return self._folder / _digest(self._code + key.encode()).decode()
+
+
+def _digest(content: bytes) -> bytes:
+    return hashlib.sha256(content).hexdigest().encode()

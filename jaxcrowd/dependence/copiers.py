@@ -15,13 +15,14 @@ from jaxcrowd.dependence import statistics
 from jaxcrowd.dependence.groups import Groups, link, numbered
 from jaxcrowd.dependence.overlap import AnnotatorPairs, Overlap
 from jaxcrowd.dependence.panels import Panels
+from jaxcrowd.numerics.exporting import traced_once
 
 # Kappas. A ring needs W > R and W >= 1 - R, so nothing much below a half can pass.
 _LEVELS = np.linspace(0.95, 0.45, 11)
 _SOME_SKILL = 0.1  # A correlation.
 _NO_PAIRS = np.zeros((0, 2), int)
-_moments = jax.jit(jax.vmap(statistics.moments))
-_log_bayes_factors = jax.jit(jax.vmap(statistics.log_bayes_factor))
+_moments = jax.jit(traced_once(jax.vmap(statistics.moments)))
+_log_bayes_factors = jax.jit(traced_once(jax.vmap(statistics.log_bayes_factor)))
 _margins_needed = jax.jit(statistics.margin_needed)
 
 

@@ -9,6 +9,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
+from jaxcrowd.numerics.exporting import traced_once
 from jaxcrowd.numerics.padding import bucket, pad_rows
 
 _MAX_SIZE = 32  # An item with more answers is taken to be shared with everybody.
@@ -36,6 +37,7 @@ def most_shared(annotator: np.ndarray, sizes: np.ndarray, num_annotators: int) -
 
 
 @functools.partial(jax.jit, static_argnums=(2, 3))
+@traced_once
 def _bound(annotator: jax.Array, sizes: jax.Array, num_rows: int, num_slots: int) -> jax.Array:
     count = len(annotator)
     item = jnp.repeat(jnp.arange(len(sizes)), sizes, total_repeat_length=count)

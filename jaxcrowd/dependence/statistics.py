@@ -12,6 +12,7 @@ import numpy as np
 
 from jaxcrowd.annotations import Array
 from jaxcrowd.constants import Constants
+from jaxcrowd.numerics.exporting import exportable
 
 # Integration grids. Skills are densest near 0 and 1.
 PAIR_SKILLS = np.sin(np.pi / 2 * (np.arange(20) + 0.5) / 20) ** 2
@@ -33,6 +34,7 @@ class Panel(NamedTuple):
     habit: Array
 
 
+@exportable
 class Moments(NamedTuple):
     """Agreement beyond chance, of up to 1. The pair's answers count only on shared items.
 
