@@ -3,7 +3,6 @@
 import contextlib
 import dataclasses
 import functools
-from collections.abc import Callable
 from typing import Any
 
 import jax
@@ -14,15 +13,11 @@ from jaxcrowd.aggregation.aggregator import Aggregator
 from jaxcrowd.annotations import Annotations
 from jaxcrowd.numerics.exporting import traced_once
 from jaxcrowd.numerics.padding import bucket, pad_rows
-from jaxcrowd.numerics.placement import ALL_DEVICES
+from jaxcrowd.numerics.placement import ALL_DEVICES, jit_on
 
 # Small jobs all share one program for each number of classes.
 _LEAST_ANSWERS, _LEAST_ITEMS, _LEAST_ANNOTATORS = 1024, 256, 32
-
-
-@functools.cache
-def _compiled(model_fn: Callable[..., Any], static: frozenset[str]) -> Any:
-    return jax.jit(traced_once(model_fn), static_argnames=static)
+_traced_once = functools.cache(traced_once)
 
 
 class PaddedJob:
@@ -71,8 +66,9 @@ class PaddedJob:
             size, axes = rows.num_annotators, aggregator.axes
             history = {n: pad_rows(a, size) if "m" in axes[n] else a for n, a in history.items()}
         static = frozenset(options) & {"learn", "max_iterations", *aggregator.static}
-        compiled = _compiled(aggregator.model_fn, static)
-        with ALL_DEVICES if rows is self._tiled else contextlib.nullcontext():
+        mesh = getattr(rows, "mesh", None)
+        compiled = jit_on(mesh, _traced_once(aggregator.model_fn), static_argnames=static)
+        with ALL_DEVICES if mesh else contextlib.nullcontext():
             fit = compiled(rows, gold=gold, log_prior=log_prior, history=history, **options)
             return jax.tree.map(np.asarray, fit)
 

@@ -91,8 +91,10 @@ def _run(words: Sequence[str], *, is_whole_process: bool) -> int:
 
 def main(argv: Sequence[str] | None = None) -> int:
     """Runs the command, and returns its exit status: 0, or 2 for bad input."""
-    if argv is None:  # By default the collector takes a tenth of the start, while JAX is imported.
-        gc.set_threshold(1_000_000)
+    if argv is None:
+        gc.set_threshold(1_000_000)  # By default the collector takes a tenth of the start.
+        # NumPy's idle threads would spin for 2**28 cycles, on the cores that JAX needs next.
+        os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "20")
     words = sys.argv[1:] if argv is None else argv
     try:
         status = _run(words, is_whole_process=argv is None)

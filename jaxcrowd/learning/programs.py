@@ -13,6 +13,7 @@ from jaxcrowd.learning.crowd import Crowd
 from jaxcrowd.learning.fingerprint import fingerprint
 from jaxcrowd.learning.parallel_runs import BATCH, RUNS
 from jaxcrowd.learning.steps import Features, Plan, Rates, RunInputs, State, Variables
+from jaxcrowd.numerics.placement import jit_on
 
 T = TypeVar("T")
 
@@ -93,11 +94,15 @@ def epoch_rows(keyed: KeyedPlan, mesh: Mesh, runs: RunInputs, epoch: ArrayLike) 
     return _over_runs(lambda run: steps.epoch_rows(keyed.plan, run, epoch), mesh, runs)
 
 
-@functools.partial(jax.jit, static_argnums=0, donate_argnums=1)
 def train_epochs(
     stage: Stage, state: State, runs: RunInputs, features: Features, start: int, stop: int
 ) -> State:
-    def one(run: RunInputs, state: State) -> State:
+    compiled = jit_on(stage.mesh, _train_epochs, static_argnums=0, donate_argnums=1)
+    return compiled(stage, state, runs, features, start, stop)
+
+
+def _train_epochs(stage: Stage, state: State, runs: RunInputs, *shared: Any) -> State:
+    def one(run: RunInputs, state: State, features: Features, start: int, stop: int) -> State:
         def epoch(index: jax.Array, state: State) -> State:
             return stage.train_steps(
                 run, state, features, steps.epoch_rows(stage.keyed.plan, run, index)
@@ -105,7 +110,14 @@ def train_epochs(
 
         return jax.lax.fori_loop(start, stop, epoch, state)
 
-    return _over_runs(one, stage.mesh, runs, state)
+    mesh = stage.mesh
+    if mesh.size == 1 or mesh.shape[BATCH] > 1:
+        return _over_runs(lambda *own: one(*own, *shared), mesh, runs, state)
+    # Left to the compiler, the devices would wait for one another at every turn of a shuffle.
+    split, whole = PartitionSpec(RUNS), PartitionSpec()
+    specs: dict[str, Any] = {"in_specs": (split, split, whole, whole, whole), "out_specs": split}
+    on_device = jax.vmap(one, in_axes=(0, 0, None, None, None))
+    return jax.shard_map(on_device, mesh=mesh, check_vma=False, **specs)(runs, state, *shared)
 
 
 @functools.partial(jax.jit, static_argnums=0, donate_argnums=1)

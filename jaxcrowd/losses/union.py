@@ -79,6 +79,5 @@ def union_b(
     True
     """
     logits, transition, answers = check_arguments(logits, transition, labels, annotators)
-    columns = transition.reshape(-1, logits.shape[1]).T
-    log_scale = jax.nn.logsumexp(columns, axis=1, keepdims=True)
-    return mixture_loss(logits, transition, answers, log_scale)
+    log_scale = jax.nn.logsumexp(transition.reshape(-1, logits.shape[1]), axis=0)
+    return mixture_loss(logits, transition, answers, log_scale[:, None])

@@ -36,7 +36,7 @@ def exportable(cls: Class) -> Class:
 
 
 def traced_once(fn: Callable[..., Any]) -> Callable[..., Any]:
-    """`fn`, to be put under `jax.jit`. It is a module's function, or a `partial` or `vmap` of one."""
+    """To go under `jax.jit`. `fn` is a module's function, or a `partial` or `vmap` of one."""
     named = getattr(fn, "func", fn)
     name = named.__module__, named.__qualname__, getattr(fn, "keywords", None)
 

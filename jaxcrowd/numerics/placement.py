@@ -1,10 +1,11 @@
 """Moving arrays between the host and a mesh of devices, and the memory of a device."""
 
 import contextlib
+import functools
 import math
 import os
 import threading
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import jax
@@ -24,10 +25,25 @@ def split_cpu(num_parts: int = 8) -> None:
     global _is_own_split
     if jax.config.values["jax_num_cpu_devices"] > 0 or "device_count" in os.getenv("XLA_FLAGS", ""):
         return
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
     with contextlib.suppress(RuntimeError):  # JAX is running already, as in a notebook.
-        jax.config.update("jax_num_cpu_devices", max(1, min(num_parts, cores or 1)))
+        jax.config.update("jax_num_cpu_devices", max(1, min(num_parts, _count_cores())))
         _is_own_split = True
+
+
+def _count_cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def jit_on(mesh: Mesh | None, fn: Callable[..., Any], **options: Any) -> Any:
+    """`jax.jit`, remembered. With a CPU device on every core, no operation is split further."""
+    is_full = mesh is not None and mesh.size >= _count_cores() > 1
+    return _jit(fn, is_full and jax.default_backend() == "cpu", **options)
+
+
+@functools.cache
+def _jit(fn: Callable[..., Any], is_full: bool, **options: Any) -> Any:
+    whole = {"xla_disable_hlo_passes": "cpu-parallel-task-assigner"}
+    return jax.jit(fn, compiler_options=whole if is_full else None, **options)
 
 
 def is_own_split() -> bool:
