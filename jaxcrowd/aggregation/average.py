@@ -13,7 +13,7 @@ from jaxcrowd.aggregation.dawid_skene import matrix_entries
 from jaxcrowd.aggregation.members import CrowdModel, FitData, Learned
 from jaxcrowd.annotations import Annotations
 from jaxcrowd.constants import CONSTANTS, Constants
-from jaxcrowd.numerics.exporting import exportable
+from jaxcrowd.numerics.exporting import exportable, traced_once
 
 # Each learned member's prefix among the statistics, and whether it is `local` and has `matrices`.
 _LEARNED = {"equal": (False, False), "local": (True, False), "matrix": (True, True)}
@@ -208,4 +208,4 @@ _AXES = {
     "matrix_counts": "mkk",
     **dict.fromkeys(("disagreement", "fits", "habit_fits", "covariance", "residuals"), ""),
 }
-AVERAGE = Aggregator("auto", average, _AXES, static=("matrices",), tiled=True)
+AVERAGE = Aggregator("auto", traced_once(average), _AXES, static=("matrices",), tiled=True)

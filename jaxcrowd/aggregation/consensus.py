@@ -8,7 +8,6 @@ import jax.numpy as jnp
 from jax.typing import ArrayLike
 
 from jaxcrowd.numerics import Solution
-from jaxcrowd.numerics.exporting import exportable
 
 Statistics: TypeAlias = dict[str, jax.Array]
 
@@ -17,7 +16,6 @@ TIE = 1e-5
 TINY = 1e-20
 
 
-@exportable
 class Consensus(NamedTuple):
     """Class probabilities for each item and a model of each annotator.
 

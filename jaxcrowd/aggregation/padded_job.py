@@ -11,13 +11,11 @@ import numpy as np
 from jaxcrowd.aggregation import tiles
 from jaxcrowd.aggregation.aggregator import Aggregator
 from jaxcrowd.annotations import Annotations
-from jaxcrowd.numerics.exporting import traced_once
 from jaxcrowd.numerics.padding import bucket, pad_rows
 from jaxcrowd.numerics.placement import ALL_DEVICES, jit_on
 
 # Small jobs all share one program for each number of classes.
 _LEAST_ANSWERS, _LEAST_ITEMS, _LEAST_ANNOTATORS = 1024, 256, 32
-_traced_once = functools.cache(traced_once)
 
 
 class PaddedJob:
@@ -67,7 +65,7 @@ class PaddedJob:
             history = {n: pad_rows(a, size) if "m" in axes[n] else a for n, a in history.items()}
         static = frozenset(options) & {"learn", "max_iterations", *aggregator.static}
         mesh = getattr(rows, "mesh", None)
-        compiled = jit_on(mesh, _traced_once(aggregator.model_fn), static_argnames=static)
+        compiled = jit_on(mesh, aggregator.model_fn, static_argnames=static)
         with ALL_DEVICES if mesh else contextlib.nullcontext():
             fit = compiled(rows, gold=gold, log_prior=log_prior, history=history, **options)
             return jax.tree.map(np.asarray, fit)

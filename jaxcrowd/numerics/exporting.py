@@ -36,9 +36,10 @@ def exportable(cls: Class) -> Class:
 
 
 def traced_once(fn: Callable[..., Any]) -> Callable[..., Any]:
-    """To go under `jax.jit`. `fn` is a module's function, or a `partial` or `vmap` of one."""
-    named = getattr(fn, "func", fn)
-    name = named.__module__, named.__qualname__, getattr(fn, "keywords", None)
+    """To go under `jax.jit`. `fn` is a module's function, or a `vmap` of one.
+
+    It pays only for a long program, as JAX imports SciPy to call one that was kept.
+    """
 
     @functools.wraps(fn)
     def lookup(*args: Any, **options: Any) -> Any:
@@ -54,7 +55,7 @@ def traced_once(fn: Callable[..., Any]) -> Callable[..., Any]:
             return fn(*args, **options)
 
         setting = jax.__version__, jax.default_backend(), sorted(jax.config.values.items())
-        key = repr((name, tree, types, setting))
+        key = repr((fn.__module__, fn.__qualname__, tree, types, setting))
         if (content := _store.get(key)) is None:
             exported = jax.export.export(jax.jit(flat_fn))(*(types[n] for n in traced))
             _store.put(key, content := bytes(exported.serialize()))

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from scipy.spatial.distance import cdist
 
+from jaxcrowd.numerics import smoother
 from jaxcrowd.numerics.kernel_ridge import GAUSSIAN, LAPLACIAN, fit_kernel, tune
 from jaxcrowd.numerics.scaling import standardiser
 from jaxcrowd.numerics.smoother import Smoother
@@ -43,12 +44,33 @@ def test_the_exact_and_the_nystrom_solver_fit_the_same_regression(kernel, metric
     fitted = fit_kernel(kernel, POINTS, TARGETS + 5, setting).predict(POINTS)
     expected = gram @ np.linalg.solve(gram + setting.penalty * np.eye(20), TARGETS)
     np.testing.assert_allclose(fitted, expected + 5, atol=1e-4)
-    smoother = Smoother(kernel, POINTS * [1, 1000], TARGETS, np.ones(20, bool))
-    np.testing.assert_allclose(
-        smoother.predict(TARGETS), refitted(gram, setting.penalty), atol=2e-3
-    )
+    nystrom = Smoother(kernel, POINTS * [1, 1000], TARGETS, np.ones(20, bool))
+    np.testing.assert_allclose(nystrom.predict(TARGETS), refitted(gram, setting.penalty), atol=2e-3)
 
 
 def test_standardising_drops_constant_columns_and_clips_outliers():
     scale_fn = standardiser(np.array([[1, 10, 0.1], [3, 30, 0.1]]), limit=6)
     np.testing.assert_allclose(scale_fn(np.array([[1, 1e9, 7]])), [[-1, 6, 0]] / np.sqrt(2))
+
+
+@pytest.mark.parametrize("spacing", [1e-9, 0.25], ids=["distinct rows", "repeated rows"])
+def test_blocks_and_strips_give_the_literal_nystrom_regression(spacing, monkeypatch):
+    for name, value in {"_BLOCK": 100, "_STRIP": 48, "_BASIS_VALUES": 110 * 330}.items():
+        monkeypatch.setattr(smoother, name, value)
+    rng = np.random.default_rng(0)
+    features, known = (rng.normal(size=(330, 2)) / spacing).round(), rng.random(330) < 0.8
+    targets = np.sin(2 * spacing * features) + 0.3 * rng.normal(size=(330, 2))
+
+    order = np.random.default_rng(0).permutation(np.flatnonzero(known))
+    points = standardiser(features[known], 6)(features)
+    _, gamma, penalty = tune(LAPLACIAN, points[order], targets[order])
+    cross = np.exp(-gamma * cdist(points, points[order[:110]]))
+    gram = cross @ np.linalg.pinv(cross[order[:110]], 1e-10) @ cross.T
+    gram += (penalty + 1 - gram.diagonal()[known].mean()) * np.eye(330)
+    mean, expected = targets[known].mean(0), []
+    for row in range(0, 330, 7):
+        rest = order[order != row]
+        weights = np.linalg.solve(gram[rest][:, rest], targets[rest] - mean)
+        expected.append(mean + gram[row, rest] @ weights)
+    found = smoother.out_of_fold(features, np.where(known[:, None], targets, np.nan), known)
+    np.testing.assert_allclose(found[::7], expected, atol=2e-3)
