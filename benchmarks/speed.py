@@ -12,6 +12,7 @@ from importlib.metadata import version
 
 BENCHMARKS = {
     "training": "training_speed",
+    "fit": "fit_speed",
     "aggregation": "aggregation_speed",
     "peers": "peer_speed",
     "growth": "growth",

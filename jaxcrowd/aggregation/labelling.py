@@ -77,6 +77,8 @@ def label_items(
     counts = {name: earlier[name] for name in earlier if name in AVERAGE.axes} or None
     options: dict[str, Any] = {"learn": learn, "matrices": matrices, "constants": constants}
     options["use_gold"] = sampling in teaching.COUNTED
+    if features is not None:  # With zeros, the fits without them need no program of their own.
+        options["log_prior"] = np.zeros((a.num_items, a.num_classes), np.float32)
     fit_fn = functools.partial(job.fit, AVERAGE, history=counts, **options)
     fit: Average = fit_fn()
     sizes = np.asarray(fit.sizes[: a.num_items])
