@@ -8,6 +8,7 @@ Gold labels only score the results. A tie counts as a fair draw among the tied c
 import argparse
 import warnings
 
+import jax
 import numpy as np
 import polars as pl
 
@@ -52,7 +53,7 @@ def scores(probabilities: np.ndarray, truth: np.ndarray) -> tuple[float, float]:
     probabilities, truth = probabilities[truth >= 0], truth[truth >= 0]
     top = probabilities >= probabilities.max(1, keepdims=True) - 1e-6
     accuracy = np.mean(top[np.arange(len(truth)), truth] / top.sum(1))
-    return 100 * float(accuracy), 100 * float(calibration_error(probabilities, truth))
+    return 100 * float(accuracy), 100 * float(jax.jit(calibration_error)(probabilities, truth))
 
 
 def as_frame(annotations: Annotations) -> pl.DataFrame:

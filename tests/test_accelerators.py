@@ -50,6 +50,6 @@ def test_a_device_out_of_memory_gives_one_message(monkeypatch, capsys):
 
 
 def test_other_runtime_errors_are_not_taken_for_that(monkeypatch):
-    monkeypatch.setattr(cli, "_run", lambda _: jax.devices("no such backend"))
+    monkeypatch.setattr(cli, "_run", lambda *_: jax.devices("no such backend"))
     with pytest.raises(RuntimeError, match="backend"):
         cli.main([])

@@ -17,7 +17,7 @@ from jaxcrowd.constants import Constants
 from jaxcrowd.dependence.groups import Groups
 from jaxcrowd.numerics.padding import pad_rows
 
-_FEATURE_ROUNDS, _SETTLED = 8, 0.005  # The probability by which the mean prior may still move.
+_FEATURE_ROUNDS, _SETTLED = 8, 0.001  # The probability by which the mean prior may still move.
 # Saved beside the average's statistics. `record` has each annotator's right and checked answers.
 AXES = {"group": "m", "standing": "m", "classes": "k", "record": "m", **teaching.AXES}
 

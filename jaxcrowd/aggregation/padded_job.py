@@ -1,6 +1,5 @@
 """Pads a job to bucketed shapes, or cuts it into tiles, and runs models on it."""
 
-import contextlib
 import dataclasses
 import functools
 from typing import Any
@@ -12,7 +11,7 @@ from jaxcrowd.aggregation import tiles
 from jaxcrowd.aggregation.aggregator import Aggregator
 from jaxcrowd.annotations import Annotations
 from jaxcrowd.numerics.padding import bucket, pad_rows
-from jaxcrowd.numerics.placement import ALL_DEVICES, jit_on
+from jaxcrowd.numerics.placement import exclusive, jit_on
 
 # Small jobs all share one program for each number of classes.
 _LEAST_ANSWERS, _LEAST_ITEMS, _LEAST_ANNOTATORS = 1024, 256, 32
@@ -66,7 +65,7 @@ class PaddedJob:
         static = frozenset(options) & {"learn", "max_iterations", *aggregator.static}
         mesh = getattr(rows, "mesh", None)
         compiled = jit_on(mesh, aggregator.model_fn, static_argnames=static)
-        with ALL_DEVICES if mesh else contextlib.nullcontext():
+        with exclusive(mesh):
             fit = compiled(rows, gold=gold, log_prior=log_prior, history=history, **options)
             return jax.tree.map(np.asarray, fit)
 

@@ -22,6 +22,7 @@ from jaxcrowd.io.notices import Caution, count, listing
 from jaxcrowd.io.options import ReadOptions
 from jaxcrowd.kinds import kind_of
 from jaxcrowd.learning.method import Method
+from jaxcrowd.numerics.placement import split_cpu
 from jaxcrowd.store.classifiers import Fitted
 
 
@@ -67,6 +68,7 @@ def fit(
     _check_at_least(seed=(seed, 0), image_size=(image_size, 16))
     if num_epochs is not None:
         _check_at_least(num_epochs=(num_epochs, 1))
+    split_cpu()
     (job,) = read_jobs(annotations, options, takes_several=False)
     job.kind.task_type().check_method(method)
     task, schema, notices = read_task(

@@ -64,7 +64,7 @@ def train_runs(
     """Trains each (seed, rates, crowd), as many at a time as fit; a diverged run gives None."""
     crowd_bytes = 64 * max(crowd_parameters(plan.method, runs[0][2]), 1)
     by_network = parallel_runs.runs_that_fit(plan, features.values.shape[1:])
-    size = max(1, min(by_network, placement.device_memory() // crowd_bytes))
+    size = max(1, min(by_network, jax.device_count() * (placement.device_memory() // crowd_bytes)))
     needs_crowd = type(plan.method).predict is not Method.predict
     for first in range(0, len(runs), size):
         seeds, rates, crowd = jax.tree.map(lambda *x: np.stack(x), *runs[first : first + size])

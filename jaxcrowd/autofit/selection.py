@@ -17,7 +17,6 @@ from jaxcrowd.autofit.validation import Trial, Validation, Validator
 from jaxcrowd.errors import InputError
 from jaxcrowd.learning.method import Method
 from jaxcrowd.learning.networks import CNN, MLP
-from jaxcrowd.numerics.placement import split_cpu
 
 _MIN_GOLD = 20
 _MAX_THOROUGH_ITEMS = 4096
@@ -37,7 +36,6 @@ def fit_ensemble(
     progress_fn: Callable[[str], None],
 ) -> tuple[Ensemble, Validation]:
     """Fits candidates, and keeps the mixture of them that best predicts held-out answers."""
-    split_cpu()
     chosen = _network(task, network)
     slow = getattr(chosen, "convolutional", False)
     methods = _methods(task, method, slow)

@@ -76,7 +76,7 @@ def _parse(words: Sequence[str]) -> argparse.Namespace:
     return parser.parse_args(words)
 
 
-def _run(words: Sequence[str], *, is_whole_process: bool) -> int:
+def _run(words: Sequence[str], is_whole_process: bool) -> int:
     try:
         args = _parse(words)
     except SystemExit as stop:
@@ -97,7 +97,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "20")
     words = sys.argv[1:] if argv is None else argv
     try:
-        status = _run(words, is_whole_process=argv is None)
+        status = _run(words, argv is None)
         if sys.stdout is not None:
             sys.stdout.flush()
     except InputError as error:

@@ -41,15 +41,17 @@ def enable_trace_cache() -> None:
 
     folder = jax.config.values["jax_compilation_cache_dir"]
     if jax.config.values["jax_enable_compilation_cache"] and folder and "://" not in folder:
-        exporting.keep_in(TraceFolder(Path(folder, "traced"), Path(__file__).parents[1]))
+        with contextlib.suppress(OSError):
+            exporting.keep_in(TraceFolder(Path(folder, "traced"), Path(__file__).parents[1]))
 
 
 class TraceFolder:
     """A file for each key and state of the code in `package`, which starts with its checksum."""
 
     def __init__(self, folder: Path, package: Path) -> None:
-        sources = b"".join(path.read_bytes() for path in sorted(package.rglob("*.py")))
-        self._folder, self._code = folder, _digest(sources)
+        # Naming one file raises where there are no sources, whose checksum would never change.
+        sources = [package / "__init__.py", *sorted(package.rglob("*.py"))]
+        self._folder, self._code = folder, _digest(b"".join(map(Path.read_bytes, sources)))
 
     def get(self, key: str) -> bytes | None:
         try:

@@ -13,7 +13,7 @@ from jaxcrowd.learning.crowd import Crowd
 from jaxcrowd.learning.fingerprint import fingerprint
 from jaxcrowd.learning.parallel_runs import BATCH, RUNS
 from jaxcrowd.learning.steps import Features, Plan, Rates, RunInputs, State, Variables
-from jaxcrowd.numerics.placement import jit_on
+from jaxcrowd.numerics.placement import is_own_split, jit_on
 
 T = TypeVar("T")
 
@@ -111,7 +111,8 @@ def _train_epochs(stage: Stage, state: State, runs: RunInputs, *shared: Any) -> 
         return jax.lax.fori_loop(start, stop, epoch, state)
 
     mesh = stage.mesh
-    if mesh.size == 1 or mesh.shape[BATCH] > 1:
+    # A caller who chose the devices may have arrays on another mesh, which `shard_map` refuses.
+    if mesh.size == 1 or mesh.shape[BATCH] > 1 or not is_own_split():
         return _over_runs(lambda *own: one(*own, *shared), mesh, runs, state)
     # Left to the compiler, the devices would wait for one another at every turn of a shuffle.
     split, whole = PartitionSpec(RUNS), PartitionSpec()

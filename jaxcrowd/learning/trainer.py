@@ -140,16 +140,15 @@ class Trainer:
         rates = jax.tree.map(each, rates or Rates())
         own = settings_of(plan.method)
         self._settings: Any = {k: v for k, v in (rates.settings or {}).items() if k in own}
-        runs = (keys, rates, self._crowd)
-        self._runs = programs.prepare(
-            self.keyed, self._mesh, *parallel_runs.place_runs(runs, self._mesh)
-        )
+        runs = parallel_runs.place_runs((keys, rates, self._crowd), self._mesh)
+        with placement.exclusive(self._mesh):
+            self._runs = jax.block_until_ready(programs.prepare(self.keyed, self._mesh, *runs))
         resident = features._replace(values=features.values[:1]) if stream else features
         self._resident = placement.place(resident, self._mesh)
 
     def run(self) -> Trained:
         """Trains from start to end."""
-        with placement.ALL_DEVICES:
+        with placement.exclusive(self._mesh):
             return self.finish(self.advance(self.init(), 0, self.plan.total_epochs))
 
     def init(self) -> State:

@@ -9,6 +9,7 @@ from collections.abc import Callable
 from typing import Any, Protocol, TypeVar
 
 import jax
+import jaxlib
 
 Class = TypeVar("Class", bound=type)
 
@@ -32,7 +33,8 @@ def keep_in(store: Store | None) -> None:
 
 def exportable(cls: Class) -> Class:
     """Lets a named tuple be in the result of a function that is `traced_once`."""
-    return jax.export.register_namedtuple_serialization(cls, serialized_name=cls.__qualname__)
+    name = f"{cls.__module__}.{cls.__qualname__}"
+    return jax.export.register_namedtuple_serialization(cls, serialized_name=name)
 
 
 def traced_once(fn: Callable[..., Any]) -> Callable[..., Any]:
@@ -43,10 +45,12 @@ def traced_once(fn: Callable[..., Any]) -> Callable[..., Any]:
 
     @functools.wraps(fn)
     def lookup(*args: Any, **options: Any) -> Any:
-        if _store is None:
-            return fn(*args, **options)
         leaves, tree = jax.tree.flatten((args, options))
         traced = {n: leaf for n, leaf in enumerate(leaves) if isinstance(leaf, jax.core.Tracer)}
+        # Without `jit`, arrays would become constants of the program, and no key tells them apart.
+        is_plain = [n in traced or isinstance(x, int | float | str) for n, x in enumerate(leaves)]
+        if _store is None or not all(is_plain):
+            return fn(*args, **options)
         types = [jax.typeof(leaf) if n in traced else leaf for n, leaf in enumerate(leaves)]
 
         def flat_fn(*values: jax.Array) -> Any:
@@ -54,7 +58,8 @@ def traced_once(fn: Callable[..., Any]) -> Callable[..., Any]:
             args, options = tree.unflatten(given.values())
             return fn(*args, **options)
 
-        setting = jax.__version__, jax.default_backend(), sorted(jax.config.values.items())
+        platform = jax.export.default_export_platform()
+        setting = jax.__version__, jaxlib.__version__, platform, sorted(jax.config.values.items())
         key = repr((fn.__module__, fn.__qualname__, tree, types, setting))
         if (content := _store.get(key)) is None:
             exported = jax.export.export(jax.jit(flat_fn))(*(types[n] for n in traced))

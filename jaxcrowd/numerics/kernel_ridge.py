@@ -64,10 +64,11 @@ def tune(kernel: Kernel, points: np.ndarray, targets: np.ndarray) -> KernelSetti
     import scipy.linalg  # Here, as `aggregate` starts sooner without SciPy.
 
     distances = kernel.distances(points, points)
-    centred = (targets - targets.mean(0)).astype(distances.dtype)
+    centred = (targets - targets.mean(0)).astype(np.float32)
     gammas = kernel.gammas / (distances.mean() + 1e-12 if kernel.relative else 1)
     # SciPy and NumPy each have a BLAS, whose idle threads spin: taking turns would halve the speed.
-    spectra = [scipy.linalg.eigh(np.exp(-g * distances), driver="evd") for g in gammas.tolist()]
+    grams = (np.exp(-gamma * distances, dtype=np.float32) for gamma in gammas.tolist())
+    spectra = [scipy.linalg.eigh(gram, driver="evd") for gram in grams]
     settings = []
     for gamma, (values, vectors) in zip(gammas.tolist(), spectra, strict=True):
         inverse = 1 / (np.maximum(values, 0)[:, None] + kernel.penalties.astype(values.dtype))

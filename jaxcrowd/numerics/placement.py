@@ -12,12 +12,12 @@ import jax
 import numpy as np
 from jax.sharding import AxisType, Mesh, NamedSharding, PartitionSpec
 
-# Programs of two threads that span devices can each hold one that the other is waiting for.
-ALL_DEVICES = threading.RLock()
+_MAX_CPU_DEVICES = 8  # Each repeats the work that is not split, on its own copy of the arrays.
+_ALL_DEVICES = threading.RLock()
 _is_own_split = False
 
 
-def split_cpu(num_parts: int = 8) -> None:
+def split_cpu(num_parts: int = _MAX_CPU_DEVICES) -> None:
     """One CPU device for each part of the work, up to the cores, unless the user chose.
 
     Whole parts parallelise better than single operations, and a scatter not at all.
@@ -36,7 +36,7 @@ def _count_cores() -> int:
 
 def jit_on(mesh: Mesh | None, fn: Callable[..., Any], **options: Any) -> Any:
     """`jax.jit`, remembered. With a CPU device on every core, no operation is split further."""
-    is_full = mesh is not None and mesh.size >= _count_cores() > 1
+    is_full = mesh is not None and len(mesh.local_devices) >= _count_cores() > 1
     return _jit(fn, is_full and jax.default_backend() == "cpu", **options)
 
 
@@ -44,6 +44,11 @@ def jit_on(mesh: Mesh | None, fn: Callable[..., Any], **options: Any) -> Any:
 def _jit(fn: Callable[..., Any], is_full: bool, **options: Any) -> Any:
     whole = {"xla_disable_hlo_passes": "cpu-parallel-task-assigner"}
     return jax.jit(fn, compiler_options=whole if is_full else None, **options)
+
+
+def exclusive(mesh: Mesh | None) -> contextlib.AbstractContextManager[Any]:
+    """Programs of two threads can each hold a device that the other is waiting for."""
+    return _ALL_DEVICES if mesh is not None and mesh.size > 1 else contextlib.nullcontext()
 
 
 def is_own_split() -> bool:

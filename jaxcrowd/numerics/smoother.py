@@ -17,10 +17,11 @@ from jaxcrowd.numerics.precision import full_precision
 from jaxcrowd.numerics.scaling import standardiser
 
 # There are as many landmarks as keep the basis within this many values, between the two bounds.
-_BASIS_VALUES, _LANDMARKS = 60_000_000, (100, 1500)
+_BASIS_VALUES, _LANDMARKS = 60_000_000, (128, 1500)
 _TUNING_ROWS, _BLOCK, _WIDTH_STEP, _STRIP = 1000, 1024, 128, 512
 _MAX_Z_SCORE = 6.0
-_JITTER, _ROUNDING = 1e-5, 4e-7
+_JITTER = 1e-4  # On the prior's diagonal: it bounds how far whitening magnifies rounding errors.
+_FEW_COLUMNS, _ROUNDING = 16, 4e-6  # The relative error of a squared distance by a product.
 
 
 class Smoother:
@@ -64,13 +65,13 @@ def out_of_fold(features: np.ndarray, targets: np.ndarray, known: np.ndarray) ->
 def _basis(
     kernel: Kernel, features: np.ndarray, targets: np.ndarray, known: np.ndarray
 ) -> tuple[list[jax.Array], np.ndarray]:
-    """Blocks of a matrix whose product with its transpose is the hat matrix; and that diagonal."""
+    """Blocks of rows of `B`, where `B B'` is the hat matrix; and the hat matrix's diagonal."""
     rows = np.random.default_rng(0).permutation(np.flatnonzero(known))[: _LANDMARKS[1]]
     scale_fn = standardiser(features[rows], _MAX_Z_SCORE)
     sample = scale_fn(features[rows])
-    tuning = sample[:_TUNING_ROWS].astype(np.float32), targets[rows[:_TUNING_ROWS]]
-    _, gamma, penalty = tune(kernel, *tuning)
-    landmarks = sample[: np.clip(_BASIS_VALUES // len(features), *_LANDMARKS)]
+    _, gamma, penalty = tune(kernel, sample[:_TUNING_ROWS], targets[rows[:_TUNING_ROWS]])
+    affordable = round(_BASIS_VALUES / len(features) / _WIDTH_STEP) * _WIDTH_STEP
+    landmarks = sample[: np.clip(affordable, *_LANDMARKS)]
     count, width = len(landmarks), -(-len(landmarks) // _WIDTH_STEP) * _WIDTH_STEP
 
     # Whitened by the prior, the columns are near enough to orthogonal for a float32 Gram matrix.
@@ -100,7 +101,7 @@ def _blocks(array: np.ndarray) -> list[np.ndarray]:
 
 
 def _inverse_root(lower: np.ndarray, ridge: float, width: int) -> jax.Array:
-    """Upper triangular `U [width, width]` with `U U' = (matrix + ridge I)^-1`, and then zeros."""
+    """Upper triangular `U`, padded to `width`: `U U' = (A + ridge I)^-1`, from A's `lower` half."""
     import scipy.linalg  # Here, as `aggregate` starts sooner without SciPy.
 
     try:
@@ -121,6 +122,16 @@ def _times_upper(rows: jax.Array, upper: jax.Array) -> jax.Array:
     return jnp.hstack(parts)
 
 
+def _squared_distances(left: jax.Array, right: jax.Array) -> jax.Array:
+    if left.shape[1] <= _FEW_COLUMNS:  # Here rows lie close, and a product would lose their gaps.
+        gaps = (jnp.square(a[:, None] - b) for a, b in zip(left.T, right.T, strict=True))
+        return sum(gaps, jnp.zeros((len(left), len(right)), left.dtype))
+    norms = jnp.square(left).sum(1)[:, None] + jnp.square(right).sum(1)
+    squares = norms - 2 * left @ right.T
+    # A root would magnify the rounding error of a point's distance from itself.
+    return jnp.where(squares > _ROUNDING * norms, squares, 0)
+
+
 @functools.partial(jax.jit, static_argnames="power", donate_argnames="gram")
 def _design(
     power: int,
@@ -132,10 +143,7 @@ def _design(
     gram: jax.Array,
 ) -> tuple[jax.Array, jax.Array]:
     """A block of the design matrix, and the lower triangle of `gram` with its `counted` rows."""
-    norms = jnp.square(points).sum(1)[:, None] + jnp.square(landmarks).sum(1)
-    squares = norms - 2 * points @ landmarks.T
-    # A root would magnify the rounding error of a point's distance from itself.
-    squares = jnp.where(squares > _ROUNDING * norms, squares, 0)
+    squares = _squared_distances(points, landmarks)
     design = _times_upper(jnp.exp(-gamma * (jnp.sqrt(squares) if power == 1 else squares)), prior)
     columns = (design * counted).T
     for start, end in _strips(len(gram)):

@@ -8,7 +8,7 @@ from benchmarks.aggregation_copiers import CROWDS
 from benchmarks.aggregation_copiers import simulate as with_copiers
 from benchmarks.aggregation_hard import gold_and_truth
 from jaxcrowd import Annotations, metrics, multilabel
-from jaxcrowd.aggregation import run
+from jaxcrowd.aggregation import labelling, run
 from jaxcrowd.aggregation.average import AVERAGE
 from jaxcrowd.aggregation.padded_job import PaddedJob
 from jaxcrowd.numerics.smoother import out_of_fold
@@ -241,6 +241,18 @@ def test_features_help_label_unanswered_items_and_useless_ones_do_no_harm(simula
     right = helped.probabilities.argmax(1) == truth
     assert right[:20].mean() > 0.8 and right.mean() > 0.88
     assert scores(plain.probabilities, truth)[0] < 72
+
+
+def test_refitting_with_features_stops_once_more_rounds_change_little(simulate, monkeypatch):
+    matrix, truth = simulate(0, [0.85] * 3)
+    features = 3 * np.eye(3, 6)[truth] + np.random.default_rng(0).normal(size=(200, 6))
+    rounds, predict_fn = [], labelling._predict
+    monkeypatch.setattr(labelling, "_predict", lambda *a: rounds.append(1) or predict_fn(*a))
+    early = run(Annotations.from_matrix(matrix), features=features).probabilities
+    assert 2 < len(rounds) < labelling._FEATURE_ROUNDS
+    monkeypatch.setattr(labelling, "_SETTLED", 0)
+    late = run(Annotations.from_matrix(matrix), features=features).probabilities
+    assert np.abs(early - late).mean() < 0.003
 
 
 def test_an_items_own_target_hardly_reaches_its_prediction():

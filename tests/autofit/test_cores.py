@@ -19,13 +19,16 @@ def predictions():
     return model.predict_proba(features)
 """
 IN_TWO_THREADS = """
-import os, jax
+import os, jax, pytest
 from concurrent.futures import ThreadPoolExecutor
 
 os.sched_getaffinity = lambda _: range(3)
+ratings = np.arange(24).reshape(8, 3) % 5 + 1
+with pytest.raises(jaxcrowd.InputError, match="network"):  # By then, ratings have started JAX.
+    jaxcrowd.fit(ratings, ratings / 2, kind="rating", network="none")
+assert jax.device_count() == 3
 with ThreadPoolExecutor(2) as pool:
     np.save("found.npy", list(pool.map(lambda _: predictions(), range(2))))
-assert jax.device_count() == 3
 """
 
 

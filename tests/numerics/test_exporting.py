@@ -17,7 +17,7 @@ from jaxcrowd.numerics import exporting
 @pytest.fixture
 def process(tmp_path, monkeypatch):
     """Calls a function as a new process would; gives the result, and whether it was traced."""
-    (tmp_path / "code.py").write_text("1")
+    (tmp_path / "__init__.py").write_text("1")
     traces = []
 
     def power(values, exponent):
@@ -43,8 +43,14 @@ def test_a_program_is_traced_again_only_if_it_could_differ(process, tmp_path):
     assert process({"a": x / 2}, 2) == ({"a": [1, 2.25]}, True)
     with jax.default_matmul_precision("highest"):
         assert process({"a": x}, 2)[1]
-    (tmp_path / "code.py").write_text("2")
+    (tmp_path / "__init__.py").write_text("2")
     assert process({"a": x}, 2)[1]
+
+
+def test_nothing_is_kept_without_jit(process, tmp_path):
+    with jax.disable_jit():
+        assert process({"a": np.array([2, 3])}, 2) == ({"a": [4, 9]}, True)
+    assert not (tmp_path / "traced").exists()
 
 
 def test_a_damaged_or_unwritable_folder_costs_only_time(process, tmp_path):
@@ -62,10 +68,11 @@ def test_a_damaged_or_unwritable_folder_costs_only_time(process, tmp_path):
 def test_a_command_gives_the_same_labels_from_kept_programs(tmp_path, capsys):
     words = ["aggregate", str(Path(__file__).parents[1] / "io/inputs/clean.csv"), "--probabilities"]
     assert main(words) == 0
-    expected, stamps = capsys.readouterr().out, []
+    expected, stamps = tuple(capsys.readouterr()), []
     env = os.environ | {"JAX_COMPILATION_CACHE_DIR": str(tmp_path)}
     for _ in range(2):
         command = [sys.executable, "-m", "jaxcrowd", *words]
-        assert subprocess.run(command, env=env, capture_output=True, text=True).stdout == expected
+        done = subprocess.run(command, env=env, capture_output=True, text=True)
+        assert (done.returncode, (done.stdout, done.stderr)) == (0, expected)
         stamps.append({path: path.stat().st_mtime_ns for path in tmp_path.glob("traced/*")})
     assert stamps[0] and stamps[0] == stamps[1]

@@ -53,19 +53,30 @@ def test_standardising_drops_constant_columns_and_clips_outliers():
     np.testing.assert_allclose(scale_fn(np.array([[1, 1e9, 7]])), [[-1, 6, 0]] / np.sqrt(2))
 
 
-@pytest.mark.parametrize("spacing", [1e-9, 0.25], ids=["distinct rows", "repeated rows"])
-def test_blocks_and_strips_give_the_literal_nystrom_regression(spacing, monkeypatch):
-    for name, value in {"_BLOCK": 100, "_STRIP": 48, "_BASIS_VALUES": 110 * 330}.items():
+ROWS = {
+    "distinct": lambda x, rng: x,
+    "repeated": lambda x, rng: (4 * x).round(),
+    "in two tight clusters": lambda x, rng: (x[:, :1] > 0) + 1e-3 * x[:, 1:],
+    "wide, and nearly repeated": lambda x, rng: (
+        (2 * x).round() @ rng.normal(size=(2, 300)) + 1e-6 * rng.normal(size=(330, 300))
+    ),
+}
+
+
+@pytest.mark.parametrize("rows", ROWS)
+def test_blocks_and_strips_give_the_literal_nystrom_regression(rows, monkeypatch):
+    for name, value in {"_BLOCK": 100, "_STRIP": 48, "_LANDMARKS": (110, 330)}.items():
         monkeypatch.setattr(smoother, name, value)
+    monkeypatch.setattr(smoother, "_BASIS_VALUES", 0)
     rng = np.random.default_rng(0)
-    features, known = (rng.normal(size=(330, 2)) / spacing).round(), rng.random(330) < 0.8
-    targets = np.sin(2 * spacing * features) + 0.3 * rng.normal(size=(330, 2))
+    x, known = rng.normal(size=(330, 2)), rng.random(330) < 0.8
+    features, targets = ROWS[rows](x, rng), np.sin(2 * x) + 0.3 * rng.normal(size=(330, 2))
 
     order = np.random.default_rng(0).permutation(np.flatnonzero(known))
     points = standardiser(features[known], 6)(features)
     _, gamma, penalty = tune(LAPLACIAN, points[order], targets[order])
     cross = np.exp(-gamma * cdist(points, points[order[:110]]))
-    gram = cross @ np.linalg.pinv(cross[order[:110]], 1e-10) @ cross.T
+    gram = cross @ np.linalg.inv(cross[order[:110]] + 1e-4 * np.eye(110)) @ cross.T
     gram += (penalty + 1 - gram.diagonal()[known].mean()) * np.eye(330)
     mean, expected = targets[known].mean(0), []
     for row in range(0, 330, 7):

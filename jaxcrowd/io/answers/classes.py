@@ -28,16 +28,17 @@ class Spelling:
         text = names.as_text(labels)
         if self.exact:
             return text
-        text = text.str.normalize("NFKC").str.replace_all("[\u200b\ufeff]", "").str.to_lowercase()
-        text = text.str.replace_all(r"\s+", " ").str.strip_chars().str.replace("^\u2212", "-")
-        text = text.str.replace(r"(\pL)\.$", "$1")  # As language models end a one-word verdict.
-        return text.str.replace(r"^\+?(-?\d+)(\.0+|,00?)?$", "$1")
+        key = pl.first().str.normalize("NFKC").str.replace_all("[\u200b\ufeff]", "")
+        key = key.str.to_lowercase().str.replace_all(r"\s+", " ").str.strip_chars()
+        key = key.str.replace("^\u2212", "-")
+        key = key.str.replace(r"(\pL)\.$", "$1")  # As language models end a one-word verdict.
+        return (
+            text.to_frame().select(key.str.replace(r"^\+?(-?\d+)(\.0+|,00?)?$", "$1")).to_series()
+        )
 
     def is_missing(self, labels: pl.Series) -> np.ndarray:
         words = self.key(pl.Series([str(word) for word in self.missing], dtype=pl.String))
-        named = self.key(labels).is_in(words.to_list())
-        if not self.exact:
-            named |= self.key(labels) == "nan"
+        named = self.key(labels).is_in(words.to_list() + ["nan"] * (not self.exact))
         return named.fill_null(False).to_numpy()
 
     def find(self, classes: pl.Series, labels: pl.Series) -> np.ndarray:
