@@ -13,6 +13,7 @@ from jaxcrowd.aggregation.padded_job import PaddedJob
 from jaxcrowd.aggregation.result import Model, Result
 from jaxcrowd.annotations import Annotations
 from jaxcrowd.errors import InputError
+from jaxcrowd.numerics.codes import unused
 from jaxcrowd.numerics.precision import full_precision
 from jaxcrowd.numerics.shapes import check_shape
 from jaxcrowd.registry import CHOICE_METHODS
@@ -78,10 +79,16 @@ def run(
         result = _reindexed(result, *ranks)
     notes.append(result.description)
     if features is not None:
-        notes.append(_USELESS if log_prior is None else _USEFUL)
+        notes.append(_useless_note(answers, present) if log_prior is None else _USEFUL)
     if method != "majority_vote":
         notes.append(_vote_note(annotations, result.probabilities))
     return result._replace(description=" ".join(notes))
+
+
+def _useless_note(a: Annotations, has_features: np.ndarray) -> str:
+    unanswered = unused(np.asarray(a.item)[np.asarray(a.label) >= 0], a.num_items)
+    guessed = " Items without answers get the commonest class, which is a guess."
+    return _USELESS + guessed * bool(has_features[unanswered].any())
 
 
 def _check(

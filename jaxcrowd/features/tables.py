@@ -126,7 +126,10 @@ def usable(features: ItemFeatures) -> ItemFeatures:
     """Without the named columns that are constant or empty. Unnamed ones keep their places."""
     values, constant = features.values, ~varies(features)
     if constant.all():
-        raise InputError(f"{features.name}: every column is constant or empty, so tells nothing")
+        raise InputError(
+            f"{features.name}: every column is constant or empty, so tells nothing. Numbers are "
+            "kept to seven digits; if they differ only beyond that, subtract a typical value"
+        )
     if not constant.any():
         return features
     columns = count(constant.sum(), "constant or empty column")

@@ -76,6 +76,10 @@ class Kind(AnswerReader, abc.ABC):
         result = self.run(job.annotations, **options, **given)
         return Estimate(job, method, evidence, result, options=options)
 
+    def has_value(self, result: Any) -> np.ndarray | bool:
+        """`[items]` bool, or one for all: whether the label model said anything of an item."""
+        return True
+
     @abc.abstractmethod
     def rests_on_gold(self, gold: np.ndarray, unlabelled: np.ndarray) -> np.ndarray:
         """`[items]` bool: whose `source` is gold. The `unlabelled` have nothing else to go on."""

@@ -62,7 +62,8 @@ class Estimate:
         """`[items]`: `ANSWERS`, `GOLD`, `PREDICTED` or `NOTHING`."""
         source = np.where(self.job.num_answers > 0, ANSWERS, NOTHING)
         if self.evidence.has_features is not None:
-            source[(source == NOTHING) & self.evidence.has_features] = PREDICTED
+            described = self.evidence.has_features & self.kind.has_value(self.result)
+            source[(source == NOTHING) & described] = PREDICTED
         if (gold := self.job.gold) is not None:
             source[self.kind.rests_on_gold(gold, source == NOTHING)] = GOLD
         return source

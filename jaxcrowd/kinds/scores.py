@@ -20,6 +20,9 @@ class ScoreKind(Kind):
     def distance(first: np.ndarray, second: np.ndarray) -> np.ndarray:
         return np.square(first - second)
 
+    def has_value(self, result: Any) -> np.ndarray:
+        return ~np.isnan(result.score)
+
     def rests_on_gold(self, gold: np.ndarray, unlabelled: np.ndarray) -> np.ndarray:
         return ~np.isnan(gold)
 

@@ -128,7 +128,7 @@ def run(
             )
         score = centred(score, component + 1, scoring.levelling(fit, component + 1))
     score, sd = (np.where(component >= 0, v, np.nan) for v in (_rounded(score, gold), scores.sd))
-    description = _description(method, fit, gold)
+    description = _description(method, fit, gold, groups)
     figures = annotators, side_bias, trust, groups, description, (), saved, *fit.correlation
     result = PairwiseResult(score, sd, component, is_log_odds, *figures)
     has_gold = bool((~np.isnan(gold)).sum() > 1 or (counts.annotator == EXPERT).any())
@@ -239,7 +239,7 @@ def _rounded(score: np.ndarray, gold: np.ndarray) -> np.ndarray:
     return np.where(np.isnan(gold), score.round(_DECIMALS) + 0.0, score)
 
 
-def _description(method: str, fit: CrowdFit, gold: np.ndarray) -> str:
+def _description(method: str, fit: CrowdFit, gold: np.ndarray, groups: Groups) -> str:
     parts = [_TITLES[method]]
     alike = ("answers on one matchup", "an annotator's answers on one item")
     found = [
@@ -252,4 +252,6 @@ def _description(method: str, fit: CrowdFit, gold: np.ndarray) -> str:
         parts.append(f"{' and '.join(found)} err together, and {effect}")
     if fit.prior_mean[np.isnan(gold)].any():
         parts.append("the features give each item's prior")
+    if (groups.group >= 0).any():
+        parts.append(groups.sentence)
     return "; ".join(parts) + "."

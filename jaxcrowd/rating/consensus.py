@@ -10,7 +10,7 @@ from jaxcrowd.rating.hosting import RatedBatch, summarise
 from jaxcrowd.rating.scores import Scores, within
 from jaxcrowd.rating.state import RatingPosterior
 
-_LEAST_FOR_FEATURES = 10  # Items with both answers and features.
+LEAST_FOR_FEATURES = 10  # Items with both answers and features.
 
 
 class CrowdView(NamedTuple):
@@ -22,6 +22,7 @@ class CrowdView(NamedTuple):
         softness: The sd of a random annotator's answer, for `within`.
         is_hedged: Whether it matters if the twins are copies.
         explained: The share of the values' variance that features predict.
+        ignores_features: Whether there are features, but of too few items to learn from.
     """
 
     fit: RatingPosterior
@@ -30,6 +31,7 @@ class CrowdView(NamedTuple):
     softness: float
     is_hedged: bool
     explained: float
+    ignores_features: bool
 
     def score(self, levels: tuple[float, ...]) -> np.ndarray:
         value = self.belief.score
@@ -47,7 +49,7 @@ def view(
     ratings, (centre, spread) = batch.ratings, batch.units
     answered = np.bincount(ratings.item, minlength=ratings.num_items) > 0
     covariate, is_scored = None, answered
-    if features is not None and np.sum(answered & has_features) >= _LEAST_FOR_FEATURES:
+    if features is not None and np.sum(answered & has_features) >= LEAST_FOR_FEATURES:
         covariate = _covariate(fit, features, has_features, answered)
         fit, is_scored = batch.fit(covariate=covariate), answered | has_features
     mean, variance, own, is_hedged = fit.mean, fit.variance, fit.own_variance, False
@@ -76,7 +78,8 @@ def view(
     # The prior's variance leaves out what lies between annotators who were given unlike items.
     whole = np.var(fit.mean[answered]) / fit.history.crowd.slope**2 if answered.any() else 0
     explained /= float(max(whole, explained + fit.population.variance))
-    return CrowdView(fit, belief, own, softness, is_hedged, explained)
+    ignores_features = features is not None and covariate is None
+    return CrowdView(fit, belief, own, softness, is_hedged, explained, ignores_features)
 
 
 def plain(batch: RatedBatch, method: str) -> Scores:

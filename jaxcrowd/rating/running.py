@@ -92,6 +92,11 @@ def run(
         warnings += _plain_warnings(batch, method, gold, features)
     elif (batch.groups.group >= 0).any():
         warnings.append(batch.groups.sentence)
+    if view.ignores_features:
+        warnings.append(
+            f"The features were not used: that takes {consensus.LEAST_FOR_FEATURES} items with "
+            "both answers and features"
+        )
     gain = max(abs(lesson.calibration.slope), 1e-30) ** 2
     noise = (
         annotators.noise**2 + annotators.offset_sd**2 + (len(levels) > 1) * _step(batch) ** 2 / 12

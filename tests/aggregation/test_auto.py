@@ -238,6 +238,7 @@ def test_features_help_label_unanswered_items_and_useless_ones_do_no_harm(simula
     annotations, features = Annotations.from_matrix(matrix), 3 * np.eye(3, 6)[truth] + noise
     plain, useless, helped = (run(annotations, features=f) for f in (None, noise, features))
     np.testing.assert_array_equal(useless.probabilities, plain.probabilities)
+    assert "a guess" in useless.description and "a guess" not in helped.description
     right = helped.probabilities.argmax(1) == truth
     assert right[:20].mean() > 0.8 and right.mean() > 0.88
     assert scores(plain.probabilities, truth)[0] < 72

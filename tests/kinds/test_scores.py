@@ -329,3 +329,20 @@ def test_a_saved_model_notices_another_scale():
     assert not [n for n in jaxcrowd.aggregate(worded, model=model).notices if "changed" in n]
     with pytest.raises(jaxcrowd.InputError, match="the model's scale is 'awful'"):
         jaxcrowd.aggregate(worded, model=model, scale=WORDS[::-1])
+
+
+@pytest.mark.parametrize(
+    ("kind", "method"), [("rating", "auto"), ("rating", "mean"), ("pairs", "bradley_terry")]
+)
+def test_features_that_are_not_used_predict_nothing(kind, method):
+    item, who = np.divmod(np.arange(24), 3)
+    answers = {"item": item, "annotator": who, "label": 1 + item % 4 + who % 2}
+    if kind == "pairs":
+        answers = {"left": item, "right": (item + 1 + who) % 8, "winner": ["left", "right"] * 12}
+    features = np.arange(10.0)[:, None]
+    result = jaxcrowd.aggregate(pl.DataFrame(answers), kind=kind, method=method, features=features)
+    unanswered = result.table.filter(pl.col("item") >= 8).drop("item", "num_answers")
+    assert unanswered.rows() == [(None,) * unanswered.width] * 2
+    said = " ".join(result.notices)
+    assert "features alone" not in said
+    assert ("features were not used" if method == "auto" else "does not use features") in said

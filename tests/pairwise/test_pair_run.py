@@ -225,7 +225,7 @@ def test_five_copies_of_a_poor_judge_count_once():
     )
     result = run(job)
     assert result.groups.group.tolist() == [-1] * 3 + [0] * 5
-    assert result.trust[who > 2].max() <= 0.2
+    assert result.trust[who > 2].max() <= 0.2 and result.groups.sentence in result.description
     assert np.corrcoef(result.score, truth.score)[0, 1] > 0.95
     plain = run(job, method="win_rate")
     assert warns(plain, "copy") and np.corrcoef(plain.score, truth.score)[0, 1] < 0.9
