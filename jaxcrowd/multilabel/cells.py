@@ -58,8 +58,8 @@ def index_cells(
         value = to_rows(a).ravel()
         pair, label = np.indices((len(a.item), a.num_classes), np.int32).reshape(2, -1)
         a = dataclasses.replace(a, pair=pair, label=label, value=value, untagged_is_no=False)
-    cells, entry_cell = renumbered(a.item[a.pair] * width + a.label)
-    links, entry_link = renumbered(a.annotator[a.pair] * width + a.label)
+    cells, entry_cell = renumbered(np.asarray(a.item[a.pair]) * width + a.label)
+    links, entry_link = renumbered(np.asarray(a.annotator[a.pair]) * width + a.label)
     if earlier_links is not None:
         joined = np.append(earlier_links, np.setdiff1d(links, earlier_links))
         order = np.argsort(joined)

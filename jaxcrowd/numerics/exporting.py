@@ -34,7 +34,8 @@ def keep_in(store: Store | None) -> None:
 def exportable(cls: Class) -> Class:
     """Lets a named tuple be in the result of a function that is `traced_once`."""
     name = f"{cls.__module__}.{cls.__qualname__}"
-    return jax.export.register_namedtuple_serialization(cls, serialized_name=name)
+    jax.export.register_namedtuple_serialization(cls, serialized_name=name)
+    return cls
 
 
 def traced_once(fn: Callable[..., Any]) -> Callable[..., Any]:
@@ -55,7 +56,7 @@ def traced_once(fn: Callable[..., Any]) -> Callable[..., Any]:
 
         def flat_fn(*values: jax.Array) -> Any:
             given = dict(enumerate(leaves)) | dict(zip(traced, values, strict=True))
-            args, options = tree.unflatten(given.values())
+            args, options = jax.tree.unflatten(tree, given.values())
             return fn(*args, **options)
 
         platform = jax.export.default_export_platform()

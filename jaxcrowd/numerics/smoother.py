@@ -37,7 +37,8 @@ class Smoother:
         self, kernel: Kernel, features: np.ndarray, targets: np.ndarray, known: np.ndarray
     ) -> None:
         self._known = np.asarray(known, bool)[:, None]
-        self._basis, self._leverage = [], np.zeros(self._known.shape, np.float32)
+        self._basis: list[jax.Array] = []
+        self._leverage = np.zeros(self._known.shape, np.float32)
         if self._known.sum() >= 3:
             self._basis, squares = _basis(kernel, np.asarray(features), targets, self._known)
             self._leverage = self._known * np.minimum(squares, 0.999)
@@ -76,11 +77,11 @@ def _basis(
 
     # Whitened by the prior, the columns are near enough to orthogonal for a float32 Gram matrix.
     prior = _inverse_root(kernel.matrix(gamma, landmarks, landmarks), _JITTER, width)
-    landmarks = jnp.asarray(pad_rows(landmarks.astype(np.float32), width))
+    centres = jnp.asarray(pad_rows(landmarks.astype(np.float32), width))
     basis, gram = [], jnp.zeros((width, width), np.float32)
     for block, counted in zip(_blocks(features), _blocks(known), strict=True):
         points = scale_fn(block).astype(np.float32)
-        design, gram = _design(kernel.power, gamma, points, counted, landmarks, prior, gram)
+        design, gram = _design(kernel.power, gamma, points, counted, centres, prior, gram)
         basis.append(design)
     # The variance that the landmarks cannot express counts as noise, as in FITC. Without it a small
     # penalty, which suits the exact kernel, leaves the approximation unregularised.

@@ -66,7 +66,7 @@ class Opinions(NamedTuple):
         say = (size > 1) * (1 - part) / size
         seen = say @ (apart**2 - left_of(noise))
         # Each answer is in two opinions, which are one and the same if there are two items.
-        overlap = 1 + 1 / max(np.count_nonzero(np.bincount(self.item)) - 1, 1)
+        overlap = 1 + 1 / max(int(np.count_nonzero(np.bincount(self.item))) - 1, 1)
         error = np.sqrt(2 * overlap * np.sum((say * noise) ** 2 * (1 - part)))
         most = say @ left_of(noise * (size - 1))
         return float(min(seen / (most + 1e-9), 1)) if seen > _BEYOND_CHANCE * error + 1e-9 else 0.0
