@@ -5,6 +5,7 @@ import jax.numpy as jnp
 from jax.typing import ArrayLike
 
 from jaxcrowd.losses.answers import as_float
+from jaxcrowd.numerics.lapack import log_determinant
 from jaxcrowd.numerics.precision import full_precision
 from jaxcrowd.numerics.shapes import check_shape
 
@@ -22,4 +23,4 @@ def log_volume(matrix: ArrayLike, *, ridge: float = 1e-3) -> jax.Array:
     columns = as_float(matrix)
     check_shape("matrix", columns, (None, None), "[N, K]")
     gram = columns.T @ columns + ridge * jnp.eye(columns.shape[1])
-    return 2 * jnp.log(jnp.diagonal(jnp.linalg.cholesky(gram))).sum()
+    return log_determinant(gram)

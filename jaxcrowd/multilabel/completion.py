@@ -12,7 +12,8 @@ from jax.typing import ArrayLike
 
 from jaxcrowd.multilabel.features import FeatureSpace
 from jaxcrowd.numerics.loop import Solution, iterate
-from jaxcrowd.numerics.low_rank import Thresholded, exact_matmul, fold, svt, unfold
+from jaxcrowd.numerics.low_rank import Thresholded, fold, svt, unfold
+from jaxcrowd.numerics.precision import exact_matmul
 from jaxcrowd.numerics.shapes import check_shape
 
 Solver = Literal["closed_form", "apgd"]

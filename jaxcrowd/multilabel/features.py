@@ -8,7 +8,8 @@ import numpy as np
 from jax.typing import ArrayLike
 
 from jaxcrowd.annotations import Array
-from jaxcrowd.numerics.low_rank import exact_matmul, first_order_only
+from jaxcrowd.numerics.low_rank import first_order_only
+from jaxcrowd.numerics.precision import exact_matmul
 from jaxcrowd.numerics.shapes import check_shape
 
 

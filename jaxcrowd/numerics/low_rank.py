@@ -1,15 +1,15 @@
 """Unfolding a tensor, and shrinking the singular values of an unfolding."""
 
 from collections.abc import Sequence
-from functools import partial
 from typing import NamedTuple, NoReturn
 
 import jax
 import jax.numpy as jnp
 from jax.typing import ArrayLike
 
-# A Gram matrix squares the condition number: an accelerator's reduced precision is not enough.
-exact_matmul = partial(jnp.matmul, precision=jax.lax.Precision.HIGHEST)
+from jaxcrowd.numerics.lapack import eigh
+from jaxcrowd.numerics.precision import exact_matmul
+
 _Pair = tuple[jax.Array, jax.Array]
 
 
@@ -36,13 +36,6 @@ def fold(matrix: ArrayLike, mode: int, shape: Sequence[int]) -> jax.Array:
     others = list(shape)
     size = others.pop(mode)
     return jnp.moveaxis(jnp.asarray(matrix).reshape(size, *others), 0, mode)
-
-
-# On a CPU a batched LAPACK call waits for the thread pool from inside it (jaxlib 0.10), so as many
-# such calls at once as there are cores never return. One matrix at a time does not wait.
-@jax.custom_batching.sequential_vmap
-def _eigh(gram: jax.Array) -> tuple[jax.Array, jax.Array]:
-    return jnp.linalg.eigh(gram, symmetrize_input=False)
 
 
 def svt(matrix: ArrayLike, threshold: ArrayLike) -> Thresholded:
@@ -107,7 +100,7 @@ def _shrinkage_jvp(primals: _Pair, tangents: _Pair) -> tuple[Thresholded, Thresh
 
 def _spectrum(gram: jax.Array) -> _Pair:
     """The singular values and vectors of the matrix whose Gram matrix this is."""
-    eigenvalues, vectors = _eigh(gram)
+    eigenvalues, vectors = eigh(gram)
     return jnp.sqrt(jnp.maximum(eigenvalues, 0)), vectors
 
 

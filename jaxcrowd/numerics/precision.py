@@ -5,9 +5,13 @@ from collections.abc import Callable
 from typing import ParamSpec, TypeVar
 
 import jax
+import jax.numpy as jnp
 
 P = ParamSpec("P")
 T = TypeVar("T")
+
+# A Gram matrix squares the condition number: an accelerator's reduced precision is not enough.
+exact_matmul = functools.partial(jnp.matmul, precision=jax.lax.Precision.HIGHEST)
 
 
 def full_precision(fn: Callable[P, T]) -> Callable[P, T]:
