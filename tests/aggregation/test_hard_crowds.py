@@ -6,6 +6,13 @@ import jaxcrowd
 from benchmarks import hard_crowds
 from benchmarks.aggregation_hard import Trial, crowds, trial
 from benchmarks.hard_crowds import CROWDS, VARIED
+from jaxcrowd.aggregation import padded_job
+
+
+@pytest.fixture(autouse=True)
+def one_size(monkeypatch):
+    """Padded to the largest, the crowds share their compiled programs."""
+    monkeypatch.setattr(padded_job, "_LEAST_ANSWERS", 24_576)
 
 
 @pytest.mark.parametrize("name", CROWDS)
