@@ -8,6 +8,8 @@ from benchmarks.aggregation_hard import Trial, crowds, trial
 from benchmarks.hard_crowds import CROWDS, VARIED
 from jaxcrowd.aggregation import padded_job
 
+pytestmark = pytest.mark.optimised
+
 
 @pytest.fixture(autouse=True)
 def one_size(monkeypatch):
