@@ -4,7 +4,7 @@
 
 There are 10,000 annotators, 10 classes and five answers an item. Each case has its own process
 and starts with nothing compiled. crowd-kit runs once a size, 20 iterations from a DataFrame, which
-takes minutes at 10 M answers; the whole commands run twice.
+takes minutes at 10 M answers.
 """
 
 import argparse
@@ -129,7 +129,7 @@ def timings(size: int, repeats: int, peers: bool) -> dict[str, Timing]:
         # Written by another process: a child's peak memory starts from its parent's.
         isolated(write, size, table)
         for method in ("dawid_skene", "auto"):
-            found[f"CSV to CSV, {method}"] = command(table, method, min(repeats, 1))
+            found[f"CSV to CSV, {method}"] = command(table, method, repeats)
     return found
 
 
