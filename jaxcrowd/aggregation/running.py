@@ -87,7 +87,7 @@ def run(
 
 def _useless_note(a: Annotations, has_features: np.ndarray) -> str:
     unanswered = unused(np.asarray(a.item)[np.asarray(a.label) >= 0], a.num_items)
-    guessed = " Items without answers get the commonest class, which is a guess."
+    guessed = " The label of an item without answers is therefore a guess."
     return _USELESS + guessed * bool(has_features[unanswered].any())
 
 
